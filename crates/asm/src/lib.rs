@@ -1,0 +1,1 @@
+//! The assembler of briskcc: directives, labels and macros.

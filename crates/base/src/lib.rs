@@ -1,0 +1,1 @@
+//! Ids, interned names, bit sets and target arithmetic for briskcc.

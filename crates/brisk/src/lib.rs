@@ -1,0 +1,1 @@
+//! The briskcc compiler as a library.

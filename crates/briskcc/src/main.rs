@@ -1,0 +1,3 @@
+//! A fast C compiler with gcc's command line.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Frames, machine IR and register allocation for briskcc.

@@ -1,0 +1,1 @@
+//! The C preprocessor of briskcc.

@@ -1,0 +1,1 @@
+//! The three-address SSA form of briskcc.

@@ -1,0 +1,1 @@
+//! Finding the C library and linking, for briskcc.

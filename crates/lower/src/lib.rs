@@ -1,0 +1,1 @@
+//! Translation from briskcc's tree to its IR.

@@ -1,0 +1,1 @@
+//! Object files and unwind tables for briskcc.

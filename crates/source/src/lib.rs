@@ -1,0 +1,1 @@
+//! Source files, locations and diagnostics for briskcc.

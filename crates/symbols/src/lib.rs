@@ -1,0 +1,1 @@
+//! The symbols and static data of a unit, shared by every tier of briskcc.

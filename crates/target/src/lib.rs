@@ -1,0 +1,1 @@
+//! Plain facts about briskcc's targets: sizes, layout and argument classes.

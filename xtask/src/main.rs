@@ -1,0 +1,3 @@
+//! Benchmarks and long test suites of briskcc.
+
+fn main() {}
