@@ -1,1 +1,60 @@
-//! The language-neutral tree of briskcc.
+//! The language-neutral tree, which is to briskcc what GENERIC is to GCC.
+//!
+//! A front end fills a [`Unit`] with types and symbols, and builds one [`Body`] for each function.
+//! The tree is fully typed and every conversion in it is explicit, so lowering knows no language's
+//! rules. Static initializers never become nodes: they are bytes in the symbol table.
+
+mod body;
+mod expr;
+mod types;
+
+pub use body::{AsmId, AsmStatement};
+pub use body::{Body, Case, Label, LabelId, Local, LocalId, Stmt, StmtId, StmtKind, StmtList, Switch, SwitchId};
+pub use brisk_base::int::{BinaryOp, Comparison};
+pub use expr::{AtomicOp, ConstantId, Expr, ExprId, ExprKind, ExprList, Intrinsic, PackedInt, UnaryOp};
+pub use types::{
+    ArrayLength, Enumeration, EnumerationId, Field, FieldId, FunctionType, Origin, Qualifiers, Record, RecordId, Type,
+    TypeKind, Types,
+};
+
+use brisk_base::{IdVec, Names};
+use brisk_symbols::{Symbol, SymbolId, SymbolTable};
+use brisk_target::Target;
+
+/// Everything in a translation unit but its function bodies.
+pub struct Unit {
+    pub target: Target,
+    pub types: Types,
+    pub symbols: SymbolTable,
+    symbol_types: IdVec<SymbolId, Type>,
+    /// The text of each file-scope `asm`, in source order.
+    pub assembly: Vec<(brisk_base::Loc, Vec<u8>)>,
+}
+
+impl Unit {
+    pub fn new(target: Target, names: &mut Names) -> Self {
+        let symbols = SymbolTable::new(names);
+        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new() }
+    }
+
+    #[inline]
+    pub fn add_symbol(&mut self, symbol: Symbol, ty: Type) -> SymbolId {
+        let id = self.symbols.push(symbol);
+        self.set_symbol_type(id, ty);
+        id
+    }
+
+    #[inline]
+    pub fn set_symbol_type(&mut self, symbol: SymbolId, ty: Type) {
+        if self.symbol_types.len() <= symbol.index() {
+            self.symbol_types.resize(symbol.index() + 1, Type::VOID);
+        }
+        self.symbol_types[symbol] = ty;
+    }
+
+    /// `void` for a symbol that a later tier made.
+    #[inline]
+    pub fn symbol_type(&self, symbol: SymbolId) -> Type {
+        self.symbol_types.get(symbol.index()).copied().unwrap_or(Type::VOID)
+    }
+}

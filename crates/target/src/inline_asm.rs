@@ -1,0 +1,184 @@
+//! An extended `asm` statement without its operands' values, and what its constraints allow.
+
+/// The same in the tree and in the IR.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct InlineAsm {
+    /// Operands appear by number: the front end has replaced `%[name]`. Labels count on from the last
+    /// input, and a `+` operand counts once.
+    pub template: Vec<u8>,
+    /// A basic `asm`, in whose template `%` is an ordinary character.
+    pub basic: bool,
+    pub volatile: bool,
+    /// Outputs, then inputs.
+    pub operands: Vec<Constraint>,
+    pub clobbers: Vec<Register>,
+    pub clobbers_memory: bool,
+    /// How many labels an `asm goto` lists.
+    pub label_count: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Register {
+    /// By its number in instruction encodings.
+    General(u8),
+    Vector(u8),
+    /// By its depth in the x87 stack.
+    X87(u8),
+}
+
+/// The registers that may hold an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Registers {
+    /// A mask of register numbers.
+    General(u16),
+    Vector,
+    Exactly(Register),
+    /// An input that shares the place of the output with this number.
+    Tied(u8),
+    /// An output that is a condition code, by its number in `setcc`.
+    Flag(u8),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Constraint {
+    pub reads: bool,
+    pub writes: bool,
+    pub early_clobber: bool,
+    pub registers: Option<Registers>,
+    pub memory: bool,
+    /// The least and the greatest constant that may stand in the template as it is.
+    pub immediate: Option<(i64, i64)>,
+}
+
+const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
+const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
+
+impl Constraint {
+    /// Reads the first alternative of an x86 constraint. The error is the character that is wrong.
+    pub fn parse(text: &[u8]) -> Result<Constraint, u8> {
+        let mut constraint = Constraint { reads: true, ..Default::default() };
+        let mut rest = text.split(|&byte| byte == b',').next().unwrap_or(text);
+        while let [letter, tail @ ..] = rest {
+            rest = tail;
+            match letter {
+                b'=' => (constraint.reads, constraint.writes) = (false, true),
+                b'+' => constraint.writes = true,
+                b'&' => constraint.early_clobber = true,
+                b'%' | b'?' | b'!' | b'*' | b' ' | b'\t' => {}
+                b'm' | b'o' | b'V' | b'<' | b'>' => constraint.memory = true,
+                b'g' | b'X' => {
+                    constraint.allow_general(ANY_GENERAL);
+                    constraint.memory = true;
+                    constraint.immediate = Some((i32::MIN.into(), i32::MAX.into()));
+                }
+                b'x' | b'v' => constraint.registers = constraint.registers.or(Some(Registers::Vector)),
+                b'Y' if tail.first() == Some(&b'z') => {
+                    constraint.registers = Some(Registers::Exactly(Register::Vector(0)));
+                    rest = &tail[1..];
+                }
+                b't' | b'f' => constraint.registers = Some(Registers::Exactly(Register::X87(0))),
+                b'u' => constraint.registers = Some(Registers::Exactly(Register::X87(1))),
+                b'@' => {
+                    let code = tail.strip_prefix(b"cc").and_then(condition_code).ok_or(*letter)?;
+                    constraint.registers = Some(Registers::Flag(code));
+                    break;
+                }
+                b'0'..=b'9' => {
+                    let before = if let Some(Registers::Tied(number)) = constraint.registers { number } else { 0 };
+                    constraint.registers =
+                        Some(Registers::Tied(before.saturating_mul(10).saturating_add(letter - b'0')));
+                }
+                &letter => match (general_registers(letter), constant_range(letter)) {
+                    (Some(mask), _) => constraint.allow_general(mask),
+                    (_, Some(range)) => constraint.immediate = Some(range),
+                    _ => return Err(letter),
+                },
+            }
+        }
+        Ok(constraint)
+    }
+
+    /// Whether the operand is handed over as its address.
+    pub fn is_memory(&self) -> bool {
+        self.memory && self.registers.is_none()
+    }
+
+    fn allow_general(&mut self, mask: u16) {
+        let before = if let Some(Registers::General(before)) = self.registers { before } else { 0 };
+        self.registers = Some(Registers::General(before | mask));
+    }
+}
+
+fn general_registers(letter: u8) -> Option<u16> {
+    Some(match letter {
+        b'r' | b'q' | b'p' | b'l' => ANY_GENERAL,
+        b'R' => ANY_GENERAL & 0xff,
+        b'Q' => 0xf,
+        b'a' => 1 << 0,
+        b'c' => 1 << 1,
+        b'd' => 1 << 2,
+        b'b' => 1 << 3,
+        b'S' => 1 << 6,
+        b'D' => 1 << 7,
+        b'A' => 1 << 0 | 1 << 2,
+        _ => return None,
+    })
+}
+
+fn constant_range(letter: u8) -> Option<(i64, i64)> {
+    Some(match letter {
+        b'i' | b'n' | b's' | b'E' | b'F' | b'L' => ANY_CONSTANT,
+        b'I' => (0, 31),
+        b'J' => (0, 63),
+        b'K' => (-128, 127),
+        b'M' => (0, 3),
+        b'N' => (0, 255),
+        b'O' => (0, 127),
+        b'e' => (i32::MIN.into(), i32::MAX.into()),
+        b'Z' => (0, u32::MAX.into()),
+        _ => return None,
+    })
+}
+
+/// The number of an x86 condition, such as `nz`, in `jcc` and `setcc`.
+pub fn condition_code(name: &[u8]) -> Option<u8> {
+    let positive = |name: &[u8]| match name {
+        b"o" => Some(0),
+        b"b" | b"c" => Some(2),
+        b"ae" => Some(3),
+        b"e" | b"z" => Some(4),
+        b"be" => Some(6),
+        b"a" => Some(7),
+        b"s" => Some(8),
+        b"p" | b"pe" => Some(10),
+        b"po" => Some(11),
+        b"l" => Some(12),
+        b"ge" => Some(13),
+        b"le" => Some(14),
+        b"g" => Some(15),
+        _ => None,
+    };
+    positive(name).or_else(|| Some(positive(name.strip_prefix(b"n")?)? ^ 1))
+}
+
+impl Register {
+    /// Reads a register's name, in any width, as a clobber list or a register variable gives it.
+    pub fn parse(name: &[u8]) -> Option<Register> {
+        const LEGACY: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
+        let name = std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#']);
+        let below = |limit: u8, digits: &str| digits.parse().ok().filter(|&number| number < limit);
+        if let Some(digits) = ["xmm", "ymm", "zmm"].iter().find_map(|prefix| name.strip_prefix(prefix)) {
+            return below(32, digits).map(Register::Vector);
+        }
+        if let Some(depth) = name.strip_prefix("st") {
+            return if depth.is_empty() { Some(0) } else { below(8, depth.trim_matches(['(', ')'])) }
+                .map(Register::X87);
+        }
+        let is_named = |word: &&str| {
+            let byte_stem = word.trim_end_matches('x');
+            name.trim_start_matches(['r', 'e']) == *word || name.strip_suffix(['l', 'h']) == Some(byte_stem)
+        };
+        let numbered = || below(16, name.strip_prefix('r')?.trim_end_matches(['b', 'w', 'd'])).filter(|&n| n >= 8);
+        LEGACY.iter().position(is_named).map(|number| number as u8).or_else(numbered).map(Register::General)
+    }
+}

@@ -1,0 +1,65 @@
+//! Where the members of a record go, by the System V rules and gcc's packing extensions.
+
+use brisk_base::align_up;
+
+/// What layout needs to know of one member. Sizes and alignments are in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Member {
+    pub size: u64,
+    pub type_align: u64,
+    /// From `aligned` or `_Alignas`, or zero.
+    pub requested_align: u64,
+    pub packed: bool,
+    pub bit_width: Option<u32>,
+    pub named: bool,
+}
+
+/// Places members one after another.
+#[derive(Clone, Debug)]
+pub struct RecordLayout {
+    is_union: bool,
+    /// The limit that `#pragma pack` sets.
+    max_align: u64,
+    end_bit: u128,
+    align: u64,
+}
+
+impl RecordLayout {
+    pub fn new(is_union: bool, max_align: Option<u64>) -> Self {
+        Self { is_union, max_align: max_align.unwrap_or(u64::MAX), end_bit: 0, align: 1 }
+    }
+
+    /// Returns the member's byte offset, and for a bit-field its first bit within that byte.
+    pub fn place(&mut self, member: Member) -> (u64, u8) {
+        let natural = if member.packed { 1 } else { member.type_align };
+        let align = natural.max(member.requested_align).min(self.max_align);
+        let round = |bit: u128, align: u64| bit.next_multiple_of(u128::from(align) * 8);
+        let free = if self.is_union { 0 } else { self.end_bit };
+        let (start, bits) = match member.bit_width.map(u128::from) {
+            None => (round(free, align), u128::from(member.size) * 8),
+            Some(0) => (round(free, member.type_align.max(member.requested_align)), 0),
+            Some(width) => {
+                let requested = member.requested_align.min(self.max_align);
+                let start = if requested == 0 { free } else { round(free, requested) };
+                let may_straddle = member.packed || self.max_align != u64::MAX;
+                let fits = start % (u128::from(member.type_align) * 8) + width <= u128::from(member.size) * 8;
+                (if may_straddle || fits { start } else { round(start, member.type_align) }, width)
+            }
+        };
+        if member.named || member.bit_width.is_none() {
+            self.align = self.align.max(align);
+        }
+        self.end_bit = self.end_bit.max(start + bits);
+        (saturate(start / 8), (start % 8) as u8)
+    }
+
+    /// The record's size and alignment. A size past `i64::MAX` is the caller's to refuse.
+    pub fn finish(&self, requested_align: u64) -> (u64, u64) {
+        let align = self.align.max(requested_align);
+        (align_up(saturate(self.end_bit.div_ceil(8)), align), align)
+    }
+}
+
+fn saturate(bytes: u128) -> u64 {
+    bytes.min(1 << 63) as u64
+}
