@@ -1,0 +1,112 @@
+//! What a call may do to its caller's memory.
+//!
+//! A summary tells the memory that a function reaches through its pointer parameters from all other
+//! memory, and lists the kinds of access that it makes to each. A function's own slots do not count.
+
+use brisk_base::IdVec;
+use brisk_ir::{Access, AliasClass};
+use brisk_symbols::SymbolId;
+
+/// A set of [`Access`]es that may hold more than was put in: a mask of hashed fields for each class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AccessSet([u64; 7]);
+
+impl AccessSet {
+    pub const NONE: AccessSet = AccessSet([0; 7]);
+    pub const ALL: AccessSet = AccessSet([!0; 7]);
+
+    fn fields(access: Access) -> u64 {
+        if access.field() == 0 { !0 } else { 1 << (access.field() % 61) }
+    }
+
+    pub fn insert(&mut self, access: Access) {
+        match access.class() {
+            AliasClass::Any => *self = Self::ALL,
+            class => self.0[class as usize - 1] |= Self::fields(access),
+        }
+    }
+
+    pub fn add(&mut self, other: &AccessSet) {
+        self.0.iter_mut().zip(other.0).for_each(|(fields, more)| *fields |= more);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::NONE
+    }
+
+    #[inline]
+    pub fn may_alias(&self, access: Access) -> bool {
+        match access.class() {
+            AliasClass::Any => !self.is_empty(),
+            class => self.0[class as usize - 1] & Self::fields(access) != 0,
+        }
+    }
+}
+
+/// The memory that a function reads, or that it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    /// A [`Summary::bit`] for each parameter into whose object `through_parameters` goes.
+    pub parameters: u32,
+    pub through_parameters: AccessSet,
+    /// The accesses to globals, and through pointers that were loaded or are otherwise unknown.
+    pub elsewhere: AccessSet,
+}
+
+impl Footprint {
+    pub const NONE: Footprint = Footprint::of_parameters(0);
+    pub const ALL: Footprint = Footprint { elsewhere: AccessSet::ALL, ..Footprint::of_parameters(!0) };
+
+    /// Any access to the objects that these parameters point into, and no other.
+    pub const fn of_parameters(parameters: u32) -> Footprint {
+        let through_parameters = if parameters == 0 { AccessSet::NONE } else { AccessSet::ALL };
+        Footprint { parameters, through_parameters, elsewhere: AccessSet::NONE }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parameters == 0 && self.elsewhere.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Summary {
+    pub reads: Footprint,
+    pub writes: Footprint,
+    /// A [`Summary::bit`] for each parameter that may outlive the call, or be used in ways that the
+    /// footprints do not show: stored, returned, or passed to a function that captures it.
+    pub captures: u32,
+    /// It always returns, and does nothing that can be observed but `writes`. So if it writes nothing,
+    /// an unused call can go, and two equal calls can be one.
+    pub removable: bool,
+}
+
+impl Summary {
+    pub const UNKNOWN: Summary =
+        Summary { reads: Footprint::ALL, writes: Footprint::ALL, captures: !0, removable: false };
+    pub const NOTHING: Summary =
+        Summary { reads: Footprint::NONE, writes: Footprint::NONE, captures: 0, removable: true };
+
+    /// The bit for a parameter. The last stands for all that follow too.
+    #[inline]
+    pub const fn bit(parameter: usize) -> u32 {
+        1 << if parameter < 31 { parameter } else { 31 }
+    }
+}
+
+/// What has been inferred from the bodies of functions whose definition is final.
+#[derive(Clone, Debug, Default)]
+pub struct Summaries(IdVec<SymbolId, Option<Box<Summary>>>);
+
+impl Summaries {
+    pub fn set(&mut self, function: SymbolId, summary: Summary) {
+        if self.0.len() <= function.index() {
+            self.0.resize(function.index() + 1, None);
+        }
+        self.0[function] = Some(Box::new(summary));
+    }
+
+    #[inline]
+    pub fn get(&self, function: SymbolId) -> Option<&Summary> {
+        self.0.get(function.index())?.as_deref()
+    }
+}

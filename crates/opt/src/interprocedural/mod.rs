@@ -1,0 +1,6 @@
+//! The passes that look across calls.
+
+use crate::Row;
+
+pub(crate) const BEFORE_LOOPS: &[Row] = &[];
+pub(crate) const LAST: &[Row] = &[];

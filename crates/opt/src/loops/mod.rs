@@ -1,0 +1,5 @@
+//! The loop passes.
+
+use crate::Row;
+
+pub(crate) const ROWS: &[Row] = &[];

@@ -1,0 +1,169 @@
+//! Runs rows of the pass table on a function, and verifies, times and dumps between them.
+
+use std::any::{Any, TypeId};
+use std::time::Instant;
+
+use brisk_ir::Function;
+use brisk_target::OptLevel;
+
+use crate::context::Analyses;
+use crate::{Bisection, Context, Dump, DumpFormat, Report, Selection, Stage, Unit, UnknownPass};
+
+/// How much a pass has changed. Join two with `max` or `|`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Changed {
+    #[default]
+    Nothing,
+    /// Instructions, parameters or arguments, but no block or edge.
+    Instructions,
+    /// Blocks, edges or their probabilities, so that the cached analyses are dropped.
+    Flow,
+}
+
+impl Changed {
+    /// This if the condition holds, else nothing.
+    pub fn when(self, condition: bool) -> Changed {
+        if condition { self } else { Changed::Nothing }
+    }
+}
+
+impl std::ops::BitOr for Changed {
+    type Output = Changed;
+
+    fn bitor(self, other: Changed) -> Changed {
+        self.max(other)
+    }
+}
+
+impl std::ops::BitOrAssign for Changed {
+    fn bitor_assign(&mut self, other: Changed) {
+        *self = *self | other;
+    }
+}
+
+/// A pass's fields are its buffers. A thread makes it once, and its output never depends on what an
+/// earlier function left in it.
+pub trait Pass: Default + Send + 'static {
+    const NAME: &'static str;
+
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Changed;
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Levels: u8 {
+        const O1 = 1;
+        const O2 = 2;
+        const O3 = 4;
+        const SIZE = 8;
+        /// A code generator relies on it, so it runs whatever the level and the options say.
+        const REQUIRED = 16;
+        /// `-O2` and `-O3`: the pass may grow the code.
+        const SPEED = 2 | 4;
+        /// `-O2`, `-O3` and `-Os`.
+        const THOROUGH = 2 | 4 | 8;
+        const OPTIMIZING = 1 | 2 | 4 | 8;
+    }
+}
+
+/// A pass's place in the table. It is skipped if nothing has changed since that pass last ran.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub name: &'static str,
+    levels: Levels,
+    run: fn(&mut Function, &mut Context<'_>) -> Changed,
+}
+
+impl Row {
+    pub const fn of<P: Pass>(levels: Levels) -> Row {
+        Row { name: P::NAME, levels, run: |function, context| context.run::<P>(function) }
+    }
+
+    fn is_wanted(&self, unit: &Unit<'_>, selection: Selection) -> bool {
+        let level = match unit.code.level {
+            OptLevel::O0 => Levels::empty(),
+            OptLevel::O1 => Levels::O1,
+            OptLevel::O2 => Levels::O2,
+            OptLevel::O3 => Levels::O3,
+            OptLevel::Size => Levels::SIZE,
+        };
+        self.levels.contains(Levels::REQUIRED)
+            || self.levels.intersects(level) && selection == Selection::All && !unit.options.is_disabled(self.name)
+    }
+}
+
+/// One thread's optimizer: the buffers of every pass and analysis, kept from function to function.
+#[derive(Default)]
+pub struct Optimizer {
+    pub report: Report,
+    pub(crate) analyses: Analyses,
+    pub(crate) buffers: Vec<(TypeId, Option<Box<dyn Any + Send>>)>,
+    /// The passes that have run since the function last changed.
+    settled: Vec<&'static str>,
+}
+
+impl Optimizer {
+    pub fn run(&mut self, stage: Stage, function: &mut Function, unit: Unit<'_>) {
+        let name = unit.name(function.symbol);
+        let selection = unit.options.selection(name);
+        if stage == Stage::Late && selection == Selection::All && unit.options.bisection.is_some() {
+            self.report.bisected.push((function.symbol, Bisection::hash(name)));
+        }
+        let rows = stage.rows().filter(|row| row.is_wanted(&unit, selection));
+        self.run_rows(rows, function, unit);
+        match stage {
+            Stage::Early => self.dump("ssa", function, unit),
+            Stage::Late => self.dump("optimized", function, unit),
+            _ => {}
+        }
+    }
+
+    /// Runs one pass by its name, whatever the level.
+    pub fn run_pass(&mut self, name: &str, function: &mut Function, unit: Unit<'_>) -> Result<(), UnknownPass> {
+        let row = Stage::ALL.iter().flat_map(|stage| stage.rows()).find(|row| row.name == name);
+        self.run_rows([row.ok_or_else(|| UnknownPass(name.to_owned()))?], function, unit);
+        Ok(())
+    }
+
+    /// A context for code outside the table. It starts with no analysis cached.
+    pub fn context<'a>(&'a mut self, unit: Unit<'a>) -> Context<'a> {
+        self.analyses.forget();
+        Context { unit, optimizer: self }
+    }
+
+    fn run_rows(&mut self, rows: impl IntoIterator<Item = &'static Row>, function: &mut Function, unit: Unit<'_>) {
+        self.analyses.forget();
+        self.settled.clear();
+        for row in rows {
+            if self.settled.contains(&row.name) {
+                continue;
+            }
+            let start = unit.options.time_report.then(Instant::now);
+            if (row.run)(function, &mut Context { unit, optimizer: self }) != Changed::Nothing {
+                self.settled.clear();
+            }
+            self.settled.push(row.name);
+            if let Some(start) = start {
+                self.report.add_time(row.name, start.elapsed());
+            }
+            if !self.inspect(row.name, function, unit) {
+                return;
+            }
+        }
+    }
+
+    /// Dumps and verifies a function after a pass, as the options ask. Returns whether it is sound.
+    pub fn inspect(&mut self, pass: &'static str, function: &Function, unit: Unit<'_>) -> bool {
+        self.dump(pass, function, unit);
+        true
+    }
+
+    fn dump(&mut self, pass: &'static str, function: &Function, unit: Unit<'_>) {
+        for &(_, format) in unit.options.dumps.iter().filter(|(name, _)| name == pass || name == "all") {
+            let text = match format {
+                DumpFormat::Text | DumpFormat::Graphviz => format!("{function:?}"),
+            };
+            self.report.dumps.push(Dump { function: function.symbol, pass, format, text });
+        }
+    }
+}

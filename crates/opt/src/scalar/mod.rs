@@ -1,0 +1,1 @@
+//! The passes over values and memory that know nothing of loops.
