@@ -116,7 +116,8 @@ pub struct Body {
     /// The function type that says how arguments arrive. Each is converted to the type of its local,
     /// which differs in an old-style C definition.
     pub ty: Type,
-    /// The first locals are the parameters.
+    /// The local of each parameter, in order.
+    pub parameters: Vec<LocalId>,
     pub locals: IdVec<LocalId, Local>,
     /// A `Block`. Running off its end returns an undefined value.
     pub root: Option<StmtId>,
@@ -138,6 +139,7 @@ impl Default for Body {
         Self {
             symbol: SymbolId::new(0),
             ty: Type::VOID,
+            parameters: Vec::new(),
             locals: IdVec::new(),
             root: None,
             end: Loc::NONE,
@@ -157,6 +159,7 @@ impl Body {
     /// Empties it for the next function, keeping the buffers.
     pub fn clear(&mut self) {
         self.root = None;
+        self.parameters.clear();
         self.locals.clear();
         self.labels.clear();
         self.exprs.clear();

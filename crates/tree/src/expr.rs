@@ -3,6 +3,9 @@
 //! Some kinds are *places*: they designate an object. A place used as an operand is read, as its own
 //! type and qualifiers say; there is no node for a load. Operands are evaluated once, from left to
 //! right. Each node has one parent, except that constants and places without side effects may be shared.
+//!
+//! Where an operand must have some type, one with the same [`crate::TypeKind`] will do, whatever its name
+//! and qualifiers; and a pointer that is only stored, passed, returned or compared may have any pointee.
 
 use brisk_base::define_id;
 use brisk_symbols::SymbolId;
