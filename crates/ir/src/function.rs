@@ -256,7 +256,7 @@ impl Function {
         i64::try_from(value).ok().and_then(Operand::try_int).unwrap_or_else(|| self.wide_constant(value))
     }
 
-    fn wide_constant(&mut self, value: i128) -> Operand {
+    pub(crate) fn wide_constant(&mut self, value: i128) -> Operand {
         *self.constant_operands.entry(value).or_insert_with(|| {
             self.constants.push(value);
             Operand::wide(self.constants.len() - 1)

@@ -6,15 +6,19 @@
 //! itself but symbols, so it can be handed to another thread. [`Op`] says what each operation means.
 
 mod builder;
+mod edit;
 mod function;
+mod graph;
 mod inst;
 mod op;
 mod operand;
 
 pub use brisk_target::MachineType as Type;
 pub use builder::Builder;
+pub use edit::{Cloner, SsaRepair};
 pub use function::{Asm, AsmId, Block, BlockId, Case, Edge, Function, Probability, Slot, SlotId, SwitchId};
 pub use function::{Parameter, Passing, Signature, SignatureId};
+pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Groups, Loop, LoopId, Loops};
 pub use inst::{Access, AliasClass, AtomicOp, Condition, Flags, Inst, MemoryOrder};
 pub use op::Op;
 pub use operand::{Operand, OperandKind, Value};
