@@ -1,0 +1,1 @@
+//! The optimizing part of the x86-64 back end.

@@ -1,0 +1,1 @@
+//! The select part of the x86-64 back end.
