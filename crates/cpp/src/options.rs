@@ -1,0 +1,186 @@
+//! Everything that the caller decides about one run of the preprocessor.
+
+use std::path::PathBuf;
+
+use brisk_target::{CodeOptions, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standard {
+    C89,
+    /// C89 with its first amendment, which brought digraphs.
+    C94,
+    C99,
+    C11,
+    C17,
+    C23,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    pub standard: Standard,
+    pub gnu: bool,
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Dialect { standard: Standard::C17, gnu: true }
+    }
+}
+
+impl Dialect {
+    /// The dialect that `-std=NAME` asks for.
+    pub fn named(name: &str) -> Option<Dialect> {
+        let (gnu, year) = match name.strip_prefix("iso9899:") {
+            Some("199409") => return Some(Dialect { standard: Standard::C94, gnu: false }),
+            Some(year) => (false, year.strip_prefix("19").or(year.strip_prefix("20"))?),
+            None => name
+                .strip_prefix("gnu")
+                .map(|year| (true, year))
+                .or(Some((false, name.strip_prefix('c').unwrap_or(""))))?,
+        };
+        let standard = match year {
+            "89" | "90" => Standard::C89,
+            "99" | "9x" => Standard::C99,
+            "11" | "1x" => Standard::C11,
+            "17" | "18" => Standard::C17,
+            "23" | "24" | "2x" => Standard::C23,
+            _ => return None,
+        };
+        Some(Dialect { standard, gnu })
+    }
+}
+
+/// One `-D` or `-U`, with the option's argument as written: `NAME`, `NAME=BODY` or `NAME(x)=BODY`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    Define(Vec<u8>),
+    Undefine(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    #[default]
+    C,
+    /// C that has been preprocessed (`.i`): nothing is predefined and no macro is expanded.
+    Preprocessed,
+    /// Assembly (`.S`): unknown directives and stray characters pass through.
+    Assembly,
+}
+
+/// An operator of `#if` that only the front end can answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query {
+    Attribute,
+    CAttribute,
+    Builtin,
+}
+
+/// The value of `__has_attribute(scope::name)` and its like. The names come as they were written.
+pub type Answer = fn(query: Query, scope: Option<&[u8]>, name: &[u8]) -> u32;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub input: Input,
+    pub dialect: Dialect,
+    pub target: Target,
+    /// Decides `__OPTIMIZE__`, `__PIC__` and their like. Other flags' macros belong in `macros`.
+    pub code: CodeOptions,
+    pub char_is_signed: bool,
+    pub hosted: bool,
+    /// `inline` has its meaning from before C99, whatever the dialect.
+    pub gnu89_inline: bool,
+    /// `-trigraphs`. The strict dialects before C23 have them anyway.
+    pub trigraphs: bool,
+    /// False for `-fno-asm`: `asm` and `typeof` are ordinary names.
+    pub gnu_keywords: bool,
+    /// False for `-undef`.
+    pub predefined_macros: bool,
+    /// `-D` and `-U`, in order.
+    pub macros: Vec<MacroOption>,
+    /// `-imacros`.
+    pub macro_files: Vec<PathBuf>,
+    /// `-include`.
+    pub forced_includes: Vec<PathBuf>,
+    /// `-iquote`. The directories are searched in the order of these fields.
+    pub quote_directories: Vec<PathBuf>,
+    /// `-I`.
+    pub include_directories: Vec<PathBuf>,
+    /// `-isystem`.
+    pub system_directories: Vec<PathBuf>,
+    /// The compiler's own headers; false for `-nostdinc`.
+    pub built_in_headers: bool,
+    /// The C library's directories, then `-idirafter`.
+    pub standard_directories: Vec<PathBuf>,
+    /// `--embed-dir`.
+    pub embed_directories: Vec<PathBuf>,
+    /// A header that is not found is listed as a dependency, and is no error (`-MG`).
+    pub missing_headers_are_generated: bool,
+    /// `-fmacro-prefix-map`: old and new prefixes for `__FILE__`. The last match wins.
+    pub prefix_map: Vec<(PathBuf, PathBuf)>,
+    /// The value of `SOURCE_DATE_EPOCH`, which replaces the clock.
+    pub source_date: Option<i64>,
+    pub max_include_depth: u32,
+    pub answer: Answer,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            input: Input::C,
+            dialect: Dialect::default(),
+            target: Target::X86_64_LINUX,
+            code: CodeOptions::default(),
+            char_is_signed: true,
+            hosted: true,
+            gnu89_inline: false,
+            trigraphs: false,
+            gnu_keywords: true,
+            predefined_macros: true,
+            macros: Vec::new(),
+            macro_files: Vec::new(),
+            forced_includes: Vec::new(),
+            quote_directories: Vec::new(),
+            include_directories: Vec::new(),
+            system_directories: Vec::new(),
+            built_in_headers: true,
+            standard_directories: Vec::new(),
+            embed_directories: Vec::new(),
+            missing_headers_are_generated: false,
+            prefix_map: Vec::new(),
+            source_date: None,
+            max_include_depth: 200,
+            answer: |_, _, _| 0,
+        }
+    }
+}
+
+/// What `-E` writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrintOptions {
+    /// `-P`.
+    pub no_line_markers: bool,
+    /// `-C`.
+    pub comments: bool,
+    pub definitions: Definitions,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Definitions {
+    #[default]
+    Hidden,
+    /// `-dD`: each `#define` and `#undef` stays in the text.
+    Kept,
+    /// `-dM`: no text, only the macros that are defined at the end.
+    Only,
+}
+
+/// What the rule for make says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RuleOptions {
+    /// As they are to be written; [`crate::escape_for_make`] makes one from a path.
+    pub targets: Vec<Vec<u8>>,
+    /// True for `-M` and `-MD`, false for `-MM` and `-MMD`.
+    pub system_headers: bool,
+    /// `-MP`.
+    pub phony_targets: bool,
+}
