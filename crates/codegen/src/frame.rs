@@ -1,0 +1,109 @@
+//! Stack frames: where arguments go, what a function needs of its frame, and the quick tier's layout.
+//!
+//! No frame is aligned beyond the stack's own alignment, since legalization pads the slots that want
+//! more. Stack arguments are stored into an area at the stack pointer that all calls share.
+
+use brisk_base::{IdVec, align_up};
+use brisk_ir::{Function, Parameter, Passing, SlotId};
+use brisk_target::Target;
+use brisk_target::abi::ArgumentRegisters;
+
+/// Frames are addressed with 32-bit displacements.
+pub const LARGEST_FRAME: u64 = i32::MAX as u64 - 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// By its number among the argument registers of its class.
+    Register(u32),
+    /// By its offset from the first stack argument.
+    Stack(u64),
+}
+
+/// Gives the parameters of a signature their places, in order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Places {
+    pub registers: ArgumentRegisters,
+    pub stack_size: u64,
+    pub stack_align: u64,
+}
+
+impl Places {
+    #[inline(always)]
+    pub fn next(&mut self, parameter: Parameter) -> Place {
+        if let Passing::Copy { size, align_log2 } = parameter.passing {
+            return self.on_stack(size, 1 << align_log2);
+        }
+        match self.registers.take(parameter.ty) {
+            Some(number) => Place::Register(number),
+            None => self.on_stack(parameter.ty.size(), parameter.ty.size().into()),
+        }
+    }
+
+    fn on_stack(&mut self, size: u32, align: u64) -> Place {
+        let offset = align_up(self.stack_size, align);
+        self.stack_size = align_up(offset + u64::from(size), 8);
+        self.stack_align = self.stack_align.max(align);
+        Place::Stack(offset)
+    }
+
+    pub fn of(parameters: &[Parameter]) -> Places {
+        let mut places = Places::default();
+        for &parameter in parameters {
+            places.next(parameter);
+        }
+        places
+    }
+}
+
+/// What is known of a frame before any instruction is selected.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FrameNeeds {
+    /// The bytes at the stack pointer that calls use for arguments: a multiple of `outgoing_align`.
+    pub outgoing: u64,
+    /// Above the stack's own alignment, the selector aligns the stack pointer itself.
+    pub outgoing_align: u64,
+    /// The function calls one that may return twice.
+    pub returns_twice: bool,
+}
+
+impl FrameNeeds {
+    pub fn of(function: &Function) -> FrameNeeds {
+        let mut needs = FrameNeeds { outgoing_align: Target::STACK_ALIGN, ..Default::default() };
+        for signature in function.signatures.iter() {
+            let places = Places::of(function.parameters(signature));
+            needs.outgoing = needs.outgoing.max(places.stack_size);
+            needs.outgoing_align = needs.outgoing_align.max(places.stack_align);
+            needs.returns_twice |= signature.returns_twice;
+        }
+        needs.outgoing = align_up(needs.outgoing, needs.outgoing_align);
+        needs
+    }
+}
+
+/// A frame that grows down from the frame pointer, and never reuses a byte.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub size: u64,
+    pub slots: IdVec<SlotId, i32>,
+}
+
+impl Frame {
+    /// Places the slots below `reserved` bytes, the small ones first, where short displacements reach.
+    pub fn start(&mut self, function: &Function, reserved: u64) {
+        const SMALL: u32 = 16;
+        self.size = reserved;
+        self.slots.refill(0, function.slots.len());
+        for small in [true, false] {
+            for (id, slot) in function.slots.entries().filter(|(_, slot)| (slot.size <= SMALL) == small) {
+                self.slots[id] = self.allocate(slot.size, slot.align);
+            }
+        }
+    }
+
+    /// The offset of a new object from the frame pointer.
+    #[inline]
+    pub fn allocate(&mut self, size: u32, align: u32) -> i32 {
+        self.size = align_up(self.size + u64::from(size), u64::from(align).clamp(1, Target::STACK_ALIGN));
+        -(self.size.min(LARGEST_FRAME) as i32)
+    }
+}

@@ -1,0 +1,1 @@
+//! Machine IR and the register allocator of the optimizing tier.
