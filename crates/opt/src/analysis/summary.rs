@@ -15,6 +15,13 @@ impl AccessSet {
     pub const NONE: AccessSet = AccessSet([0; 7]);
     pub const ALL: AccessSet = AccessSet([!0; 7]);
 
+    /// A variable of this class that is no record's field, such as `errno`.
+    pub const fn outside_records(access: Access) -> AccessSet {
+        let mut set = Self::NONE;
+        set.0[access.class() as usize - 1] = 1 << 63;
+        set
+    }
+
     fn fields(access: Access) -> u64 {
         if access.field() == 0 { !0 } else { 1 << (access.field() % 61) }
     }
