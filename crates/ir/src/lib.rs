@@ -12,6 +12,9 @@ mod graph;
 mod inst;
 mod op;
 mod operand;
+pub mod text;
+mod typing;
+mod verify;
 
 pub use brisk_target::MachineType as Type;
 pub use builder::Builder;
@@ -22,3 +25,5 @@ pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Groups, Loop, LoopId, Loop
 pub use inst::{Access, AliasClass, AtomicOp, Condition, Flags, Inst, MemoryOrder};
 pub use op::Op;
 pub use operand::{Operand, OperandKind, Value};
+pub use typing::mask_type;
+pub use verify::{Fault, verify};
