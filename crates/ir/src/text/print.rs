@@ -29,7 +29,8 @@ pub fn instruction(function: &Function, value: Value, symbols: &SymbolTable, nam
 /// The flow graph in Graphviz's language.
 pub fn graph(function: &Function, symbols: &SymbolTable, names: &Names) -> String {
     let printer = Printer { function, symbols, names };
-    let escape = |text: String| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
+    let escape =
+        |text: String| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
     let name = escape(symbol_name(function.symbol, symbols, names));
     let mut text = format!("digraph \"{name}\" {{\n  label=\"{name}\"\n  node [shape=box fontname=monospace]\n");
     for &block in &function.layout {
@@ -48,7 +49,9 @@ pub(super) fn symbol_name(id: SymbolId, symbols: &SymbolTable, names: &Names) ->
     let is_plain = name.iter().copied().all(is_word_byte);
     let text = if is_plain { String::from_utf8_lossy(name).into_owned() } else { quoted(name) };
     let is_unique = !name.is_empty() && symbol.is_some_and(|symbol| !symbol.has(SymbolFlags::SCOPED_NAME));
-    if is_unique { format!("@{text}") } else { format!("@{text}#{}", id.index()) }
+    // Counting from the end of the library's functions keeps the numbers from changing with the compiler.
+    let first = || symbols.iter().take(id.index()).take_while(|symbol| symbol.has(SymbolFlags::LIBRARY)).count();
+    if is_unique { format!("@{text}") } else { format!("@{text}#{}", id.index() - first()) }
 }
 
 pub(super) fn quoted(bytes: &[u8]) -> String {
@@ -239,7 +242,8 @@ impl Printer<'_> {
     fn asm(&self, inst: &Inst) -> String {
         let crate::Asm { asm, types, .. } = self.function.asm(inst);
         let operands = self.function.list(inst.b).iter().zip(types).zip(&asm.operands);
-        let operands = operands.map(|((&item, &ty), its)| format!("{} {}{}", ty.name(), self.operand(item, ty), constraint(its)));
+        let operands =
+            operands.map(|((&item, &ty), its)| format!("{} {}{}", ty.name(), self.operand(item, ty), constraint(its)));
         let clobbers = joined(asm.clobbers.iter().copied().map(register));
         let mut text = format!("{} ({}) clobbers ({clobbers})", quoted(&asm.template), joined(operands));
         text += &word_if(asm.clobbers_memory, "memory");
