@@ -163,7 +163,7 @@ impl Printer<'_> {
                 match bits {
                     _ if float.contains('.') && !float.contains('e') => float,
                     -0xff_ffff..=0xff_ffff => bits.to_string(),
-                    ..0 => format!("-{:#x}", bits.unsigned_abs()),
+                    _ if bits < 0 => format!("-{:#x}", bits.unsigned_abs()),
                     _ => format!("{bits:#x}"),
                 }
             }
