@@ -1,3 +1,38 @@
-//! Benchmarks and long test suites of briskcc.
+//! The project's long-running tools, as `cargo xtask COMMAND`. They download other people's programs
+//! and tests into a cache, and compare briskcc with gcc on them.
 
-fn main() {}
+mod bench;
+mod corpus;
+mod csmith;
+mod process;
+mod suite;
+mod torture;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build and run real programs with several compilers, and print ratios to the first
+    Bench(bench::Arguments),
+    /// Run GCC's gcc.c-torture/execute tests
+    Torture(torture::Arguments),
+    /// Compare with gcc on random programs
+    Csmith(csmith::Arguments),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let passed = match Task::parse() {
+        Task::Bench(arguments) => bench::run(&arguments),
+        Task::Torture(arguments) => torture::run(&arguments),
+        Task::Csmith(arguments) => csmith::run(&arguments),
+    }?;
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+}

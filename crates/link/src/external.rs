@@ -1,0 +1,64 @@
+//! Linking with an installed linker: the one that `-fuse-ld=` names, or any, for what libwild lacks.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+use crate::command::{Command, MEMORY_FOLDER};
+use crate::{Linked, Options, Report};
+
+/// Looks for a program in `prefixes` and then along `PATH`.
+pub fn find_program(name: &OsStr, prefixes: &[PathBuf]) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    let is_program =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    prefixes.iter().cloned().chain(env::split_paths(&path)).map(|folder| folder.join(name)).find(is_program)
+}
+
+pub fn find_linker(options: &Options) -> Result<PathBuf, String> {
+    let find = |name: &OsStr| find_program(name, &options.prefixes);
+    match &options.linker {
+        Some(path) if path.as_encoded_bytes().contains(&b'/') => Ok(path.into()),
+        Some(flavor) => {
+            let name: OsString = [OsStr::new("ld."), flavor].into_iter().collect();
+            let package = if flavor == "bfd" || flavor == "gold" { OsStr::new("binutils") } else { flavor };
+            find(&name).ok_or_else(|| format!("cannot find '{}'; install {}", name.display(), package.display()))
+        }
+        None => ["ld", "ld.lld", "ld.mold"]
+            .into_iter()
+            .find_map(|name| find(name.as_ref()))
+            .ok_or_else(|| "cannot find 'ld'; install binutils".into()),
+    }
+}
+
+pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Result<Linked, String> {
+    let linker = find_linker(options)?;
+    let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+    spill(&mut command, scratch.path()).map_err(|error| format!("cannot write a temporary file: {error}"))?;
+    if options.verbose {
+        command.show(&linker, report);
+    }
+    let output = process::Command::new(&linker).arg("-o").arg(&command.output).args(&command.arguments).output();
+    let output = output.map_err(|error| format!("cannot run '{}': {error}", linker.display()))?;
+    report.printed.extend(output.stdout);
+    report.messages.extend(output.stderr);
+    if output.status.success() {
+        Ok(Linked::Done)
+    } else {
+        Err(format!("{} failed ({})", linker.display(), output.status))
+    }
+}
+
+/// Writes the objects that are in memory into `folder`, and makes the command name them there.
+fn spill(command: &mut Command, folder: &Path) -> std::io::Result<()> {
+    for file in &command.memory_files {
+        let name = file.path.to_string_lossy().trim_start_matches(MEMORY_FOLDER).replace('/', "-");
+        let path = folder.join(name).with_extension("o");
+        fs::write(&path, &*file.bytes)?;
+        if let Some(word) = command.arguments.iter_mut().find(|word| **word == file.path) {
+            *word = path.into();
+        }
+    }
+    Ok(())
+}

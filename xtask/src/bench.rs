@@ -1,0 +1,252 @@
+//! The benchmark: real programs built by several compilers, then run.
+//!
+//! Each file is compiled by its own process, one after another, as `make -j1` does. The compilers take
+//! turns within every round, so that drift on a shared machine hits them alike, and figures are medians.
+//! gcc links all objects, and all builds of a program must print the same. A program that the first
+//! compiler cannot build is left out of the means.
+
+mod programs;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use nix::unistd::Pid;
+use object::{Object, ObjectSection};
+use tempfile::TempDir;
+
+use crate::process;
+use programs::{PROGRAMS, Program};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Commands with their flags, such as 'gcc -O2' 'briskcc -O2'; the first is the baseline, and plain
+    /// `briskcc` means a fresh release build
+    #[arg(required = true)]
+    compilers: Vec<String>,
+    /// Only these programs
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Rounds of compiling
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    compiles: u32,
+    /// Rounds of running
+    #[arg(long, default_value_t = 3)]
+    runs: u32,
+    /// Use only this many cores
+    #[arg(long)]
+    cpus: Option<usize>,
+    /// Compile figures only
+    #[arg(long)]
+    no_run: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Figure {
+    Wall,
+    Cpu,
+    Memory,
+    Code,
+    Run,
+}
+
+const TITLES: [&str; 5] = ["compile s", "cpu s", "peak MB", "text KB", "run s"];
+type Samples = [Vec<f64>; TITLES.len()];
+
+/// One compiler's build of one program.
+struct Build<'a> {
+    program: &'a Program,
+    compiler: &'a [String],
+    folder: TempDir,
+    samples: Samples,
+    error: Option<anyhow::Error>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<bool> {
+    let compilers = arguments.compilers.iter().map(|text| command_words(text)).collect::<Result<Vec<_>>>()?;
+    for name in &arguments.only {
+        ensure!(PROGRAMS.iter().any(|program| program.name == name), "there is no program `{name}`");
+    }
+    if let Some(count) = arguments.cpus {
+        keep_cores(count)?;
+    }
+    let width = arguments.compilers.iter().map(String::len).max().unwrap_or(0);
+    println!("{:1$}{2}", "", width + 11, String::from_iter(TITLES.map(|title| format!("{title:>19}"))));
+    let mut ratios = vec![Samples::default(); compilers.len()];
+    let mut passed = true;
+    for recipe in PROGRAMS.iter().filter(|it| arguments.only.is_empty() || arguments.only.iter().any(|n| n == it.name))
+    {
+        let program = recipe.prepare()?;
+        let mut builds = compilers.iter().map(|compiler| Build::new(&program, compiler)).collect::<Result<Vec<_>>>()?;
+        measure(&mut builds, arguments);
+        passed &= builds[1..].iter().all(|build| build.error.is_none());
+        for ((build, ratios), name) in builds.iter().zip(&mut ratios).zip(&arguments.compilers) {
+            println!("{:10} {name:width$}{}", recipe.name, build.row(&builds[0], ratios));
+        }
+    }
+    for (ratios, name) in ratios.iter().zip(&arguments.compilers) {
+        let cell = |ratios: &Vec<f64>| geometric_mean(ratios).map_or(" ".repeat(19), |mean| format!("{mean:18.3}x"));
+        println!(
+            "{:10} {name:width$}{}  ({} programs)",
+            "geomean",
+            String::from_iter(ratios.iter().map(cell)),
+            ratios[0].len()
+        );
+    }
+    Ok(passed)
+}
+
+fn command_words(text: &str) -> Result<Vec<String>> {
+    let mut words = shlex::split(text).filter(|words| !words.is_empty()).context("a compiler is a shell command")?;
+    if words[0] == "briskcc" {
+        words[0] = process::release_build()?.display().to_string();
+    }
+    Ok(words)
+}
+
+fn keep_cores(count: usize) -> Result<()> {
+    let (allowed, mut kept) = (sched_getaffinity(Pid::from_raw(0))?, CpuSet::new());
+    (0..CpuSet::count())
+        .filter(|&core| allowed.is_set(core) == Ok(true))
+        .take(count)
+        .try_for_each(|core| kept.set(core))?;
+    Ok(sched_setaffinity(Pid::from_raw(0), &kept)?)
+}
+
+fn measure(builds: &mut [Build], arguments: &Arguments) {
+    let mut rounds = |count: u32, step: &mut dyn FnMut(&mut Build) -> Result<()>| {
+        for _ in 0..count {
+            for build in builds.iter_mut().filter(|build| build.error.is_none()) {
+                build.error = step(build).err();
+            }
+        }
+    };
+    rounds(arguments.compiles, &mut |build| build.compile());
+    rounds(1, &mut |build| build.weigh());
+    if !arguments.no_run {
+        let mut expected = None;
+        rounds(1, &mut |build| build.link());
+        rounds(arguments.runs, &mut |build| build.run(&mut expected));
+    }
+}
+
+impl<'a> Build<'a> {
+    fn new(program: &'a Program, compiler: &'a [String]) -> Result<Self> {
+        Ok(Build { program, compiler, folder: tempfile::tempdir()?, samples: Samples::default(), error: None })
+    }
+
+    fn record(&mut self, figure: Figure, value: f64) {
+        self.samples[figure as usize].push(value);
+    }
+
+    fn object(&self, index: usize) -> PathBuf {
+        self.folder.path().join(format!("{index}.o"))
+    }
+
+    fn objects(&self) -> impl Iterator<Item = PathBuf> {
+        (0..self.program.files.len()).map(|index| self.object(index))
+    }
+
+    /// Completes a command that ends with the compiler's name.
+    fn compiling(&self, mut command: Command, index: usize) -> Command {
+        command.args(&self.compiler[1..]).arg("-w").args(&self.program.flags);
+        command.arg("-c").arg(&self.program.files[index]).arg("-o").arg(self.object(index));
+        command
+    }
+
+    fn compile(&mut self) -> Result<()> {
+        let (mut wall, cpu_before) = (0.0, children_cpu_seconds()?);
+        for index in 0..self.program.files.len() {
+            wall += timed(&mut self.compiling(Command::new(&self.compiler[0]), index))?.0;
+        }
+        self.record(Figure::Wall, wall);
+        self.record(Figure::Cpu, children_cpu_seconds()? - cpu_before);
+        Ok(())
+    }
+
+    /// Records the peak memory on the largest file, and the size of all code.
+    fn weigh(&mut self) -> Result<()> {
+        let size = |&index: &usize| fs::metadata(&self.program.files[index]).map_or(0, |file| file.len());
+        let largest = (0..self.program.files.len()).max_by_key(size).context("the program has no files")?;
+        // A child of this process would inherit its peak, so a small parent does the measuring.
+        let (mut time, report) = (Command::new("/usr/bin/time"), self.folder.path().join("peak"));
+        time.args(["-f", "%M", "-o"]).arg(&report).arg(&self.compiler[0]);
+        timed(&mut self.compiling(time, largest))?;
+        self.record(Figure::Memory, fs::read_to_string(report)?.trim().parse::<f64>()? / 1024.0);
+
+        let mut code = 0;
+        for path in self.objects() {
+            let bytes = fs::read(path)?;
+            let object = object::File::parse(&*bytes)?;
+            let sections =
+                object.sections().filter(|section| section.name().is_ok_and(|name| name.starts_with(".text")));
+            code += sections.map(|section| section.size()).sum::<u64>();
+        }
+        self.record(Figure::Code, code as f64 / 1024.0);
+        Ok(())
+    }
+
+    fn link(&mut self) -> Result<()> {
+        let mut gcc = Command::new("gcc");
+        gcc.arg("-no-pie").args(self.objects()).args(["-lm", "-lpthread", "-ldl"]).current_dir(&self.folder);
+        timed(&mut gcc).map(drop)
+    }
+
+    fn run(&mut self, expected: &mut Option<Vec<u8>>) -> Result<()> {
+        let (wall, printed) =
+            timed(process::limited(120, self.folder.path().join("a.out")).args(&self.program.arguments))?;
+        ensure!(*expected.get_or_insert_with(|| printed.clone()) == printed, "WRONG OUTPUT");
+        self.record(Figure::Run, wall);
+        Ok(())
+    }
+
+    /// Formats the medians and their ratios to the baseline's, and adds those to `ratios`.
+    fn row(&self, baseline: &Build, ratios: &mut Samples) -> String {
+        if let Some(error) = &self.error {
+            return format!(" FAILED {error}");
+        }
+        let cell = |(column, ratios): (usize, &mut Vec<f64>)| {
+            let base = median(&baseline.samples[column]).filter(|_| baseline.error.is_none());
+            match (median(&self.samples[column]), base) {
+                (None, _) => " ".repeat(19),
+                (Some(value), None) => format!("{value:10.3}{:9}", ""),
+                (Some(value), Some(base)) => {
+                    ratios.push(value / base);
+                    format!("{value:10.3} {:7.3}x", value / base)
+                }
+            }
+        };
+        ratios.iter_mut().enumerate().map(cell).collect()
+    }
+}
+
+/// The seconds that a command takes to succeed, and all that it prints.
+fn timed(command: &mut Command) -> Result<(f64, Vec<u8>)> {
+    let start = Instant::now();
+    let output = process::output(command)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let messages = String::from_utf8_lossy(&output.stderr);
+    let reason = messages.lines().find(|line| line.contains("error")).or(messages.lines().next());
+    ensure!(output.status.success(), "{}: {}", output.status, reason.unwrap_or_default());
+    Ok((seconds, [output.stdout, output.stderr].concat()))
+}
+
+fn children_cpu_seconds() -> Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}
+
+fn median(samples: &[f64]) -> Option<f64> {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    Some((sorted.get(sorted.len() / 2)? + sorted[(sorted.len() - 1) / 2]) / 2.0)
+}
+
+fn geometric_mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp())
+}

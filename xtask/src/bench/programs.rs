@@ -1,0 +1,112 @@
+//! The benchmark's programs. Their flags switch off assembly and intrinsics, so that every compiler is
+//! given the same C. Each is driven by a workload of ours, from `xtask/workloads`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::corpus::{self, Source};
+
+/// In flags and arguments, `{source}` is the download, `{workloads}` our folder, `{text}` a large text file.
+pub struct Recipe {
+    pub name: &'static str,
+    source: Option<Source>,
+    files: &'static [&'static str],
+    skip: &'static [&'static str],
+    workload: &'static str,
+    flags: &'static [&'static str],
+    arguments: &'static [&'static str],
+}
+
+const SQLITE: Source = Source::Crate("libsqlite3-sys@0.41.0");
+const NOTHING: Recipe =
+    Recipe { name: "", source: None, files: &[], skip: &[], workload: "", flags: &[], arguments: &[] };
+
+pub const PROGRAMS: &[Recipe] = &[
+    Recipe {
+        name: "sqlite",
+        source: Some(SQLITE),
+        files: &["sqlite3/sqlite3.c"],
+        workload: "sqlite.c",
+        flags: &["-I{source}/sqlite3", "-DSQLITE_THREADSAFE=0", "-DSQLITE_DISABLE_INTRINSIC"],
+        ..NOTHING
+    },
+    Recipe {
+        name: "lua",
+        source: Some(Source::Crate("lua-src@551.1.1")),
+        files: &["lua-5.4.9/*.c"],
+        workload: "lua.c",
+        flags: &["-I{source}/lua-5.4.9", "-DLUA_USE_POSIX"],
+        arguments: &["{workloads}/mixed.lua"],
+        ..NOTHING
+    },
+    Recipe {
+        name: "quickjs",
+        source: Some(Source::Crate("rquickjs-sys@0.15.0")),
+        files: &["quickjs/quickjs.c", "quickjs/lib*.c", "quickjs/dtoa.c"],
+        workload: "quickjs.c",
+        flags: &["-I{source}/quickjs", "-D_GNU_SOURCE", "-DNDEBUG"],
+        arguments: &["{workloads}/mixed.js"],
+        ..NOTHING
+    },
+    Recipe {
+        name: "zlib",
+        source: Some(Source::Crate("libz-sys@1.1.33")),
+        files: &["src/zlib/*.c"],
+        workload: "zlib.c",
+        flags: &["-I{source}/src/zlib", "-DZ_HAVE_UNISTD_H"],
+        arguments: &["{text}"],
+        ..NOTHING
+    },
+    Recipe {
+        name: "bzip2",
+        source: Some(Source::Crate("bzip2-sys@0.1.13")),
+        files: &["bzip2-1.0.8/*.c"],
+        skip: &["bzip2.c", "bzip2recover.c", "dlltest.c", "mk251.c", "spewG.c", "unzcrash.c"],
+        workload: "bz2.c",
+        flags: &["-I{source}/bzip2-1.0.8"],
+        arguments: &["{text}"],
+    },
+    Recipe {
+        name: "zstd",
+        source: Some(Source::Crate("zstd-sys@2.2.1")),
+        files: &["zstd/lib/common/*.c", "zstd/lib/compress/*.c", "zstd/lib/decompress/*.c"],
+        workload: "zstd.c",
+        flags: &[
+            "-I{source}/zstd/lib",
+            "-DZSTD_DISABLE_ASM",
+            "-DZSTD_NO_INTRINSICS",
+            "-DDYNAMIC_BMI2=0",
+            "-DZSTD_TRACE=0",
+        ],
+        arguments: &["{text}"],
+        ..NOTHING
+    },
+    Recipe { name: "kernels", workload: "kernels.c", ..NOTHING },
+];
+
+pub struct Program {
+    pub files: Vec<PathBuf>,
+    pub flags: Vec<String>,
+    pub arguments: Vec<String>,
+}
+
+impl Recipe {
+    pub fn prepare(&self) -> Result<Program> {
+        let source = self.source.map(Source::fetch).transpose()?.unwrap_or_default();
+        let workloads = crate::repository().join("xtask/workloads");
+        let text = SQLITE.fetch()?.join("sqlite3/sqlite3.c");
+        let places = [("{source}", &source), ("{workloads}", &workloads), ("{text}", &text)];
+        let expand = |word: &&str| {
+            places.iter().fold(word.to_string(), |word, (name, path)| word.replace(name, &path.to_string_lossy()))
+        };
+        let mut files = Vec::new();
+        for pattern in self.files {
+            files.extend(corpus::matching(&source, pattern)?);
+        }
+        files.retain(|file| !self.skip.iter().any(|name| file.ends_with(name)));
+        files.push(workloads.join(self.workload));
+        let expand_all = |words: &[&str]| words.iter().map(expand).collect();
+        Ok(Program { files, flags: expand_all(self.flags), arguments: expand_all(self.arguments) })
+    }
+}

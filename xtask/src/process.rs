@@ -1,0 +1,48 @@
+//! Running other programs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The exit status with which `timeout` reports that it ended the command.
+pub const TIMED_OUT: i32 = 124;
+
+/// A command that is ended after `seconds`.
+pub fn limited(seconds: u32, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--kill-after=5", &seconds.to_string()]).arg(program);
+    command
+}
+
+pub fn output(command: &mut Command) -> Result<Output> {
+    let output = command.stdin(Stdio::null()).env("LC_ALL", "C").output();
+    output.with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+/// Runs a command that must succeed, and returns what it prints.
+pub fn succeed(command: &mut Command) -> Result<String> {
+    let output = output(command)?;
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Builds briskcc for release, and returns where it is.
+pub fn release_build() -> Result<PathBuf> {
+    let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    let mut build = Command::new(cargo);
+    build.args(["build", "--release", "--package", "briskcc"]).current_dir(crate::repository());
+    ensure!(build.status()?.success(), "briskcc does not build");
+    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+    Ok(crate::repository().join(target).join("release/briskcc"))
+}
+
+/// The compiler to test, in a form that holds in any folder: the one given, or a fresh release build.
+pub fn compiler(given: Option<&Path>) -> Result<PathBuf> {
+    match given {
+        None => release_build(),
+        Some(name) if name.components().count() == 1 => Ok(name.to_owned()),
+        Some(path) => path.canonicalize().with_context(|| format!("cannot find {}", path.display())),
+    }
+}
