@@ -1,1 +1,169 @@
-//! Translation from briskcc's tree to its IR.
+//! Translation from the tree to the IR: the only one, for every language and every back end.
+//!
+//! It is one recursive walk. A scalar expression becomes an operand that holds its value; a record,
+//! array, complex number or vector becomes an operand that holds its address. Every local becomes a
+//! stack slot. Nothing is optimized, except that code which cannot be reached is left out, because
+//! real programs rely on that even at `-O0`.
+
+mod arithmetic;
+mod asm;
+mod atomic;
+mod bit_field;
+mod call;
+mod cleanup;
+mod complex;
+mod condition;
+mod expr;
+mod flow;
+mod intrinsic;
+mod overflow;
+mod passing;
+mod place;
+mod signature;
+mod slots;
+mod stmt;
+mod varargs;
+mod vector;
+
+use brisk_base::{IdVec, Loc};
+use brisk_ir::{BlockId, Builder, Function, Operand, Parameter};
+use brisk_symbols::SymbolTable;
+use brisk_target::{CodeOptions, Target};
+use brisk_tree::{Body, LabelId, LocalId, Types, Unit};
+
+/// Something in a valid tree that no code can be made for.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub loc: Loc,
+    pub message: &'static str,
+}
+
+/// The order in which a call's arguments are evaluated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ArgumentOrder {
+    #[default]
+    LeftToRight,
+    /// What gcc does on x86-64. C leaves it open, but programs come to depend on it.
+    RightToLeft,
+}
+
+/// Lowers one function after another, reusing its buffers.
+#[derive(Default)]
+pub struct Lowerer {
+    buffers: Buffers,
+    argument_order: ArgumentOrder,
+}
+
+#[derive(Default)]
+struct Buffers {
+    locals: IdVec<LocalId, slots::Storage>,
+    slots: slots::SlotPool,
+    labels: IdVec<LabelId, flow::LabelState>,
+    /// Whether any edge leads to each block yet.
+    reached: IdVec<BlockId, bool>,
+    cleanups: cleanup::Cleanups,
+    /// The arguments of the calls that are being evaluated, innermost last.
+    evaluated: Vec<Operand>,
+    args: Vec<Operand>,
+    parameters: Vec<Parameter>,
+    pending_blocks: Vec<BlockId>,
+}
+
+struct Lowering<'a> {
+    code: Builder<'a>,
+    body: &'a Body,
+    types: &'a Types,
+    symbols: &'a SymbolTable,
+    target: Target,
+    argument_order: ArgumentOrder,
+    optimizing: bool,
+    strict_aliasing: bool,
+    wrapping_overflow: bool,
+    state: Buffers,
+    /// Whether control can be here: the current block has no terminator yet.
+    open: bool,
+    /// Whether some block was started without a known way into it.
+    may_have_dead_blocks: bool,
+    /// The block that every computed goto passes through.
+    dispatch: Option<BlockId>,
+    result: signature::ResultPlace,
+    depth: u32,
+    error: Option<Error>,
+}
+
+impl Lowerer {
+    pub fn new(argument_order: ArgumentOrder) -> Self {
+        Self { argument_order, ..Self::default() }
+    }
+
+    /// Replaces the contents of `function` with the code of `body`.
+    pub fn lower(
+        &mut self,
+        unit: &Unit,
+        body: &Body,
+        options: &CodeOptions,
+        function: &mut Function,
+    ) -> Result<(), Error> {
+        function.reset(body.symbol);
+        function.features = unit.target.features;
+        function.tracks_locations = options.debug_info;
+        let mut state = std::mem::take(&mut self.buffers);
+        state.locals.refill(slots::Storage::Unassigned, body.locals.len());
+        state.labels.refill(flow::LabelState::default(), body.labels.len());
+        state.reached.refill(true, 1);
+        state.slots.clear();
+        state.cleanups.clear();
+        let entry = function.new_block();
+        let mut lowering = Lowering {
+            code: Builder::new(function, entry),
+            body,
+            types: &unit.types,
+            symbols: &unit.symbols,
+            target: unit.target,
+            argument_order: self.argument_order,
+            optimizing: options.optimizes(),
+            strict_aliasing: options.optimizes() && options.strict_aliasing,
+            wrapping_overflow: options.wrapping_overflow,
+            state,
+            open: true,
+            may_have_dead_blocks: false,
+            dispatch: None,
+            result: signature::ResultPlace::Scalar,
+            depth: 0,
+            error: None,
+        };
+        lowering.code.start(entry);
+        lowering.function();
+        self.buffers = lowering.state;
+        lowering.error.map_or(Ok(()), Err)
+    }
+}
+
+impl Lowering<'_> {
+    fn function(&mut self) {
+        self.code.loc = self.symbols[self.body.symbol].loc;
+        self.receive_parameters();
+        self.optional_statement(self.body.root);
+        self.code.loc = self.body.end;
+        if self.open {
+            self.return_statement(None);
+        }
+        self.finish_forward_exits();
+        self.finish_blocks();
+    }
+
+    #[cold]
+    fn fail(&mut self, message: &'static str) {
+        let loc = if self.code.loc == Loc::NONE { self.symbols[self.body.symbol].loc } else { self.code.loc };
+        self.error.get_or_insert(Error { loc, message });
+    }
+
+    /// Runs one level of the recursion, on a stack that is deep enough.
+    #[inline(always)]
+    fn nested<R>(&mut self, step: impl FnOnce(&mut Self) -> R) -> R {
+        self.depth += 1;
+        let result = brisk_base::with_stack(self.depth, || step(self));
+        self.depth -= 1;
+        result
+    }
+}

@@ -1,0 +1,81 @@
+//! Inline assembly. An operand goes by value unless its constraint allows only memory. An `asm goto`
+//! reports which label it took, and a switch then goes there, so its outputs are stored on every path.
+
+use brisk_ir::{Asm, Case, Edge, Inst, Op, Operand, Type as IrType};
+use brisk_target::inline_asm::{Constraint, Registers};
+use brisk_tree::{AsmStatement, Type, TypeKind};
+
+use crate::Lowering;
+
+impl Lowering<'_> {
+    pub(crate) fn asm_statement(&mut self, statement: &AsmStatement) {
+        let constraints = &statement.asm.operands;
+        let (mut args, mut types, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        for (number, (constraint, &id)) in constraints.iter().zip(&statement.operands).enumerate() {
+            let ty = self.body[id].ty;
+            let bits = self.register_type(ty, constraint);
+            types.push(bits);
+            if constraint.is_memory() {
+                let place = self.place(id);
+                args.push(self.address(place));
+                continue;
+            }
+            if bits == IrType::Void {
+                return self.fail("an operand of this size does not fit a register");
+            }
+            let target = constraint.writes.then(|| self.target(id));
+            outputs.extend(target.map(|target| (number, target, ty)));
+            let value = match target {
+                _ if !constraint.reads => None,
+                Some(target) => Some(self.read_target(target, ty)),
+                None => Some(self.value(id)),
+            };
+            args.push(value.map_or(Operand::NONE, |value| self.to_bits(bits, ty, value)));
+        }
+
+        let number =
+            self.code.function.asms.push(Asm { asm: statement.asm.clone(), types: types.clone(), loc: self.code.loc });
+        let (list, jumps) = (self.code.function.new_list(&args), !statement.labels.is_empty());
+        let own_type = if jumps { IrType::I32 } else { IrType::Void };
+        let asm =
+            self.code.emit(Inst::new(Op::Asm, own_type, Operand::NONE, list, Operand::int(number.index() as i32)));
+        let results: Vec<_> = outputs
+            .iter()
+            .map(|&(number, ..)| self.code.binary(Op::Result, types[number], asm, Operand::int(number as i32)))
+            .collect();
+        for ((number, target, ty), result) in outputs.into_iter().zip(results) {
+            let value = self.value_of_bits(types[number], ty, result);
+            self.write_target(target, ty, value, false);
+        }
+        if jumps {
+            self.follow_asm_goto(statement, asm);
+        }
+    }
+
+    /// `Void` if no register holds it.
+    fn register_type(&self, ty: Type, constraint: &Constraint) -> IrType {
+        let size = self.types.size(ty);
+        match self.types.kind(ty) {
+            _ if self.is_scalar(ty) => self.types.machine_type(ty),
+            TypeKind::Vector { lane, .. } if size >= 16 => {
+                self.types.machine_type(lane).vector(size as u32).unwrap_or_default()
+            }
+            _ if size == 8 && constraint.registers == Some(Registers::Vector) => IrType::F64,
+            _ if matches!(size, 1 | 2 | 4 | 8) => IrType::int(size),
+            _ => IrType::Void,
+        }
+    }
+
+    fn follow_asm_goto(&mut self, statement: &AsmStatement, taken: Operand) {
+        let blocks: Vec<_> = (0..=statement.labels.len()).map(|_| self.new_block()).collect();
+        let cases = (1..blocks.len() as u32).map(|edge| Case { low: edge.into(), high: edge.into(), edge }).collect();
+        self.code.switch(Op::Switch, IrType::I32, taken, cases, blocks.iter().copied().map(Edge::to).collect());
+        self.open = false;
+        blocks.iter().for_each(|&block| self.state.reached[block] = true);
+        for (&label, &block) in statement.labels.iter().zip(&blocks[1..]) {
+            self.enter(block);
+            self.goto(label);
+        }
+        self.enter(blocks[0]);
+    }
+}

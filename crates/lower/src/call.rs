@@ -1,0 +1,153 @@
+//! Calls. All arguments are evaluated first, and then cut up as the target passes them.
+
+use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
+use brisk_symbols::{Libcall, SymbolFlags};
+use brisk_target::abi::ArgumentRegisters;
+use brisk_tree::{ExprId, ExprKind, Intrinsic, Type};
+
+use crate::passing::{is_direct, result_types, widened};
+use crate::place::Place;
+use crate::signature::RESULT_ADDRESS;
+use crate::{ArgumentOrder, Lowering};
+
+/// Where the caller would like a result that is not a scalar, and whether the callee cannot see that place.
+pub(crate) type Destination = Option<(Operand, bool)>;
+
+/// A call whose arguments are being added.
+struct Call {
+    registers: ArgumentRegisters,
+    result: Type,
+    outcome: Outcome,
+    fixed: Option<u32>,
+}
+
+enum Outcome {
+    Scalar,
+    Registers(brisk_target::abi::Pieces, Operand),
+    Memory(Operand),
+}
+
+impl Lowering<'_> {
+    pub(crate) fn call(&mut self, callee: ExprId, args: &[ExprId], result: Type, destination: Destination) -> Operand {
+        let body = self.body;
+        let function = self.function_type(body[callee].ty);
+        let is_pack = |&last: &ExprId| matches!(body[last].kind, ExprKind::Intrinsic(Intrinsic::VaArgPack, _));
+        let has_pack = args.last().is_some_and(is_pack);
+        let args = &args[..args.len() - usize::from(has_pack)];
+
+        let backward = self.argument_order == ArgumentOrder::RightToLeft;
+        let first = self.state.evaluated.len();
+        let address = self.value(callee);
+        for number in 0..args.len() {
+            let value = self.value(args[if backward { args.len() - 1 - number } else { number }]);
+            self.state.evaluated.push(value);
+        }
+        if backward {
+            self.state.evaluated[first..].reverse();
+        }
+
+        let mut call = self.begin_call(result, destination);
+        let fixed = if function.variadic { function.parameter_count.into() } else { usize::MAX };
+        for (number, &arg) in args.iter().enumerate() {
+            if number == fixed {
+                call.fixed = Some(self.state.args.len() as u32);
+            }
+            self.add_argument(&mut call, body[arg].ty, self.state.evaluated[first + number]);
+        }
+        self.state.evaluated.truncate(first);
+        if function.variadic || !function.prototyped {
+            call.fixed.get_or_insert(self.state.args.len() as u32);
+        }
+        if has_pack {
+            self.pass(Parameter { ty: IrType::I32, passing: Passing::VariadicPack }, Operand::ZERO);
+        }
+        self.finish_call(call, address)
+    }
+
+    pub(crate) fn call_library(&mut self, callee: Libcall, args: &[(Type, Operand)], result: Type) -> Operand {
+        let mut call = self.begin_call(result, None);
+        for &(ty, value) in args {
+            self.add_argument(&mut call, ty, value);
+        }
+        self.finish_call(call, callee.symbol().into())
+    }
+
+    #[inline]
+    fn pass(&mut self, parameter: Parameter, value: Operand) {
+        self.state.parameters.push(parameter);
+        self.state.args.push(value);
+    }
+
+    #[inline]
+    fn begin_call(&mut self, result: Type, destination: Destination) -> Call {
+        self.state.parameters.clear();
+        self.state.args.clear();
+        let mut call = Call { registers: ArgumentRegisters::default(), result, outcome: Outcome::Scalar, fixed: None };
+        if is_direct(self.types.machine_type(result)) || self.is_void(result) {
+            return call;
+        }
+        let pieces = self.classify_result(result);
+        let address = match destination {
+            Some((address, fresh)) if pieces.as_ref().map_or(fresh, |pieces| self.pieces_fit(result, pieces)) => {
+                address
+            }
+            _ => self.temporary(result),
+        };
+        call.outcome = match pieces {
+            Some(pieces) => Outcome::Registers(pieces, address),
+            None => {
+                call.registers.take(IrType::POINTER);
+                self.pass(RESULT_ADDRESS, address);
+                Outcome::Memory(address)
+            }
+        };
+        call
+    }
+
+    #[inline]
+    fn add_argument(&mut self, call: &mut Call, ty: Type, value: Operand) {
+        let machine = self.types.machine_type(ty);
+        if !is_direct(machine) {
+            return self.add_composite_argument(call, ty, value);
+        }
+        call.registers.take(machine);
+        let value = self.code.resize(widened(machine), machine, self.types.is_signed(ty), value);
+        self.pass(Parameter::direct(widened(machine)), value);
+    }
+
+    fn add_composite_argument(&mut self, call: &mut Call, ty: Type, value: Operand) {
+        let Some(pieces) = self.classify_argument(ty.unqualified(), &mut call.registers) else {
+            let address = self.in_memory(ty, value);
+            return self.pass(self.copied_parameter(ty), address);
+        };
+        for (piece, value) in pieces.iter().zip(self.split(ty, value, &pieces)) {
+            self.pass(Parameter::direct(piece.ty), value);
+        }
+    }
+
+    #[inline]
+    fn finish_call(&mut self, call: Call, callee: Operand) -> Operand {
+        let results = match &call.outcome {
+            Outcome::Scalar => [self.types.machine_type(call.result), IrType::Void],
+            Outcome::Registers(pieces, _) => result_types(pieces),
+            Outcome::Memory(_) => [IrType::POINTER, IrType::Void],
+        };
+        let flags = callee.as_symbol().map_or(SymbolFlags::empty(), |symbol| self.symbols[symbol].flags);
+        let mut signature = self.code.function.new_signature(&self.state.parameters, results);
+        signature.fixed = call.fixed;
+        signature.returns_twice = flags.contains(SymbolFlags::RETURNS_TWICE);
+        let values = self.code.call(callee, signature, &self.state.args);
+        if flags.contains(SymbolFlags::NO_RETURN) {
+            self.unreachable();
+            self.reopen();
+        }
+        match call.outcome {
+            Outcome::Scalar => self.normalized(call.result, values[0]),
+            Outcome::Registers(pieces, address) => {
+                let value = self.join(call.result, address, &pieces, values);
+                self.normalized(call.result, value)
+            }
+            Outcome::Memory(address) => self.read(Place::punned(address, 0), call.result.unqualified()),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The function's own side of a call: receiving its parameters, and returning.
+
+use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
+use brisk_target::abi::{ArgumentRegisters, Pieces};
+use brisk_tree::{ExprId, FunctionType, LocalId, Qualifiers, Type, TypeKind};
+
+use crate::Lowering;
+use crate::passing::{is_direct, result_types, widened};
+use crate::place::Place;
+use crate::slots::Storage;
+
+pub(crate) const RESULT_ADDRESS: Parameter = Parameter { ty: IrType::POINTER, passing: Passing::ResultAddress };
+
+#[derive(Clone)]
+pub(crate) enum ResultPlace {
+    /// Or nothing at all.
+    Scalar,
+    Registers(Pieces),
+    Memory(Operand),
+}
+
+impl Lowering<'_> {
+    /// The function type of a function or of a pointer to one.
+    #[inline]
+    pub(crate) fn function_type(&self, ty: Type) -> FunctionType {
+        match self.types.kind(self.types.pointee(ty).unwrap_or(ty)) {
+            TypeKind::Function(function) => function,
+            _ => unreachable!("the tree has a function here"),
+        }
+    }
+
+    #[inline]
+    fn parameter(&mut self, parameter: Parameter) -> Operand {
+        self.state.parameters.push(parameter);
+        self.code.function.add_param(self.code.block, parameter.ty).into()
+    }
+
+    pub(crate) fn receive_parameters(&mut self) {
+        let function = self.function_type(self.body.ty);
+        let mut registers = ArgumentRegisters::default();
+        self.state.parameters.clear();
+        let mut results = [self.types.machine_type(function.result), IrType::Void];
+        if !is_direct(results[0]) && !self.is_void(function.result) {
+            (self.result, results) = match self.classify_result(function.result) {
+                Some(pieces) => (ResultPlace::Registers(pieces.clone()), result_types(&pieces)),
+                None => {
+                    registers.take(IrType::POINTER);
+                    (ResultPlace::Memory(self.parameter(RESULT_ADDRESS)), [IrType::POINTER, IrType::Void])
+                }
+            };
+        }
+        for (&local, &ty) in self.body.parameters.iter().zip(self.types.parameters(function)) {
+            self.receive(local, ty.unqualified(), &mut registers);
+        }
+        let mut signature = self.code.function.new_signature(&self.state.parameters, results);
+        signature.fixed = function.variadic.then_some(self.state.parameters.len() as u32);
+        self.code.function.signature = signature;
+    }
+
+    fn receive(&mut self, local: LocalId, ty: Type, registers: &mut ArgumentRegisters) {
+        let (machine, local_type) = (self.types.machine_type(ty), self.body.locals[local].ty);
+        let value = if is_direct(machine) {
+            registers.take(machine);
+            let is_restrict = local_type.has(Qualifiers::RESTRICT) && self.optimizing;
+            let passing = if is_restrict { Passing::Restrict } else { Passing::Direct };
+            let passed = self.parameter(Parameter { ty: widened(machine), passing });
+            let value = self.code.resize(machine, widened(machine), false, passed);
+            self.normalized(ty, value)
+        } else if let Some(pieces) = self.classify_argument(ty, registers) {
+            let values = [0, 1]
+                .map(|at| pieces.get(at).map_or(Operand::NONE, |piece| self.parameter(Parameter::direct(piece.ty))));
+            let address = self.local_address(local);
+            self.join(ty, address, &pieces, values)
+        } else {
+            let address = self.parameter(self.copied_parameter(ty));
+            if self.types.align(local_type) <= self.stack_alignment(ty) {
+                return self.state.locals[local] = Storage::At(address);
+            }
+            self.read(Place::punned(address, 0), ty)
+        };
+        let value = self.convert(value, ty, local_type);
+        let address = self.local_address(local);
+        self.write(
+            Place::at(address),
+            local_type.unqualified().with(local_type.qualifiers() & Qualifiers::VOLATILE),
+            value,
+        );
+    }
+
+    /// Another compiler may leave anything in the unused bits of a bit-precise integer.
+    #[inline]
+    pub(crate) fn normalized(&mut self, ty: Type, value: Operand) -> Operand {
+        self.types.int_type(ty).map_or(value, |int| self.wrap(self.types.machine_type(ty), int, value))
+    }
+
+    pub(crate) fn return_statement(&mut self, value: Option<ExprId>) {
+        let count = self.code.function.signature.results().len();
+        let results = match (&self.result, value) {
+            (&ResultPlace::Memory(address), value) => {
+                [value.map_or(address, |value| self.evaluate_into(value, address, true)); 2]
+            }
+            (_, None) => [Operand::UNDEFINED; 2],
+            (ResultPlace::Scalar, Some(value)) => [self.value(value); 2],
+            (ResultPlace::Registers(pieces), Some(id)) => {
+                let pieces = pieces.clone();
+                let value = self.value(id);
+                self.split(self.body[id].ty, value, &pieces)
+            }
+        };
+        self.run_cleanups(None, true);
+        self.code.ret(&results[..count]);
+        self.open = false;
+    }
+}
