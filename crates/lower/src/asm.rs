@@ -30,7 +30,7 @@ impl Lowering<'_> {
                 Some(target) => Some(self.read_target(target, ty)),
                 None => Some(self.value(id)),
             };
-            args.push(value.map_or(Operand::NONE, |value| self.to_bits(bits, ty, value)));
+            args.push(value.map_or(Operand::NONE, |value| self.bits_of(bits, ty, value)));
         }
 
         let number =

@@ -21,7 +21,7 @@ impl Lowering<'_> {
     }
 
     /// A value's bits as `bits`, a machine type of its size.
-    pub(crate) fn to_bits(&mut self, bits: IrType, ty: Type, value: Operand) -> Operand {
+    pub(crate) fn bits_of(&mut self, bits: IrType, ty: Type, value: Operand) -> Operand {
         match self.types.machine_type(ty) {
             IrType::Void => self.code.load(bits, value, 0),
             machine if machine == bits => value,
@@ -62,7 +62,7 @@ impl Lowering<'_> {
 
     pub(crate) fn atomic_store(&mut self, address: Operand, ty: Type, value: Operand, order: MemoryOrder) {
         if let Some(bits) = self.lock_free_type(ty) {
-            let value = self.to_bits(bits, ty, value);
+            let value = self.bits_of(bits, ty, value);
             self.code.append(Inst::binary(Op::AtomicStore, bits, address, value).with_order(order));
         } else {
             let source = self.in_memory(ty, value);
@@ -76,7 +76,7 @@ impl Lowering<'_> {
             self.call_atomic_routine(Libcall::AtomicExchange, ty, &[address, source, room], order);
             return self.read(Place::punned(room, 0), ty);
         };
-        let value = self.to_bits(bits, ty, value);
+        let value = self.bits_of(bits, ty, value);
         let exchange = Inst::binary(Op::AtomicUpdate, bits, address, value).with_atomic_op(IrAtomicOp::Exchange);
         let old = self.code.emit(exchange.with_order(order));
         self.value_of_bits(bits, ty, old)
@@ -94,7 +94,7 @@ impl Lowering<'_> {
             let source = self.in_memory(ty, desired);
             return self.call_atomic_routine(Libcall::AtomicCompareExchange, ty, &[address, expected, source], order);
         };
-        let (wanted, desired) = (self.code.load(bits, expected, 0), self.to_bits(bits, ty, desired));
+        let (wanted, desired) = (self.code.load(bits, expected, 0), self.bits_of(bits, ty, desired));
         let found =
             self.code.emit(Inst::new(Op::AtomicCompareExchange, bits, address, wanted, desired).with_order(order));
         let targets = [self.new_block(), self.new_block()];

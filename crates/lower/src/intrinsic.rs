@@ -209,7 +209,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let whole = IrType::int(machine.size().into());
-                (whole, self.to_bits(whole, ty, value))
+                (whole, self.bits_of(whole, ty, value))
             }
         };
         self.code.compare(Condition::Less, top, bits, Operand::ZERO)
