@@ -1,13 +1,14 @@
 //! What a pass can see besides its function: the unit, cached analyses, and other passes' buffers.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use brisk_base::Names;
-use brisk_ir::Function;
+use brisk_ir::{Cfg, Dominators, Frequencies, Function, Loops};
 use brisk_symbols::{SymbolId, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 
-use crate::analysis::Summaries;
+use crate::analysis::{Alias, Summaries};
 use crate::{Changed, Optimizer, Options, Pass};
 
 /// Everything outside the function. All threads share it.
@@ -28,11 +29,48 @@ impl<'a> Unit<'a> {
     }
 }
 
+/// An analysis is handed out as an `Arc`, so that a pass can hold several while it edits the function.
+/// Once the pass has let go of it, it is computed again in the same buffers.
 #[derive(Default)]
-pub(crate) struct Analyses {}
+struct Cached<T> {
+    analysis: Arc<T>,
+    is_current: bool,
+}
+
+impl<T: Default> Cached<T> {
+    fn current(&self) -> Option<Arc<T>> {
+        self.is_current.then(|| Arc::clone(&self.analysis))
+    }
+
+    fn compute(&mut self, compute: impl FnOnce(&mut T)) -> Arc<T> {
+        let mut analysis = Arc::get_mut(&mut self.analysis).map(std::mem::take).unwrap_or_default();
+        compute(&mut analysis);
+        match Arc::get_mut(&mut self.analysis) {
+            Some(place) => *place = analysis,
+            None => self.analysis = Arc::new(analysis),
+        }
+        self.is_current = true;
+        Arc::clone(&self.analysis)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Analyses {
+    cfg: Cached<Cfg>,
+    dominators: Cached<Dominators>,
+    loops: Cached<Loops>,
+    frequencies: Cached<Frequencies>,
+    alias: Cached<Alias>,
+}
 
 impl Analyses {
-    pub(crate) fn forget(&mut self) {}
+    pub(crate) fn forget(&mut self) {
+        self.cfg.is_current = false;
+        self.dominators.is_current = false;
+        self.loops.is_current = false;
+        self.frequencies.is_current = false;
+        self.alias.is_current = false;
+    }
 }
 
 pub struct Context<'a> {
@@ -41,6 +79,43 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    pub fn cfg(&mut self, function: &Function) -> Arc<Cfg> {
+        let cached = &mut self.optimizer.analyses.cfg;
+        cached.current().unwrap_or_else(|| cached.compute(|cfg| cfg.compute(function)))
+    }
+
+    pub fn dominators(&mut self, function: &Function) -> Arc<Dominators> {
+        let cfg = self.cfg(function);
+        let cached = &mut self.optimizer.analyses.dominators;
+        cached.current().unwrap_or_else(|| cached.compute(|dominators| dominators.compute(&cfg)))
+    }
+
+    pub fn loops(&mut self, function: &Function) -> Arc<Loops> {
+        let (cfg, dominators) = (self.cfg(function), self.dominators(function));
+        let cached = &mut self.optimizer.analyses.loops;
+        cached.current().unwrap_or_else(|| cached.compute(|loops| loops.compute(&cfg, &dominators)))
+    }
+
+    pub fn frequencies(&mut self, function: &Function) -> Arc<Frequencies> {
+        let loops = self.loops(function);
+        let cached = &mut self.optimizer.analyses.frequencies;
+        cached.current().unwrap_or_else(|| cached.compute(|frequencies| frequencies.compute(function, &loops)))
+    }
+
+    /// Unlike the others, it is dropped after a pass that changes only instructions too.
+    pub fn alias(&mut self, function: &Function) -> Arc<Alias> {
+        let cfg = self.cfg(function);
+        let cached = &mut self.optimizer.analyses.alias;
+        cached.current().unwrap_or_else(|| cached.compute(|alias| alias.compute(&self.unit, function, cfg.order())))
+    }
+
+    /// Takes the blocks that nothing reaches out of the layout, and returns the graph of the others.
+    pub fn pruned_cfg(&mut self, function: &mut Function) -> Arc<Cfg> {
+        let cfg = self.cfg(function);
+        function.remove_unreachable_blocks(&cfg);
+        cfg
+    }
+
     /// Drops the cached analyses, for a pass that has changed the flow and wants them again.
     pub fn flow_changed(&mut self) {
         self.optimizer.analyses.forget();
@@ -49,8 +124,10 @@ impl Context<'_> {
     /// Runs a pass, from the table or from inside another.
     pub fn run<P: Pass>(&mut self, function: &mut Function) -> Changed {
         let changed = self.with_buffers(|pass: &mut P, context| pass.run(function, context));
-        if changed == Changed::Flow {
-            self.flow_changed();
+        match changed {
+            Changed::Nothing => {}
+            Changed::Instructions => self.optimizer.analyses.alias.is_current = false,
+            Changed::Flow => self.flow_changed(),
         }
         changed
     }

@@ -214,8 +214,9 @@ impl Alias {
                 Op::Sub if self.traced(inst.a) == self.traced(inst.b) => {}
                 Op::Call => {
                     let captures = unit.call_summary(function, inst).captures;
-                    for (number, &arg) in function.list(inst.b).iter().enumerate() {
-                        if captures & Summary::bit(number) != 0 {
+                    let parameters = function.parameters(function.call_signature(inst));
+                    for (number, (&arg, parameter)) in function.list(inst.b).iter().zip(parameters).enumerate() {
+                        if captures & Summary::bit(number) != 0 && !matches!(parameter.passing, Passing::Copy { .. }) {
                             self.escape(arg);
                         }
                     }
