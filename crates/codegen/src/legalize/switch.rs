@@ -6,7 +6,6 @@
 //! about the value spares the range checks below them.
 
 use brisk_base::int::IntType;
-use brisk_base::with_stack;
 use brisk_ir::{BlockId, Builder, Case, Condition, Edge, Function, Inst, Op, Operand, Probability, Type};
 
 use super::Machine;
@@ -157,7 +156,7 @@ impl Lowering<'_> {
             [(lower_block, lower, (bounds.0, pivot - 1)), (upper_block, upper, (pivot, bounds.1))]
         {
             self.builder.start(block);
-            with_stack(|| self.search(half, bounds, default_weight / 2.0));
+            self.search(half, bounds, default_weight / 2.0);
         }
     }
 
