@@ -1,13 +1,15 @@
 //! Plain facts about the machines that briskcc compiles for. Nothing here generates code.
 
 pub mod abi;
+mod features;
 pub mod inline_asm;
 pub mod layout;
 mod machine_type;
 mod options;
 
+pub use features::Features;
 pub use machine_type::MachineType;
-pub use options::{CodeOptions, OptLevel, Position};
+pub use options::{CodeOptions, OptLevel, Position, StackProtector, TlsModel};
 
 use brisk_base::float::FloatFormat;
 
@@ -20,24 +22,6 @@ pub enum Arch {
 pub enum System {
     LinuxGnu,
     LinuxMusl,
-}
-
-bitflags::bitflags! {
-    /// Instruction set extensions beyond the architecture's baseline.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Features: u64 {
-        const SSE3 = 1 << 0;
-        const SSSE3 = 1 << 1;
-        const SSE4_1 = 1 << 2;
-        const SSE4_2 = 1 << 3;
-        const POPCNT = 1 << 4;
-        const AVX = 1 << 5;
-        const AVX2 = 1 << 6;
-        const FMA = 1 << 7;
-        const BMI = 1 << 8;
-        const BMI2 = 1 << 9;
-        const LZCNT = 1 << 10;
-    }
 }
 
 /// Every target is little-endian with 64-bit pointers and `long`.

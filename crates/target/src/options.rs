@@ -19,6 +19,28 @@ pub enum Position {
     SharedLibrary,
 }
 
+/// Which functions check a canary before they return.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StackProtector {
+    #[default]
+    None,
+    /// Those with `alloca`, or with a buffer of eight bytes or more whose address is taken.
+    Plain,
+    /// Those with `alloca`, or with any local whose address is taken.
+    Strong,
+    All,
+}
+
+/// The slowest way to reach a thread-local that the code may use (`-ftls-model`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TlsModel {
+    #[default]
+    GlobalDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
 #[derive(Clone, Debug)]
 pub struct CodeOptions {
     pub level: OptLevel,
@@ -37,6 +59,28 @@ pub struct CodeOptions {
     pub function_sections: bool,
     pub data_sections: bool,
     pub debug_info: bool,
+    pub stack_protector: StackProtector,
+    /// A growing stack touches every page on its way.
+    pub stack_clash_protection: bool,
+    /// The targets of indirect calls and jumps are marked (`-fcf-protection=branch`).
+    pub branch_protection: bool,
+    /// The object says that it works with a shadow stack (`-fcf-protection=return`).
+    pub return_protection: bool,
+    pub tls_model: TlsModel,
+    /// Calls to other modules go through the PLT, not straight through the GOT.
+    pub plt: bool,
+    pub jump_tables: bool,
+    pub sibling_calls: bool,
+    /// Floating operations may be regrouped, and divisions become multiplications.
+    pub associative_math: bool,
+    /// No value is a NaN or an infinity.
+    pub finite_math: bool,
+    pub signed_zeros: bool,
+    /// The rounding mode may change, so inexact results are not folded.
+    pub rounding_math: bool,
+    pub dwarf_version: u8,
+    /// Inline assembly is in Intel syntax (`-masm=intel`).
+    pub intel_syntax: bool,
     /// Runs every verifier (`-fchecking`).
     pub checking: bool,
 }
@@ -57,6 +101,20 @@ impl Default for CodeOptions {
             function_sections: false,
             data_sections: false,
             debug_info: false,
+            stack_protector: StackProtector::None,
+            stack_clash_protection: false,
+            branch_protection: false,
+            return_protection: false,
+            tls_model: TlsModel::GlobalDynamic,
+            plt: true,
+            jump_tables: true,
+            sibling_calls: true,
+            associative_math: false,
+            finite_math: false,
+            signed_zeros: true,
+            rounding_math: false,
+            dwarf_version: 5,
+            intel_syntax: false,
             checking: false,
         }
     }

@@ -24,6 +24,7 @@ pub struct Machine {
     /// The most bytes that the selector copies or fills in line.
     pub longest_inline_copy: i32,
     pub prefers_small_code: bool,
+    pub jump_tables: bool,
     /// Whether the selector takes an instruction on vectors.
     pub has_vector_operation: fn(&Inst, Features) -> bool,
 }

@@ -30,7 +30,8 @@ pub(super) fn lower_all(function: &mut Function, machine: &Machine) -> bool {
             function[block].insts.pop();
             function[terminator] = Inst::NOP;
             let builder = Builder { loc: function.location(terminator), ..Builder::new(function, block) };
-            Lowering::run(builder, inst, cases, edges, if machine.prefers_small_code { 3 } else { 10 });
+            let sparsest = if machine.prefers_small_code { 3 } else { 10 };
+            Lowering::run(builder, inst, cases, edges, if machine.jump_tables { sparsest } else { 0 });
         }
     }
     changed
