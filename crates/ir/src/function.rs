@@ -23,8 +23,8 @@ pub struct Block {
     pub insts: Vec<Value>,
     /// Where the terminator can go. Several edges may have one target.
     pub edges: Vec<Edge>,
-    /// The symbol that stands for this block's address. Such a block is never copied or dropped while
-    /// its function is emitted, since data may refer to it.
+    /// The symbol that stands for this block's address. Such a block is never copied or merged, since
+    /// data may refer to it. If nothing reaches it, it may be dropped.
     pub label: Option<SymbolId>,
 }
 

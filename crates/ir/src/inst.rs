@@ -21,6 +21,7 @@ bitflags::bitflags! {
     /// Promises about an operation. Dropping one is always right.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Flags: u8 {
+        /// On `ZeroExtend`: `a` is not negative, so that `SignExtend` would give the same.
         const NO_SIGNED_WRAP = 1;
         /// On `Add`: `a` is a pointer, and the result points into the same object. Swapping the operands
         /// must drop it.

@@ -19,7 +19,7 @@ impl Op {
     /// Whether [`Inst::flags`] means anything.
     pub const fn has_flags(self) -> bool {
         use Op::*;
-        matches!(self, Add | Sub | Mul | Neg | Shl | SDiv | UDiv | LShr | AShr | Call)
+        matches!(self, Add | Sub | Mul | Neg | Shl | SDiv | UDiv | LShr | AShr | ZeroExtend | Call)
     }
 
     /// Whether [`Inst::access`] means anything.
@@ -47,7 +47,9 @@ impl Inst {
             Copy | Neg | Not | Abs | LeadingZeros | TrailingZeros | PopCount | ByteSwap => [ty, Void, Void],
             FNeg | FAbs | FSqrt | Switch | JumpTable => [ty, Void, Void],
             Shl | LShr | AShr | RotateLeft if ty.is_vector() => [ty, I32, Void],
-            Add | Sub | Mul | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr | RotateLeft => [ty, ty, Void],
+            Add | Sub | Mul | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr | RotateLeft => {
+                [ty, ty, Void]
+            }
             SMulHigh | UMulHigh | SMin | SMax | UMin | UMax | FAdd | FSub | FMul | FDiv => [ty, ty, Void],
             SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows | Compare | Branch => {
                 [self.source(), self.source(), Void]

@@ -11,7 +11,7 @@ use brisk_base::{BitSet, Loc};
 pub use cloner::Cloner;
 pub use repair::SsaRepair;
 
-use crate::{BlockId, Builder, Cfg, Edge, EdgeId, Function, Inst, Op, Operand, Type, Value};
+use crate::{Block, BlockId, Builder, Cfg, Edge, EdgeId, Function, Inst, Op, Operand, Type, Value};
 
 impl Function {
     pub fn edge_ids(&self, block: BlockId) -> impl Iterator<Item = EdgeId> + use<> {
@@ -176,30 +176,16 @@ impl Function {
         source
     }
 
-    /// Takes the blocks that nothing reaches out of the layout, and returns whether there were any. One
-    /// with a label stays, holding only `Unreachable`. `cfg` remains true.
+    /// Takes the blocks that nothing reaches out of the layout, and returns whether there were any. `cfg`
+    /// remains true.
     pub fn remove_unreachable_blocks(&mut self, cfg: &Cfg) -> bool {
-        if self.layout.len() == cfg.order().len() {
-            return false;
+        let found = self.layout.len() != cfg.order().len();
+        if found {
+            for block in self.layout.extract_if(.., |block| !cfg.is_reachable(*block)) {
+                self.blocks[block] = Block::default();
+            }
         }
-        let mut layout = std::mem::take(&mut self.layout);
-        let before = layout.len();
-        layout.retain(|&block| {
-            if cfg.is_reachable(block) {
-                return true;
-            }
-            let last = self[block].insts.pop();
-            self[block].params.clear();
-            self[block].insts.clear();
-            self[block].edges.clear();
-            if let (Some(_), Some(terminator)) = (self[block].label, last) {
-                self[terminator] = Inst::nullary(Op::Unreachable, Type::Void);
-                self[block].insts.push(terminator);
-            }
-            self[block].label.is_some()
-        });
-        self.layout = layout;
-        self.layout.len() != before
+        found
     }
 
     /// The same function, with nothing in its tables that its blocks do not use, and with blocks and
