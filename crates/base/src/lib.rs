@@ -6,6 +6,7 @@ pub mod float;
 mod id;
 pub mod int;
 mod names;
+pub mod parallel;
 
 pub use bitset::BitSet;
 pub use depth::with_stack;
