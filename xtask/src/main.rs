@@ -36,3 +36,8 @@ fn main() -> anyhow::Result<ExitCode> {
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
 }
+
+#[test]
+fn the_command_line_is_consistent() {
+    <Task as clap::CommandFactory>::command().debug_assert();
+}

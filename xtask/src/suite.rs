@@ -18,6 +18,7 @@ use crate::process::{self, TIMED_OUT, limited};
 const COMPILE_SECONDS: u32 = 120;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     /// The compiler to test [default: a fresh release build]
     #[arg(long)]
