@@ -111,6 +111,13 @@ impl Size {
     pub const fn bytes(self) -> u32 {
         1 << self as u32
     }
+
+    /// The low bytes of a value, as a signed number.
+    #[inline(always)]
+    pub const fn sign_extend(self, value: i64) -> i64 {
+        let unused = 64u32.saturating_sub(self.bytes() * 8);
+        value << unused >> unused
+    }
 }
 
 /// A condition on the flags, in the order of its number in encodings.

@@ -1,0 +1,156 @@
+//! Unwind tables. `.eh_frame` has a description for each function: a small program that says, address
+//! by address, how to find the caller's frame and its saved registers. Descriptions share a preamble,
+//! the CIE. Both are written from byte templates, as in DWARF 5, section 6.4.
+
+use gimli::constants::*;
+use gimli::leb128::write::Leb128;
+
+/// A change to the frame. Registers have their DWARF numbers. The frame address is the stack pointer before the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cfi {
+    /// The frame address is now `register + offset`.
+    Frame {
+        register: u8,
+        offset: i32,
+    },
+    FrameRegister(u8),
+    FrameOffset(i32),
+    /// The caller's value of the register is at this offset from the frame address.
+    Saved {
+        register: u8,
+        offset: i32,
+    },
+    /// The register holds the caller's value again.
+    Restored(u8),
+    /// Keeps the present rules, for the code after an epilogue.
+    Remember,
+    Recall,
+}
+
+const SLOT: i32 = -8;
+
+impl Cfi {
+    #[inline]
+    pub fn encode(self, program: &mut Vec<u8>) {
+        // The operands are a register or nothing, and then a number or nothing.
+        let mut write = |opcode: u8, register: Option<u8>, number: Option<i32>, is_signed: bool| {
+            program.push(opcode);
+            let number = number
+                .map(|number| if is_signed { Leb128::signed(number.into()) } else { Leb128::unsigned(number as u64) });
+            for operand in [register.map(|register| Leb128::unsigned(register.into())), number].iter().flatten() {
+                program.extend_from_slice(operand.bytes());
+            }
+        };
+        match self {
+            Cfi::Frame { register, offset: offset @ 0.. } => {
+                write(DW_CFA_def_cfa.0, Some(register), Some(offset), false)
+            }
+            Cfi::Frame { register, offset } => write(DW_CFA_def_cfa_sf.0, Some(register), Some(offset / SLOT), true),
+            Cfi::FrameRegister(register) => write(DW_CFA_def_cfa_register.0, Some(register), None, false),
+            Cfi::FrameOffset(offset @ 0..) => write(DW_CFA_def_cfa_offset.0, None, Some(offset), false),
+            Cfi::FrameOffset(offset) => write(DW_CFA_def_cfa_offset_sf.0, None, Some(offset / SLOT), true),
+            Cfi::Saved { register: register @ ..64, offset: offset @ ..=0 } => {
+                write(DW_CFA_offset.0 | register, None, Some(offset / SLOT), false);
+            }
+            Cfi::Saved { register, offset } => {
+                write(DW_CFA_offset_extended_sf.0, Some(register), Some(offset / SLOT), true)
+            }
+            Cfi::Restored(register @ ..64) => program.push(DW_CFA_restore.0 | register),
+            Cfi::Restored(register) => write(DW_CFA_restore_extended.0, Some(register), None, false),
+            Cfi::Remember => program.push(DW_CFA_remember_state.0),
+            Cfi::Recall => program.push(DW_CFA_restore_state.0),
+        }
+    }
+}
+
+/// As an assembler directive.
+impl std::fmt::Display for Cfi {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Cfi::Frame { register, offset } => write!(out, ".cfi_def_cfa {register}, {offset}"),
+            Cfi::FrameRegister(register) => write!(out, ".cfi_def_cfa_register {register}"),
+            Cfi::FrameOffset(offset) => write!(out, ".cfi_def_cfa_offset {offset}"),
+            Cfi::Saved { register, offset } => write!(out, ".cfi_offset {register}, {offset}"),
+            Cfi::Restored(register) => write!(out, ".cfi_restore {register}"),
+            Cfi::Remember => out.write_str(".cfi_remember_state"),
+            Cfi::Recall => out.write_str(".cfi_restore_state"),
+        }
+    }
+}
+
+/// Moves the program's address on.
+#[inline]
+pub fn write_advance(program: &mut Vec<u8>, bytes: u32) {
+    let [a, b, c, d] = bytes.to_le_bytes();
+    match bytes {
+        0 => {}
+        1..0x40 => program.push(DW_CFA_advance_loc.0 | a),
+        0x40..0x100 => program.extend_from_slice(&[DW_CFA_advance_loc1.0, a]),
+        0x100..0x1_0000 => program.extend_from_slice(&[DW_CFA_advance_loc2.0, a, b]),
+        _ => program.extend_from_slice(&[DW_CFA_advance_loc4.0, a, b, c, d]),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cie {
+    /// It starts without the rules that hold on entry to a function.
+    pub is_simple: bool,
+    pub is_signal_frame: bool,
+    pub return_register: u8,
+    /// How the address of the personality routine is encoded, and in how many bytes.
+    pub personality: Option<(u8, u8)>,
+    /// How each description encodes the address of its table of handlers.
+    pub handlers: Option<u8>,
+}
+
+impl Default for Cie {
+    fn default() -> Self {
+        Self { is_simple: false, is_signal_frame: false, return_register: 16, personality: None, handlers: None }
+    }
+}
+
+impl Cie {
+    /// Appends it, and returns where the address of the personality routine goes.
+    pub fn write(&self, frames: &mut Vec<u8>) -> usize {
+        let start = frames.len();
+        frames.extend_from_slice(&[0, 0, 0, 0, 0, 0, 0, 0, 1, b'z']);
+        frames.extend(self.personality.map(|_| b'P'));
+        frames.extend(self.handlers.map(|_| b'L'));
+        frames.push(b'R');
+        frames.extend(self.is_signal_frame.then_some(b'S'));
+        let data_length = 1 + self.personality.map_or(0, |(_, bytes)| 1 + bytes) + u8::from(self.handlers.is_some());
+        frames.extend_from_slice(&[0, 1, SLOT as u8 & 0x7f, self.return_register, data_length]);
+        let personality_at = frames.len() + 1;
+        if let Some((encoding, bytes)) = self.personality {
+            frames.push(encoding);
+            frames.resize(personality_at + usize::from(bytes), 0);
+        }
+        frames.extend(self.handlers);
+        frames.push(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+        if !self.is_simple {
+            Cfi::Frame { register: 7, offset: 8 }.encode(frames);
+            Cfi::Saved { register: 16, offset: SLOT }.encode(frames);
+        }
+        close_entry(frames, start);
+        personality_at
+    }
+}
+
+/// Appends a function's description, and returns where its relative address goes. That of its table of
+/// handlers, of `handler_bytes`, goes nine bytes later.
+pub fn write_description(frames: &mut Vec<u8>, cie: usize, code_size: u32, handler_bytes: u8, program: &[u8]) -> usize {
+    let start = frames.len();
+    let words = [0, (start + 4 - cie) as u32, 0, code_size];
+    frames.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+    frames.push(handler_bytes);
+    frames.resize(frames.len() + usize::from(handler_bytes), 0);
+    frames.extend_from_slice(program);
+    close_entry(frames, start);
+    start + 8
+}
+
+fn close_entry(frames: &mut Vec<u8>, start: usize) {
+    frames.resize(frames.len().next_multiple_of(4), DW_CFA_nop.0);
+    let length = (frames.len() - start - 4) as u32;
+    frames[start..][..4].copy_from_slice(&length.to_le_bytes());
+}

@@ -1,0 +1,301 @@
+//! Lays a unit out in sections and writes it as ELF.
+
+use std::ops::Range;
+
+use brisk_base::HashMap;
+use brisk_symbols::{Alias, Linkage, SymbolFlags, SymbolId, SymbolKind, Visibility};
+
+use super::unit::{Category, Placement, Unit, contents, is_zero};
+use super::{Function, PRODUCER};
+use crate::elf::Elf;
+use crate::{
+    Binding, Cie, Error, Field, Home, Object, Output, RelocationKind, RelocationTarget, Symbol, SymbolType, Target,
+    write_description, write_padding,
+};
+
+struct Layout<'a> {
+    unit: &'a Unit<'a>,
+    object: Object,
+    /// The object's number for each of the unit's kept symbols.
+    numbers: Vec<u32>,
+    usual_sections: [Option<u32>; Category::NAMES.len()],
+    named_sections: HashMap<Vec<u8>, u32>,
+}
+
+/// A section and an offset in it.
+type Address = (u32, u64);
+
+struct Placed<'a> {
+    function: &'a Function,
+    code: Address,
+    constants: Address,
+    /// Where its description in the unwind tables has its address.
+    description: Option<Address>,
+}
+
+/// `object` is what the assembler made of the unit's text, and `code` the writer's buffer.
+pub(super) fn write(unit: &Unit, object: Object, code: Vec<u8>) -> Result<Output, Error> {
+    let ungrouped = (0..).zip(&object.sections).filter(|(_, section)| section.group.is_none());
+    let named_sections = ungrouped.map(|(number, section)| (section.name.clone(), number)).collect();
+    let mut layout = Layout { unit, object, numbers: Vec::new(), usual_sections: Default::default(), named_sections };
+    layout.declare_symbols();
+    let mut functions = layout.place_functions(code)?;
+    layout.describe_frames(&mut functions);
+    layout.place_objects()?;
+    layout.list_startup_functions();
+    layout.define_the_rest()?;
+    let Layout { mut object, numbers, .. } = layout;
+    object.sections.extend(unit.property_note());
+    object.add_comment(PRODUCER.as_bytes());
+    object.section_named(b".note.GNU-stack");
+
+    let mut elf = Elf::new(object)?;
+    let number = |id| unit.place(id).map_or(0, |place| numbers[place]);
+    for &Placed { function, code, constants, description } in &functions {
+        let located = |error| Error { loc: unit.symbols[function.symbol].loc, ..error };
+        let mut relocate =
+            |(section, start): Address, offset: u32, kind, (target, base): (Target, u64), addend: i32| {
+                let (offset, addend) = (start + u64::from(offset), base as i64 + i64::from(addend));
+                elf.relocate(Field { section, offset, kind, target, minus: None, addend }).map_err(located)
+            };
+        for (at, relocation) in unit.writer.relocations[function.relocations.clone()].iter().enumerate() {
+            let target = match relocation.target {
+                RelocationTarget::Symbol(id) => (Target::Symbol(number(id)), 0),
+                RelocationTarget::Code => (Target::Section(code.0), code.1),
+                RelocationTarget::Constants => (Target::Section(constants.0), constants.1),
+            };
+            let piece = if at < function.code_relocation_count { code } else { constants };
+            relocate(piece, relocation.offset, relocation.kind, target, relocation.addend)?;
+        }
+        if let Some(description) = description {
+            relocate(description, 0, RelocationKind::Relative32, (Target::Section(code.0), code.1), 0)?;
+        }
+    }
+    for (kept, symbol) in unit.objects() {
+        let Symbol { home: Home::Section(section), value, .. } = elf.object.symbols[number(kept.id) as usize] else {
+            continue;
+        };
+        for reference in symbol.data.iter().flat_map(|data| &data.references) {
+            let (target, minus) = (Target::Symbol(number(reference.target)), reference.minus.map(number));
+            let (offset, kind) = (value + reference.offset, RelocationKind::plain(reference.size.min(8), false));
+            let field = Field { section, offset, kind, target, minus, addend: reference.addend };
+            elf.relocate(field).map_err(|error| Error { loc: symbol.loc, ..error })?;
+        }
+    }
+    elf.finish()
+}
+
+impl<'a> Layout<'a> {
+    fn declare_symbols(&mut self) {
+        let (unit, object) = (self.unit, &mut self.object);
+        let assembled_names = object.names.clone();
+        let name_of = |symbol: &Symbol| &assembled_names[symbol.name.0 as usize..symbol.name.1 as usize];
+        let assembled: HashMap<_, u32> = object.symbols.iter().map(name_of).zip(0..).collect();
+        object.symbols.reserve(unit.kept.len());
+        self.numbers.reserve(unit.kept.len());
+        let mut name = Vec::new();
+        for kept in &unit.kept {
+            let (symbol, is_temporary) = (&unit.symbols[kept.id], unit.is_temporary(kept.id));
+            name.clear();
+            if !is_temporary || !assembled.is_empty() {
+                unit.write_name(&mut name, kept.id);
+            }
+            let known = assembled.get(&name[..]).copied();
+            let number = known.unwrap_or_else(|| object.add_symbol(&name));
+            self.numbers.push(number);
+            let entry = &mut object.symbols[number as usize];
+            // What the assembly says of a symbol comes first.
+            let is_settled = entry.binding == Binding::Weak || entry.home != Home::Undefined;
+            let is_thread_local = symbol.has(SymbolFlags::THREAD_LOCAL);
+            entry.binding = match kept.linkage {
+                Linkage::Weak => Binding::Weak,
+                _ if is_settled => entry.binding,
+                _ if is_temporary && !is_thread_local => Binding::Temporary,
+                Linkage::Internal if kept.is_defined => Binding::Local,
+                _ => Binding::Global,
+            };
+            if entry.visibility == Visibility::Default && kept.linkage != Linkage::Internal {
+                entry.visibility = kept.visibility;
+            }
+            entry.kind = match symbol.kind {
+                _ if is_thread_local => SymbolType::ThreadLocal,
+                _ if !kept.is_defined || entry.kind != SymbolType::None => entry.kind,
+                SymbolKind::Function => SymbolType::Function,
+                _ => SymbolType::Object,
+            };
+        }
+    }
+
+    fn entry(&mut self, id: SymbolId) -> Option<&mut Symbol> {
+        Some(&mut self.object.symbols[self.numbers[self.unit.place(id)?] as usize])
+    }
+
+    fn define(&mut self, id: SymbolId, home: Home, value: u64, size: u64) -> Result<(), Error> {
+        match self.entry(id) {
+            Some(entry) if entry.home != Home::Undefined => return Err(self.unit.fault(id, "is already defined")),
+            Some(entry) => (entry.home, entry.value, entry.size) = (home, value, size),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn section(&mut self, placement: &Placement) -> u32 {
+        let usual = &mut self.usual_sections[placement.category as usize];
+        if let (None, Some(number)) = (&placement.name, *usual) {
+            return number;
+        }
+        let section = placement.section();
+        let flags = section.flags;
+        let number =
+            *self.named_sections.entry(section.name.clone()).or_insert_with(|| self.object.add_section(section));
+        self.object.sections[number as usize].flags |= flags;
+        if placement.name.is_none() {
+            *usual = Some(number);
+        }
+        number
+    }
+
+    fn append(&mut self, placement: &Placement, bytes: &[u8], size: u64, align_log2: u8) -> Address {
+        let section = self.section(placement);
+        (section, self.object.sections[section as usize].append(bytes, size, align_log2))
+    }
+
+    /// The writer's buffer becomes `.text`. Functions move down in it over those that are dropped or go elsewhere.
+    fn place_functions(&mut self, mut code: Vec<u8>) -> Result<Vec<Placed<'a>>, Error> {
+        let (unit, writer) = (self.unit, self.unit.writer);
+        let text = self.section(&Placement { category: Category::Code, name: None });
+        let is_encoded = |function: &&Function| function.listing.is_empty() && unit.keeps(function);
+        let align_of = |function: &Function| function.align_log2.max(unit.symbols[function.symbol].align_log2);
+        // A function that a later declaration aligned more would have to move up.
+        let in_place = writer.functions.iter().all(|function| align_of(function) == function.align_log2);
+        let (mut placed, mut end, mut padding) = (Vec::with_capacity(writer.functions.len()), 0usize, Vec::new());
+        let assembled_size = self.object.sections[text as usize].size();
+        for function in writer.functions.iter().filter(is_encoded) {
+            let (id, Range { start, end: own_end }) = (function.symbol, function.code.clone());
+            let (placement, size) = (unit.placement(id), own_end - start);
+            let address = if in_place && assembled_size == 0 && self.section(&placement) == text {
+                let section = &mut self.object.sections[text as usize];
+                section.align_log2 = section.align_log2.max(function.align_log2);
+                let offset = end.next_multiple_of(1 << function.align_log2);
+                if offset != start {
+                    code.copy_within(start..own_end, offset);
+                }
+                padding.clear();
+                write_padding(&mut padding, offset - end);
+                code[end..offset].copy_from_slice(&padding);
+                end = offset + size;
+                (text, offset as u64)
+            } else {
+                self.append(&placement, &code[start..own_end], size as u64, align_of(function))
+            };
+            self.define(id, Home::Section(address.0), address.1, size as u64)?;
+            for &(label, offset) in &writer.labels[function.labels.clone()] {
+                self.define(label, Home::Section(address.0), address.1 + u64::from(offset), 0)?;
+            }
+            placed.push(Placed { function, code: address, constants: address, description: None });
+        }
+        if end != 0 {
+            code.truncate(end);
+            self.object.sections[text as usize].bytes = code;
+        }
+        for Placed { function, constants, .. } in
+            placed.iter_mut().filter(|placed| !placed.function.constants.is_empty())
+        {
+            let (placement, bytes) =
+                (unit.constants_placement(function.symbol), &writer.constants[function.constants.clone()]);
+            *constants = self.append(&placement, bytes, bytes.len() as u64, function.constants_align_log2);
+        }
+        Ok(placed)
+    }
+
+    fn describe_frames(&mut self, functions: &mut [Placed]) {
+        let writer = self.unit.writer;
+        if functions.is_empty() || !writer.settings.unwind_tables {
+            return;
+        }
+        let section = self.object.frames_section();
+        let frames = &mut self.object.sections[section as usize].bytes;
+        frames.reserve(32 + functions.len() * 20 + writer.unwind.len());
+        let cie = frames.len();
+        Cie::default().write(frames);
+        for Placed { function, description, .. } in functions {
+            let program = &writer.unwind[function.unwind.clone()];
+            *description =
+                Some((section, write_description(frames, cie, function.code.len() as u32, 0, program) as u64));
+        }
+    }
+
+    fn place_objects(&mut self) -> Result<(), Error> {
+        /// The most that one object may take in the file: all that 32-bit displacements reach.
+        const MOST_BYTES: u64 = 1 << 31;
+        let unit = self.unit;
+        for (kept, symbol) in unit.objects() {
+            let (bytes, size) = contents(symbol);
+            if unit.is_common(symbol) {
+                self.define(kept.id, Home::Common, 1 << symbol.align_log2, size)?;
+                continue;
+            }
+            let number = self.section(&unit.placement(kept.id));
+            let section = &mut self.object.sections[number as usize];
+            if section.is_zeros() && !is_zero(symbol) {
+                return Err(unit.fault(kept.id, "has an initializer, but its section holds only zeros"));
+            } else if !section.is_zeros() && size > MOST_BYTES {
+                return Err(unit.fault(kept.id, "is too large to have an initializer"));
+            }
+            let offset = section.append(bytes, size, symbol.align_log2);
+            self.define(kept.id, Home::Section(number), offset, size)?;
+        }
+        Ok(())
+    }
+
+    fn list_startup_functions(&mut self) {
+        for (name, function) in self.unit.startup_entries() {
+            let placement = Placement { category: Category::Data, name: Some(name.into_bytes().into()) };
+            let (section, offset) = self.append(&placement, &[], 8, 3);
+            let target = self.unit.place(function).map_or(Target::Nothing, |place| Target::Symbol(self.numbers[place]));
+            self.object.fields.push(Field {
+                section,
+                offset,
+                kind: RelocationKind::Absolute64,
+                target,
+                minus: None,
+                addend: 0,
+            });
+        }
+    }
+
+    /// Aliases, and the labels of code that was dropped.
+    fn define_the_rest(&mut self) -> Result<(), Error> {
+        let unit = self.unit;
+        let alias_of = |id: SymbolId| unit.symbols[unit.kept[unit.place(id)?].id].details().alias;
+        for kept in &unit.kept {
+            if unit.symbols[kept.id].kind == SymbolKind::Label {
+                let text = self.section(&Placement { category: Category::Code, name: None });
+                self.entry(kept.id)
+                    .filter(|entry| entry.home == Home::Undefined)
+                    .into_iter()
+                    .for_each(|entry| entry.home = Home::Section(text));
+            }
+            let (mut target, mut is_indirect, mut steps) = (kept.id, false, 0);
+            while let Some(alias @ (Alias::Of(next) | Alias::Indirect(next))) = alias_of(target) {
+                (target, is_indirect, steps) = (next, is_indirect || alias == Alias::Indirect(next), steps + 1);
+                if steps > unit.kept.len() {
+                    return Err(unit.fault(kept.id, "is an alias of itself"));
+                }
+            }
+            if steps != 0 {
+                let Some(&mut Symbol { home: home @ (Home::Section(_) | Home::Absolute), value, size, .. }) =
+                    self.entry(target)
+                else {
+                    return Err(unit.fault(kept.id, "is an alias of a symbol that is not defined here"));
+                };
+                self.define(kept.id, home, value, size)?;
+                self.entry(kept.id)
+                    .filter(|_| is_indirect)
+                    .into_iter()
+                    .for_each(|entry| entry.kind = SymbolType::Indirect);
+            }
+        }
+        Ok(())
+    }
+}

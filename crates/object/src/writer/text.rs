@@ -1,0 +1,258 @@
+//! Prints a unit as assembly text, for `-S` or for the built-in assembler.
+
+use brisk_base::{BitSet, Loc};
+use brisk_symbols::{Alias, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, Visibility};
+use object::elf;
+
+use super::unit::{Kept, Unit, contents};
+use super::{Assemble, Function, PRODUCER};
+use crate::syntax::{write_name, write_string};
+use crate::{Error, Object, START_OF_CONSTANTS, Section, put, split_symbols, write_bytes};
+
+struct Text<'a> {
+    unit: &'a Unit<'a>,
+    out: Vec<u8>,
+    name: Vec<u8>,
+    /// The directive that chose the present section, unless assembly may have changed it since.
+    section: Vec<u8>,
+    /// Where the text of each function and each `asm` starts.
+    origins: Vec<(usize, Loc)>,
+}
+
+pub(super) fn whole(unit: &Unit, source_name: &[u8]) -> Vec<u8> {
+    let mut text = Text::new(unit);
+    text.raw(b"\t.file\t");
+    write_string(&mut text.out, source_name);
+    text.raw(b"\n");
+    text.code();
+    unit.objects().for_each(|(kept, symbol)| text.object(kept, symbol));
+    for (section, function) in unit.startup_entries() {
+        text.enter(&Section::named(section.as_bytes()));
+        text.raw(b"\t.balign\t8\n");
+        text.directive(".quad", function, "");
+    }
+    text.other_symbols();
+    if let Some(note) = unit.property_note() {
+        text.enter(&note);
+        text.raw(b"\t.balign\t8\n");
+        write_bytes(&mut text.out, &note.bytes);
+    }
+    put!(&mut text.out, "\t.ident\t\"{PRODUCER}\"\n\t.section\t.note.GNU-stack,\"\",@progbits\n");
+    text.out
+}
+
+/// Assembles the parts of a unit that are text.
+pub(super) fn assemble_listings(unit: &Unit, assemble: Assemble) -> Result<Object, Error> {
+    let mut text = Text::new(unit);
+    if !unit.writer.text.is_empty() {
+        text.code();
+    }
+    if text.out.is_empty() {
+        return Ok(Object::default());
+    }
+    assemble(&text.out).map_err(|error| {
+        let lines = text.out.split_inclusive(|&byte| byte == b'\n');
+        let end: usize = lines.take(error.line as usize).map(<[u8]>::len).sum();
+        let loc = text.origins.iter().rfind(|origin| origin.0 < end).map_or(Loc::NONE, |origin| origin.1);
+        Error { loc, line: 0, ..error }
+    })
+}
+
+impl<'a> Text<'a> {
+    fn new(unit: &'a Unit) -> Self {
+        Text { unit, out: Vec::new(), name: Vec::new(), section: Vec::new(), origins: Vec::new() }
+    }
+
+    fn raw(&mut self, text: &[u8]) {
+        self.out.extend_from_slice(text);
+    }
+
+    fn symbol(&mut self, id: SymbolId) {
+        self.name.clear();
+        self.unit.write_name(&mut self.name, id);
+        write_name(&mut self.out, &self.name);
+    }
+
+    fn directive(&mut self, directive: &str, id: SymbolId, rest: impl std::fmt::Display) {
+        put!(&mut self.out, "\t{directive}\t");
+        self.symbol(id);
+        put!(&mut self.out, "{rest}\n");
+    }
+
+    fn label(&mut self, id: SymbolId, align_log2: u8) {
+        if align_log2 != 0 {
+            put!(&mut self.out, "\t.p2align {align_log2}\n");
+        }
+        self.symbol(id);
+        self.raw(b":\n");
+    }
+
+    fn enter(&mut self, section: &Section) {
+        let mut directive = b"\t".to_vec();
+        if matches!(&section.name[..], b".text" | b".data" | b".bss") {
+            directive.extend_from_slice(&section.name);
+        } else {
+            directive.extend_from_slice(b".section\t");
+            write_name(&mut directive, &section.name);
+            let letters =
+                [(elf::SHF_ALLOC, 'a'), (elf::SHF_WRITE, 'w'), (elf::SHF_EXECINSTR, 'x'), (elf::SHF_TLS, 'T')];
+            let flags: String =
+                letters.iter().filter(|(flag, _)| section.flags.0 & flag.0 != 0).map(|pair| pair.1).collect();
+            // The assembler knows the type from the name.
+            put!(&mut directive, ",\"{flags}\"");
+        }
+        directive.push(b'\n');
+        if directive != self.section {
+            self.raw(&directive);
+            self.section = directive;
+        }
+    }
+
+    fn binding(&mut self, kept: &Kept) {
+        match kept.linkage {
+            Linkage::Weak => self.directive(".weak", kept.id, ""),
+            Linkage::External if kept.is_defined => self.directive(".globl", kept.id, ""),
+            Linkage::External => {}
+            Linkage::Internal => return,
+        }
+        match kept.visibility {
+            Visibility::Default => {}
+            Visibility::Protected => self.directive(".protected", kept.id, ""),
+            Visibility::Hidden => self.directive(".hidden", kept.id, ""),
+            Visibility::Internal => self.directive(".internal", kept.id, ""),
+        }
+    }
+
+    /// The functions that have a listing and the `asm`s at file scope, in source order.
+    fn code(&mut self) {
+        let writer = self.unit.writer;
+        let mut assembly = writer.assembly.iter().peekable();
+        for place in 0..=writer.functions.len() {
+            while let Some(next) = assembly.next_if(|next| next.functions_before == place) {
+                // One `asm` may choose a section for the next.
+                if !self.section.is_empty() {
+                    self.enter(&Section::named(b".text"));
+                }
+                self.origins.push((self.out.len(), next.loc));
+                self.raw(&[b"#APP\n\t", &writer.text[next.text.clone()], b"\n#NO_APP\n"].concat());
+                self.section.clear();
+            }
+            let function = writer.functions.get(place);
+            if let Some(function) =
+                function.filter(|function| !function.listing.is_empty() && self.unit.keeps(function))
+            {
+                self.function(function);
+            }
+        }
+    }
+
+    fn function(&mut self, function: &Function) {
+        let (unit, id) = (self.unit, function.symbol);
+        let listing = &unit.writer.text[function.listing.clone()];
+        let end_of_code = memchr::memmem::rfind(listing, START_OF_CONSTANTS).unwrap_or(listing.len());
+        let (code, constants) = listing.split_at(end_of_code);
+        self.origins.push((self.out.len(), unit.symbols[id].loc));
+        self.enter(&unit.placement(id).section());
+        unit.definition(id).into_iter().for_each(|kept| self.binding(kept));
+        self.directive(".type", id, ", @function");
+        self.label(id, function.align_log2.max(unit.symbols[id].align_log2));
+        if unit.writer.settings.unwind_tables {
+            self.raw(b"\t.cfi_startproc\n");
+            self.listing(code);
+            self.raw(b"\t.cfi_endproc\n");
+        } else {
+            let lines = code.split_inclusive(|&byte| byte == b'\n');
+            lines.filter(|line| !line.starts_with(b"\t.cfi_")).for_each(|line| self.listing(line));
+        }
+        self.raw(b"\t.size\t");
+        self.symbol(id);
+        self.raw(b", .-");
+        self.symbol(id);
+        self.raw(b"\n");
+        if let Some(constants) = constants.strip_prefix(START_OF_CONSTANTS) {
+            self.enter(&unit.constants_placement(id).section());
+            self.listing(constants);
+        }
+    }
+
+    fn listing(&mut self, listing: &[u8]) {
+        for (plain, symbol) in split_symbols(listing) {
+            self.raw(plain);
+            symbol.into_iter().for_each(|symbol| self.symbol(symbol));
+        }
+    }
+
+    fn object(&mut self, kept: &Kept, symbol: &Symbol) {
+        let (id, (bytes, size)) = (kept.id, contents(symbol));
+        self.binding(kept);
+        if self.unit.is_common(symbol) {
+            return self.directive(".comm", id, format_args!(", {size}, {}", 1u64 << symbol.align_log2));
+        }
+        let section = self.unit.placement(id).section();
+        self.enter(&section);
+        if !self.unit.is_temporary(id) {
+            self.directive(".type", id, ", @object");
+            self.directive(".size", id, format_args!(", {size}"));
+        }
+        self.label(id, symbol.align_log2);
+        let (bytes, mut done) = (if section.is_zeros() && super::unit::is_zero(symbol) { &[] } else { bytes }, 0);
+        for reference in symbol.data.iter().flat_map(|data| &data.references) {
+            self.plain_bytes(bytes, done, reference.offset);
+            put!(
+                &mut self.out,
+                "\t{}\t",
+                [".byte", ".value", ".long", ".quad"][reference.size.trailing_zeros() as usize & 3]
+            );
+            self.symbol(reference.target);
+            if let Some(minus) = reference.minus {
+                self.raw(b"-");
+                self.symbol(minus);
+            }
+            if reference.addend != 0 {
+                put!(&mut self.out, "{:+}", reference.addend);
+            }
+            self.raw(b"\n");
+            done = reference.offset + u64::from(reference.size.min(8));
+        }
+        self.plain_bytes(bytes, done, size);
+    }
+
+    fn plain_bytes(&mut self, bytes: &[u8], start: u64, end: u64) {
+        let given = &bytes[bytes.len().min(start as usize)..bytes.len().min(end as usize)];
+        write_bytes(&mut self.out, given);
+        let zeros = end - start - given.len() as u64;
+        if zeros != 0 {
+            put!(&mut self.out, "\t.zero\t{zeros}\n");
+        }
+    }
+
+    /// Aliases, what is known of undefined symbols, and the labels of code that was dropped.
+    fn other_symbols(&mut self) {
+        let (unit, mut defined_labels) = (self.unit, BitSet::default());
+        for function in unit.writer.functions.iter().filter(|function| unit.keeps(function)) {
+            unit.writer.labels[function.labels.clone()].iter().for_each(|&(label, _)| _ = defined_labels.insert(label));
+        }
+        for kept in &unit.kept {
+            let symbol = &unit.symbols[kept.id];
+            match symbol.details().alias {
+                Some(alias @ (Alias::Of(target) | Alias::Indirect(target))) => {
+                    self.binding(kept);
+                    if alias == Alias::Indirect(target) {
+                        self.directive(".type", kept.id, ", @gnu_indirect_function");
+                    }
+                    self.raw(b"\t.set\t");
+                    self.symbol(kept.id);
+                    self.raw(b", ");
+                    self.symbol(target);
+                    self.raw(b"\n");
+                }
+                _ if symbol.kind == SymbolKind::Label && !defined_labels.contains(kept.id) => {
+                    self.enter(&Section::named(b".text"));
+                    self.label(kept.id, 0);
+                }
+                _ if kept.is_defined || symbol.has(SymbolFlags::SCOPED_NAME) => {}
+                _ => self.binding(kept),
+            }
+        }
+    }
+}
