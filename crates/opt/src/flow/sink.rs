@@ -1,0 +1,111 @@
+//! Moves a computation down to the rarer block that needs it.
+//!
+//! Blocks and instructions are visited backward, so all the uses of a value have found their places
+//! before it does. It goes to the least frequent block between its own and the nearest that dominates
+//! its uses. A load goes one block at most, and only if nothing is written on the way.
+
+use brisk_base::IdVec;
+use brisk_ir::{BlockId, Cfg, Dominators, Frequencies, Function, Inst, Loops, Op, Operand, Value};
+
+use crate::analysis::Alias;
+use crate::{Changed, Context, Pass};
+
+/// How many blocks of the dominator tree one question may climb.
+const MOST_STEPS: usize = 32;
+
+#[derive(Default)]
+pub struct Sink {
+    /// A block that dominates all the uses seen so far.
+    needed_in: IdVec<Value, Option<BlockId>>,
+    /// For each block, the instructions that come to it, last first.
+    arrivals: IdVec<BlockId, Vec<Value>>,
+}
+
+struct Flow<'a> {
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+    frequencies: &'a Frequencies,
+}
+
+impl Pass for Sink {
+    const NAME: &'static str = "sink";
+
+    fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Changed {
+        if function.layout.len() == 1 || function.signatures.iter().any(|signature| signature.returns_twice) {
+            return Changed::Nothing;
+        }
+        let (cfg, dominators) = (context.pruned_cfg(function), context.dominators(function));
+        let (loops, frequencies) = (context.loops(function), context.frequencies(function));
+        let flow = Flow { cfg: &cfg, dominators: &dominators, loops: &loops, frequencies: &frequencies };
+        self.needed_in.refill(None, function.insts.len());
+        self.arrivals.resize(function.blocks.len(), Vec::new());
+        let mut changed = Changed::Nothing;
+        for &block in cfg.order().iter().rev() {
+            for &arg in function[block].edges.iter().flat_map(|edge| &edge.args) {
+                self.note_use(&flow, arg, block);
+            }
+            let mut insts = std::mem::take(&mut function[block].insts);
+            let (mut memory_changes, mut kept) = (false, insts.len());
+            for at in (0..insts.len()).rev() {
+                let (value, inst) = (insts[at], &function[insts[at]]);
+                let target = self.needed_in[value].filter(|&needed| needed != block);
+                let target = target.and_then(|needed| flow.destination(inst, block, needed, memory_changes));
+                memory_changes |= Alias::writes_memory(inst);
+                function.for_each_operand(value, |operand| self.note_use(&flow, operand, target.unwrap_or(block)));
+                if let Some(target) = target {
+                    self.arrivals[target].push(value);
+                    changed = Changed::Instructions;
+                } else {
+                    kept -= 1;
+                    insts[kept] = value;
+                }
+            }
+            insts.drain(..kept);
+            function[block].insts = insts;
+        }
+        for &block in cfg.order() {
+            if !self.arrivals[block].is_empty() {
+                function[block].insts.splice(..0, self.arrivals[block].drain(..).rev());
+            }
+        }
+        changed
+    }
+}
+
+impl Sink {
+    #[inline]
+    fn note_use(&mut self, flow: &Flow<'_>, operand: Operand, block: BlockId) {
+        let Some(value) = operand.as_value() else { return };
+        let needed = self.needed_in[value].get_or_insert(block);
+        if *needed != block {
+            let entry = flow.cfg.order()[0];
+            let mut above = flow.ancestors(*needed).take(MOST_STEPS);
+            *needed = above.find(|&above| flow.dominators.dominates(above, block)).unwrap_or(entry);
+        }
+    }
+}
+
+impl Flow<'_> {
+    fn ancestors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(block), |&block| self.dominators.parent(block))
+    }
+
+    fn destination(&self, inst: &Inst, home: BlockId, needed: BlockId, memory_changes: bool) -> Option<BlockId> {
+        let is_load = inst.op == Op::Load && !inst.access().is_volatile() && !memory_changes;
+        if !(inst.op.is_pure() || is_load) || !self.dominators.dominates(home, needed) {
+            return None;
+        }
+        // Two operands would stay live where one result did, so that must gain more.
+        let operand_count = [inst.a, inst.b, inst.c].iter().filter(|operand| operand.as_value().is_some()).count();
+        let limit = self.frequencies[home] * if operand_count > 1 { 0.55 } else { 0.9 };
+        let is_allowed = |&block: &BlockId| {
+            self.frequencies[block] < limit
+                && self.loops.innermost(block).is_none_or(|around| self.loops.contains(around, home))
+                && (!is_load || matches!(self.cfg.predecessors(block), [edge] if edge.block == home))
+        };
+        let path = self.ancestors(needed).take(MOST_STEPS).take_while(|&block| block != home).filter(is_allowed);
+        // Of equally frequent blocks, the earliest keeps the operands live for the shortest time.
+        path.reduce(|best, above| if self.frequencies[above] <= 1.01 * self.frequencies[best] { above } else { best })
+    }
+}
