@@ -159,8 +159,10 @@ impl Command {
         let mut words = vec!["--no-gc-sections".into(), "-o".into(), self.output.to_string_lossy()];
         for word in &self.arguments {
             let word = word.to_str().ok_or_else(|| format!("'{}' is not UTF-8", word.display()))?;
-            let is_script = word.starts_with("-T") || word.starts_with("--script");
-            if (strict && is_script) || matches!(word, "--help" | "-help" | "--verbose" | "-t" | "--trace") {
+            // libwild reads only simple scripts, and binds every symbol when the program starts.
+            let is_partial =
+                word.starts_with("-T") || word.starts_with("--script") || matches!(word, "lazy" | "-zlazy");
+            if (strict && is_partial) || matches!(word, "--help" | "-help" | "--verbose" | "-t" | "--trace") {
                 return Err(format!("option {word}"));
             }
             if !matches!(word, "-v" | "-V") {

@@ -36,6 +36,9 @@ pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Res
     let linker = find_linker(options)?;
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     spill(&mut command, scratch.path()).map_err(|error| format!("cannot write a temporary file: {error}"))?;
+    if options.in_memory {
+        command.output = scratch.path().join("a.out");
+    }
     if options.verbose {
         command.show(&linker, report);
     }
@@ -43,10 +46,10 @@ pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Res
     let output = output.map_err(|error| format!("cannot run '{}': {error}", linker.display()))?;
     report.printed.extend(output.stdout);
     report.messages.extend(output.stderr);
-    if output.status.success() {
-        Ok(Linked::Done)
-    } else {
-        Err(format!("{} failed ({})", linker.display(), output.status))
+    match output.status.success() {
+        true if options.in_memory => fs::read(&command.output).map(Linked::Image).map_err(|error| error.to_string()),
+        true => Ok(Linked::Done),
+        false => Err(format!("{} failed ({})", linker.display(), output.status)),
     }
 }
 

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use command::{Command, Runtime};
 pub use external::find_program;
+use message::{Reference, Trouble};
 pub use platform::Platform;
 
 /// What `-Wl,--version` prints. Meson and libtool look for `GNU` in it.
@@ -60,6 +61,8 @@ pub struct Options {
     pub prefixes: Vec<PathBuf>,
     /// An installed linker to use: `bfd`, `lld`, `mold` or a path (`-fuse-ld=`).
     pub linker: Option<OsString>,
+    /// The result must be a [`Linked::Image`], even from an installed linker.
+    pub in_memory: bool,
     /// Adds the command to the messages.
     pub verbose: bool,
 }
@@ -81,7 +84,8 @@ pub enum Linked {
     Done,
 }
 
-/// Links `inputs` into the file that is to be called `output`. An error is a message for the user.
+/// Links `inputs` into the file that is to be called `output`. An error is a message for the user,
+/// with one fault on each line.
 pub fn link(
     platform: &Platform,
     options: &Options,
@@ -106,8 +110,12 @@ pub fn link(
     // that does need it fails to link without it, so trying is safe.
     if !options.verbose && is_small_executable(options, inputs) {
         let lean = command(Runtime::Omitted)?;
-        if let Ok(linked) = link_in_process(&lean, true, report) {
-            return Ok(linked);
+        match link_in_process(&lean, true, report) {
+            Ok(linked) => return Ok(linked),
+            Err(Trouble::Undefined(references)) if !references.iter().any(Reference::may_be_in_runtime) => {
+                return Err(Trouble::Undefined(references).explain(&lean));
+            }
+            Err(_) => {}
         }
     }
 
@@ -115,34 +123,23 @@ pub fn link(
     if options.verbose {
         command.show(Path::new("ld"), report);
     }
-    let installed = || external::find_linker(options).is_ok();
     let mut result = link_in_process(&command, true, report);
-    if matches!(&result, Err(brisk_wild::Error::Link(text)) if message::asks_for_executable_stack(text)) {
-        command.push("-zexecstack");
+    if matches!(result, Err(Trouble::ExecutableStack)) {
+        command.arguments.insert(0, "-zexecstack".into());
         result = link_in_process(&command, true, report);
     }
-    let reason = match result {
-        Ok(linked) => return Ok(linked),
-        Err(brisk_wild::Error::Link(text)) => match message::fault_of_the_input(&text, &command) {
-            Some(explanation) => return Err(explanation),
-            None if installed() => text,
-            None => return Err(message::tidy(&text)),
-        },
-        Err(brisk_wild::Error::Arguments(text)) if installed() => text,
-        Err(brisk_wild::Error::Arguments(_)) => {
-            return link_in_process(&command, false, report).map_err(|error| match error {
-                brisk_wild::Error::Link(text) => message::tidy(&text),
-                brisk_wild::Error::Arguments(text) => {
-                    format!("the built-in linker cannot do this ({text}); install GNU ld (package binutils) or lld")
-                }
-            });
+    match result {
+        Err(Trouble::Option(reason) | Trouble::Other(reason)) if external::find_linker(options).is_ok() => {
+            if options.verbose {
+                let reason = reason.lines().next().unwrap_or_default();
+                report.messages.extend(format!("The built-in linker cannot do this: {reason}\n").as_bytes());
+            }
+            return external::link(command, options, report);
         }
-    };
-    if options.verbose {
-        let reason = reason.lines().next().unwrap_or_default();
-        report.messages.extend(format!("The built-in linker cannot do this: {reason}\n").as_bytes());
+        Err(Trouble::Option(_)) => link_in_process(&command, false, report),
+        result => result,
     }
-    external::link(command, options, report)
+    .map_err(|trouble| trouble.explain(&command))
 }
 
 fn is_small_executable(options: &Options, inputs: &[Input]) -> bool {
@@ -159,13 +156,24 @@ fn is_small_executable(options: &Options, inputs: &[Input]) -> bool {
         && inputs.iter().all(is_plain)
 }
 
-fn link_in_process(command: &Command, strict: bool, report: &mut Report) -> Result<Linked, brisk_wild::Error> {
-    let arguments = command.for_libwild(strict).map_err(brisk_wild::Error::Arguments)?;
-    let arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
+/// Unless `strict`, libwild also gets the options that it supports only in part.
+fn link_in_process(command: &Command, strict: bool, report: &mut Report) -> Result<Linked, Trouble> {
+    let arguments = command.for_libwild(strict).map_err(Trouble::Option)?;
+    let mut arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
+    // As an error, libwild reports only one undefined symbol; as warnings, all of them.
+    let undefined_is_error = !arguments.iter().any(|word| word.ends_with("-unresolved-symbols"));
+    if undefined_is_error {
+        arguments.push("--warn-unresolved-symbols");
+    }
     let identity = concat!("in briskcc ", env!("CARGO_PKG_VERSION"));
-    let linked = brisk_wild::link(&arguments, &command.memory_files, identity, strict)?;
-    for warning in linked.warnings {
+    let (image, warnings) = brisk_wild::link(&arguments, &command.memory_files, identity, strict);
+    let references = Vec::from_iter(warnings.iter().filter_map(|warning| Reference::parse(warning)));
+    if undefined_is_error && !references.is_empty() {
+        return Err(Trouble::Undefined(references));
+    }
+    let image = image?;
+    for warning in warnings {
         report.messages.extend(format!("ld: warning: {}\n", message::tidy(&warning)).as_bytes());
     }
-    Ok(Linked::Image(linked.image))
+    Ok(Linked::Image(image))
 }

@@ -117,6 +117,20 @@ impl Platform {
         self.layout?.telltale.starts_with("usr/include/{}").then_some(triple)
     }
 
+    /// The way from a `lib` folder to the one beside it that has this target's libraries.
+    pub fn library_folder(&self) -> &'static str {
+        let is_real_folder = fs::symlink_metadata(self.path("usr/lib64")).is_ok_and(|it| it.is_dir());
+        if is_real_folder && self.multiarch().is_none() { "../lib64" } else { "../lib" }
+    }
+
+    /// In a folder that a flag names, a leading `=` or `$SYSROOT` stands for the root.
+    pub fn apply_sysroot(&self, folder: &mut PathBuf) {
+        let inside = folder.to_str().and_then(|text| text.strip_prefix('=').or(text.strip_prefix("$SYSROOT")));
+        if let Some(inside) = inside {
+            *folder = self.root.join(inside.trim_start_matches('/'));
+        }
+    }
+
     /// What to do when the C library's files are missing, if they are.
     pub fn advice(&self) -> Option<String> {
         self.layout.is_none().then(|| self.what_to_install())

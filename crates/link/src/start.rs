@@ -16,7 +16,8 @@ pub fn object(arch: Arch, product: Product) -> Vec<u8> {
     let protections = elf::GNU_PROPERTY_X86_FEATURE_1_IBT | elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK;
     object.add_elf_gnu_property_u32(elf::GNU_PROPERTY_X86_FEATURE_1_AND, protections);
 
-    let data = section(&mut object, ".data.rel.ro", SectionKind::Data, &[0; 8]);
+    // Without any `.data`, libwild writes an empty segment, on which musl's loader crashes.
+    let data = section(&mut object, ".data", SectionKind::Data, &[0; 8]);
     let handle = weak_symbol(&mut object, "__dso_handle", SymbolScope::Linkage, SymbolSection::Section(data));
     if product != Product::FixedExecutable {
         relocate(&mut object, data, 0, handle, elf::R_X86_64_64, 0);

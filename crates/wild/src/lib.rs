@@ -16,21 +16,31 @@ pub struct MemoryFile {
     pub bytes: Arc<Vec<u8>>,
 }
 
-pub struct Linked {
-    pub image: Vec<u8>,
-    pub warnings: Vec<String>,
-}
-
 pub enum Error {
     /// libwild does not know an option.
     Arguments(String),
     Link(String),
 }
 
-/// Links as `ld arguments...` would, but writes no output file. With `strict`, an option that libwild
-/// would warn about and ignore is an error.
-pub fn link(arguments: &[&str], files: &[MemoryFile], identity: &str, strict: bool) -> Result<Linked, Error> {
-    let warnings = Shared::<Vec<String>>::default();
+/// Links as `ld arguments...` would, and returns the output's contents and the warnings. With `strict`,
+/// an option that libwild would warn about and ignore is an error.
+pub fn link(
+    arguments: &[&str],
+    files: &[MemoryFile],
+    identity: &str,
+    strict: bool,
+) -> (Result<Vec<u8>, Error>, Vec<String>) {
+    let warnings = Shared::default();
+    (run(arguments, files, identity, strict, &warnings), warnings.with(std::mem::take))
+}
+
+fn run(
+    arguments: &[&str],
+    files: &[MemoryFile],
+    identity: &str,
+    strict: bool,
+    warnings: &Shared<Vec<String>>,
+) -> Result<Vec<u8>, Error> {
     let command = || std::iter::once("ld").chain(arguments.iter().copied());
     let bad_arguments = |error: libwild::error::Error| Error::Arguments(error.to_string());
     let mut parsed = Args::new(command).map_err(bad_arguments)?;
@@ -46,7 +56,7 @@ pub fn link(arguments: &[&str], files: &[MemoryFile], identity: &str, strict: bo
     let image = Shared::default();
     let linker = Linker::with_file_system(Overlay { files: files.to_vec(), image: image.clone() });
     linker.run(&parsed).map_err(|error| Error::Link(error.to_string()))?;
-    Ok(Linked { image: image.with(std::mem::take), warnings: warnings.with(std::mem::take) })
+    Ok(image.with(std::mem::take))
 }
 
 /// Starting even one thread is a sixth of the time of a small link.
