@@ -19,7 +19,7 @@ pub trait Moves {
     fn spill(&mut self, ty: Type, offset: i32, from: u8);
     fn reload(&mut self, ty: Type, to: u8, offset: i32);
     /// The registers that may hold a value of this type.
-    fn class(ty: Type) -> u32;
+    fn class(&self, ty: Type) -> u32;
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,18 +63,19 @@ impl QuickAllocator {
 
     /// A register that nothing else has, until the instruction ends; one of `preferred` if possible.
     #[inline(always)]
-    pub fn temporary<M: Moves>(&mut self, moves: &mut M, ty: Type, preferred: u32) -> u8 {
-        self.take(moves, M::class(ty), self.live | self.locked, preferred)
+    pub fn temporary(&mut self, moves: &mut impl Moves, ty: Type, preferred: u32) -> u8 {
+        self.take(moves, ty, self.live | self.locked, preferred)
     }
 
     /// Like a temporary, but it may be the register of an input that has no further use.
     #[inline(always)]
-    pub fn result<M: Moves>(&mut self, moves: &mut M, ty: Type, preferred: u32) -> u8 {
-        self.take(moves, M::class(ty), self.live, preferred)
+    pub fn result(&mut self, moves: &mut impl Moves, ty: Type, preferred: u32) -> u8 {
+        self.take(moves, ty, self.live, preferred)
     }
 
     #[inline(always)]
-    fn take(&mut self, moves: &mut impl Moves, class: u32, taken: u32, preferred: u32) -> u8 {
+    fn take(&mut self, moves: &mut impl Moves, ty: Type, taken: u32, preferred: u32) -> u8 {
+        let class = moves.class(ty);
         let free = class & !taken;
         let register = match free {
             0 => self.evict_one(moves, class),
@@ -170,10 +171,10 @@ impl QuickAllocator {
 
     /// Moves values to the highest free registers, which are the last to be claimed.
     #[inline(never)]
-    fn move_out<M: Moves>(&mut self, moves: &mut M, registers: u32) {
+    fn move_out(&mut self, moves: &mut impl Moves, registers: u32) {
         for register in members(self.live & registers) {
             let Occupant { value, uses_left, ty } = self.occupants[register as usize];
-            match (value, (M::class(ty) & !self.live & !self.locked).checked_ilog2()) {
+            match (value, (moves.class(ty) & !self.live & !self.locked).checked_ilog2()) {
                 (Some(value), Some(free)) => {
                     moves.copy(ty, free as u8, register);
                     self.live &= !(1 << register);
@@ -189,6 +190,14 @@ impl QuickAllocator {
     pub fn spill_all(&mut self, moves: &mut impl Moves) {
         while self.live != 0 {
             self.spill(moves, self.live.trailing_zeros() as u8);
+        }
+    }
+
+    /// For a block that goes nowhere. What is left was wanted only by dead or unreachable code.
+    #[inline]
+    pub fn forget_all(&mut self) {
+        for value in members(std::mem::take(&mut self.live)).filter_map(|register| self.occupants[register as usize].value) {
+            self.locations[value].register = 0;
         }
     }
 

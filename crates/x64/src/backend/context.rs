@@ -3,10 +3,13 @@
 
 use brisk_codegen::frame::FrameNeeds;
 use brisk_ir::{Function, Operand, OperandKind, Type};
-use brisk_symbols::{Alias, Linkage, SymbolId, SymbolKind, SymbolTable, Visibility};
+use brisk_object::Cfi;
+use brisk_symbols::{SymbolFlags, Alias, Linkage, SymbolId, SymbolKind, SymbolTable, Visibility};
 use brisk_target::{CodeOptions, Features, Position};
 
-use crate::{Access, Emitter, Inst, Label, Mem, Op, Reg, Size};
+use crate::{Access, Cond, Emitter, Inst, Label, Mem, Op, Reg, Size};
+
+const PAGE: u32 = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -57,7 +60,12 @@ impl Context<'_> {
     /// An SSE instruction, in its AVX form if the function has those: mixing the two is slow.
     #[inline]
     pub fn vector(&self, inst: Inst) -> Inst {
-        if self.has(Features::AVX) { inst.to_vex() } else { inst }
+        if !self.has(Features::AVX) {
+            return inst;
+        }
+        let mut vex = inst.to_vex();
+        vex.size = if inst.size == Size::Ymm { Size::Ymm } else { vex.size };
+        vex
     }
 
     pub fn copy(&self, ty: Type, to: Reg, from: Reg) -> Inst {
@@ -115,7 +123,7 @@ impl Context<'_> {
             return false;
         }
         let defined =
-            symbol.has(brisk_symbols::SymbolFlags::DEFINED) && !symbol.has(brisk_symbols::SymbolFlags::INLINE_ONLY);
+            symbol.has(SymbolFlags::DEFINED) && !symbol.has(SymbolFlags::INLINE_ONLY);
         let hidden = matches!(symbol.visibility, Visibility::Hidden | Visibility::Internal);
         match (symbol.linkage, self.options.position) {
             (Linkage::Internal, _) | (_, Position::Fixed) => true,
@@ -127,15 +135,58 @@ impl Context<'_> {
         }
     }
 
+    /// Starts a function or a block that is reached through a pointer.
+    #[inline]
+    pub fn mark_indirect_target(&self, emitter: &mut Emitter) {
+        if self.options.branch_protection {
+            emitter.emit_any(&Inst::new(Op::Endbr64, Size::Qword));
+        }
+    }
+
+    /// Moves the stack pointer down in a prologue, where `r11` and the flags are free. Without a frame
+    /// pointer, `frame_offset` is the distance from `rsp` up to the frame's address, which is kept true.
+    #[inline]
+    pub fn grow_stack(&self, emitter: &mut Emitter, mut size: u32, frame_offset: Option<i32>) {
+        let new_offset = frame_offset.map(|offset| offset + size as i32);
+        if self.options.stack_clash_protection && size >= PAGE {
+            probe_pages(emitter, size / PAGE * PAGE, frame_offset);
+            size %= PAGE;
+        }
+        emitter.emit(Inst::two(Op::Sub, Size::Qword, Reg::RSP, i64::from(size)));
+        if let Some(offset) = new_offset {
+            emitter.cfi(Cfi::FrameOffset(offset as _));
+        }
+    }
+
     /// Jumps to entry `index` of a table from [`Emitter::jump_table`]. It changes both registers and the flags.
     pub fn table_jump(&self, table: Label, index: Reg, spare: Reg) -> [Inst; 4] {
+        let jump = Inst::one(Op::Jmp, Size::Qword, index);
         [
             Inst::two(Op::Lea, Size::Qword, spare, Mem::label(table)),
             Inst::two(Op::Movsxd, Size::Qword, index, Mem::indexed(spare, index, 2, 0)),
             Inst::two(Op::Add, Size::Qword, index, spare),
-            Inst::one(Op::Jmp, Size::Qword, index),
+            if self.options.branch_protection { jump.untracked() } else { jump },
         ]
     }
+}
+
+/// Grows the stack a page at a time, so that it cannot step over the guard page.
+#[cold]
+fn probe_pages(emitter: &mut Emitter, size: u32, frame_offset: Option<i32>) {
+    let describe = |emitter: &mut Emitter, register: Reg| {
+        if let Some(offset) = frame_offset {
+            emitter.cfi(Cfi::Frame { register: register.dwarf(), offset: (offset + size as i32) as _ });
+        }
+    };
+    emitter.emit_any(&Inst::two(Op::Lea, Size::Qword, Reg::R11, Mem::at(Reg::RSP, -(size as i32))));
+    describe(emitter, Reg::R11);
+    let again = emitter.new_label();
+    emitter.bind(again);
+    emitter.emit_any(&Inst::two(Op::Sub, Size::Qword, Reg::RSP, i64::from(PAGE)));
+    emitter.emit_any(&Inst::two(Op::Or, Size::Qword, Mem::at(Reg::RSP, 0), 0));
+    emitter.emit_any(&Inst::two(Op::Cmp, Size::Qword, Reg::RSP, Reg::R11));
+    emitter.branch(Cond::Ne, again);
+    describe(emitter, Reg::RSP);
 }
 
 fn vector_move(ty: Type) -> Op {

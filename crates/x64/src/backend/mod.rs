@@ -1,1 +1,60 @@
-//! The backend part of the x86-64 back end.
+//! From a function's IR to its machine code: legalization, then the selector with the sink of a tier.
+
+pub(crate) mod context;
+pub(crate) mod inline_asm;
+mod quick;
+pub(crate) mod sink;
+
+use brisk_codegen::Error;
+use brisk_codegen::frame::FrameNeeds;
+use brisk_codegen::legalize::{self, Machine};
+use brisk_codegen::quick::QuickAllocator;
+use brisk_codegen::uses::Uses;
+use brisk_ir::Function;
+use brisk_object::Fragment;
+use brisk_symbols::SymbolTable;
+use brisk_target::{CodeOptions, Features, OptLevel};
+
+use crate::{Emitter, Layout, select};
+use context::Context;
+
+/// Rewrites what x86-64 lacks, and returns whether there was anything. [`Backend::compile`] does it in
+/// any case, but an optimizer that calls it first can clean up after it.
+pub fn legalize(function: &mut Function, options: &CodeOptions) -> bool {
+    let prefers_small_code = options.level == OptLevel::Size;
+    let machine = Machine {
+        has_population_count: function.features.contains(Features::POPCNT),
+        longest_inline_copy: select::LONGEST_INLINE_COPY / if prefers_small_code { 4 } else { 1 },
+        prefers_small_code,
+        jump_tables: options.jump_tables,
+        has_vector_operation: select::vectors::is_selectable,
+    };
+    legalize::run(function, &machine)
+}
+
+/// Compiles one function after another, reusing its buffers. Each thread needs its own.
+pub struct Backend {
+    options: CodeOptions,
+    emitter: Emitter,
+    uses: Uses,
+    allocator: QuickAllocator,
+}
+
+impl Backend {
+    /// With `listing`, fragments hold assembly text.
+    pub fn new(options: &CodeOptions, listing: bool) -> Self {
+        Self { options: options.clone(), emitter: Emitter::new(listing), uses: Uses::new(), allocator: QuickAllocator::default() }
+    }
+
+    /// Replaces what `fragment` holds. The function is left in a state that is of no further use.
+    pub fn compile(&mut self, function: &mut Function, symbols: &SymbolTable, fragment: &mut Fragment) -> Result<(), Error> {
+        let Self { options, emitter, uses, allocator } = self;
+        legalize(function, options);
+        legalize::pad_slots(function);
+        let context = Context { function, symbols, options, needs: FrameNeeds::of(function) };
+        emitter.begin(function.symbol, if function.asms.is_empty() { Layout::OnePass } else { Layout::Relaxed });
+        quick::compile(&context, uses, allocator, emitter)?;
+        emitter.finish(fragment);
+        Ok(())
+    }
+}

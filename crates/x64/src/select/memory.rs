@@ -1,0 +1,264 @@
+//! Loads and stores, short copies, atomics, thread-locals and the stack pointer.
+
+use brisk_ir::{AtomicOp, Inst as Ir, MemoryOrder, Op as IrOp, Operand as IrOperand, Type, Value};
+use brisk_symbols::{Linkage, SymbolFlags, SymbolId, Visibility};
+use brisk_target::{Features, OptLevel, Position, TlsModel};
+
+use super::Selector;
+use super::folding::updated_load;
+use super::integers::arithmetic_op;
+use crate::backend::context::{exact_size, move_immediate};
+use crate::backend::sink::{Sink, Transfer, mask};
+use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
+
+pub(crate) const LONGEST_INLINE_COPY: i32 = 256;
+
+impl<S: Sink> Selector<'_, S> {
+    #[inline(always)]
+    pub(super) fn load(&mut self, value: Value, inst: &Ir) {
+        let address = self.address(inst.a, inst.b.number());
+        let size = match inst.ty {
+            Type::I32 => Size::Dword,
+            Type::I64 => Size::Qword,
+            _ => return self.load_other(value, inst.ty, address),
+        };
+        let result = self.output(value);
+        self.sink.emit(Inst::two(Op::Mov, size, result, address));
+    }
+
+    #[inline(never)]
+    pub(super) fn load_other(&mut self, value: Value, ty: Type, address: Mem) {
+        if ty == Type::F80 {
+            self.emit(Inst::one(Op::Fldt, Size::Dword, address));
+            return self.pop_float(Some(value), ty);
+        }
+        if !ty.is_int() && self.context.has(Features::NO_SSE) {
+            self.refuse_sse(value);
+        }
+        let result = self.output(value);
+        self.emit(self.context.load(ty, result, address));
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, inst: &Ir) {
+        let ty = inst.ty;
+        match inst.c.as_value() {
+            Some(value) if ty.is_int() && !self.uses[value.index()].deferred => {
+                let source = self.sink.input(value, ty);
+                let address = self.address(inst.a, inst.b.number());
+                self.sink.emit(Inst::two(Op::Mov, exact_size(ty), address, source));
+            }
+            _ => self.store_other(inst),
+        }
+    }
+
+    #[inline(never)]
+    fn store_other(&mut self, inst: &Ir) {
+        let address = self.address(inst.a, inst.b.number());
+        let update = self.folded(inst.c).and_then(|update| {
+            let (load, other) = updated_load(self.context.function, inst, &update)?;
+            self.folded(load).map(|_| (update.op, other))
+        });
+        let Some((op, other)) = update else { return self.store_operand(address, inst.c, inst.ty) };
+        if !S::OPTIMIZING && inst.a.as_value().is_some() {
+            // Counts the load's use of the address.
+            self.register(inst.a, Type::I64);
+        }
+        let source = self.immediate(other).map_or_else(|| self.register(other, inst.ty).into(), Operand::Imm);
+        self.emit(Inst::two(arithmetic_op(op), exact_size(inst.ty), address, source));
+    }
+
+    #[inline(always)]
+    pub(super) fn store_operand(&mut self, address: Mem, operand: IrOperand, ty: Type) {
+        match self.immediate(operand) {
+            Some(constant) if ty.size() <= 8 => {
+                self.sink.emit(Inst::two(Op::Mov, Size::of(ty.size()), address, constant));
+            }
+            _ if ty == Type::F80 => {
+                self.push_float(operand, ty);
+                self.emit(Inst::one(Op::Fstpt, Size::Dword, address));
+            }
+            _ => {
+                let source = self.register(operand, ty);
+                self.emit(self.context.store(ty, address, source));
+            }
+        }
+    }
+
+    /// Covers `size` bytes with the fewest moves, of which the last may overlap the one before.
+    fn pieces(&self, size: i32) -> impl Iterator<Item = (Type, i32)> + use<S> {
+        let widest = if self.context.has(Features::NO_SSE) { 8 } else { 16 };
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let left = u32::try_from(size - done).ok().filter(|&left| left > 0)?;
+            let width = left.next_power_of_two().min(1 << size.ilog2()).min(widest);
+            let offset = done.min(size - width as i32);
+            done = offset + width as i32;
+            Some((if width == 16 { Type::F32x4 } else { Type::int(width.into()) }, offset))
+        })
+    }
+
+    pub(super) fn copy_memory(&mut self, inst: &Ir) {
+        let (to, from) = (self.address(inst.a, 0), self.address(inst.b, 0));
+        self.copy_bytes(to, from, inst.c.number());
+    }
+
+    pub(super) fn copy_bytes(&mut self, to: Mem, from: Mem, size: i32) {
+        let mut registers = [None; 2];
+        for (ty, offset) in self.pieces(size) {
+            let register = *registers[usize::from(ty.is_int())].get_or_insert_with(|| self.sink.temporary(ty));
+            self.emit(self.context.load(ty, register, from.offset(offset)));
+            self.emit(self.context.store(ty, to.offset(offset), register));
+        }
+    }
+
+    pub(super) fn fill_memory(&mut self, inst: &Ir) {
+        const EVERY_BYTE: i64 = 0x0101_0101_0101_0101;
+        let address = self.address(inst.a, 0);
+        let pattern = self.immediate(inst.b).map(|byte| (byte & 0xff).wrapping_mul(EVERY_BYTE));
+        let (mut general, mut vector) = (None, None);
+        for (ty, offset) in self.pieces(inst.c.number()) {
+            let place = address.offset(offset);
+            if let Some(pattern) = pattern.filter(|&pattern| ty < Type::I64 || ty == Type::I64 && matches!(pattern, 0 | -1)) {
+                self.emit(Inst::two(Op::Mov, exact_size(ty), place, pattern >> (64 - ty.bits())));
+                continue;
+            }
+            let mut word = |this: &mut Self| {
+                *general.get_or_insert_with(|| {
+                    let word = this.sink.temporary(Type::I64);
+                    this.emit(move_immediate(Type::I64, word, pattern.unwrap_or(EVERY_BYTE)));
+                    if pattern.is_none() {
+                        let (byte, wide) = (this.register(inst.b, Type::I8), this.sink.temporary(Type::I64));
+                        this.emit(Inst::two(Op::Movzxb, Size::Dword, wide, byte));
+                        this.emit(Inst::two(Op::Imul, Size::Qword, word, wide));
+                    }
+                    word
+                })
+            };
+            let source = match (ty.is_int(), vector) {
+                (true, _) => word(self),
+                (false, Some(vector)) => vector,
+                (false, None) if pattern == Some(0) => *vector.insert(self.register(IrOperand::ZERO, ty)),
+                (false, None) => {
+                    let word = word(self);
+                    *vector.insert(self.broadcast_word(word))
+                }
+            };
+            self.emit(self.context.store(ty, place, source));
+        }
+    }
+
+    /// Every x86 load acquires and every store releases, so only sequential consistency costs anything.
+    pub(super) fn atomic(&mut self, value: Value, inst: &Ir) {
+        let (ty, size) = (inst.ty, exact_size(inst.ty));
+        let is_sequential = inst.order() == MemoryOrder::Sequential;
+        match inst.op {
+            IrOp::Fence if is_sequential => self.emit(Inst::two(Op::Or, Size::Qword, Mem::at(Reg::RSP, 0), 0).locked()),
+            IrOp::Fence => {}
+            IrOp::AtomicLoad => {
+                let address = self.address(inst.a, 0);
+                self.load_other(value, ty, address);
+            }
+            IrOp::AtomicStore if !is_sequential => {
+                let address = self.address(inst.a, 0);
+                self.store_operand(address, inst.b, ty);
+            }
+            IrOp::AtomicCompareExchange => {
+                self.put(Reg::RAX, inst.b, ty);
+                let (address, new) = (self.address(inst.a, 0), self.register(inst.c, ty));
+                self.emit(Inst::two(Op::Cmpxchg, size, address, new).locked());
+                self.output_in(value, Reg::RAX);
+            }
+            _ => {
+                let (address, register) = (self.address(inst.a, 0), self.copied(inst.b, ty));
+                let adds = inst.op == IrOp::AtomicUpdate && inst.atomic_op() == AtomicOp::Add;
+                let exchange = Inst::two(if adds { Op::Xadd } else { Op::Xchg }, size, address, register);
+                self.emit(if adds { exchange.locked() } else { exchange });
+                if inst.op == IrOp::AtomicUpdate {
+                    self.output_in(value, register);
+                }
+            }
+        }
+    }
+
+    pub(super) fn prefetch(&mut self, inst: &Ir) {
+        let op = match inst.c.as_int() {
+            _ if inst.b == IrOperand::ONE && self.context.has(Features::PRFCHW) => Op::Prefetchw,
+            Some(0) => Op::Prefetchnta,
+            Some(1) => Op::Prefetcht2,
+            Some(2) => Op::Prefetcht1,
+            _ => Op::Prefetcht0,
+        };
+        let address = self.address(inst.a, 0);
+        self.emit(Inst::one(op, Size::Byte, address));
+    }
+
+    fn tls_model(&self, symbol: SymbolId) -> TlsModel {
+        let (symbol, options) = (&self.context.symbols[symbol], self.context.options);
+        let is_hidden = symbol.linkage == Linkage::Internal || symbol.visibility != Visibility::Default;
+        let is_local = is_hidden || symbol.has(SymbolFlags::DEFINED);
+        let best = match options.position {
+            Position::SharedLibrary if is_hidden && options.level != OptLevel::O0 => TlsModel::LocalDynamic,
+            Position::SharedLibrary => TlsModel::GlobalDynamic,
+            _ if is_local => TlsModel::LocalExec,
+            _ => TlsModel::InitialExec,
+        };
+        let asked = symbol.details().tls_model.map_or(options.tls_model, |model| {
+            [TlsModel::GlobalDynamic, TlsModel::LocalDynamic, TlsModel::InitialExec, TlsModel::LocalExec][model as usize]
+        });
+        best.max(asked)
+    }
+
+    pub(super) fn thread_local(&mut self, value: Value, inst: &Ir) {
+        let Some(symbol) = inst.a.as_symbol() else { return self.refuse(value, inst) };
+        let model = self.tls_model(symbol);
+        let base = if model <= TlsModel::LocalDynamic {
+            let access = if model == TlsModel::GlobalDynamic { Access::TlsGeneral } else { Access::TlsModule };
+            let inst = Inst::two(Op::Lea, Size::Qword, Reg::RDI, Mem::symbol(symbol, access, 0));
+            self.sink.call(Transfer { inst, uses: 0, results: mask(Reg::RAX), clear_upper: false });
+            self.sink.claim(mask(Reg::RAX));
+            self.duplicate_if_optimizing(Reg::RAX)
+        } else {
+            let base = self.sink.temporary(Type::I64);
+            self.emit(Inst::two(Op::Mov, Size::Qword, base, Mem::thread(0)));
+            base
+        };
+        let offset = |access| Mem { anchor: Anchor::Symbol(symbol, access), ..Mem::at(base, 0) };
+        match model {
+            TlsModel::GlobalDynamic => {}
+            TlsModel::LocalDynamic => self.emit(Inst::two(Op::Lea, Size::Qword, base, offset(Access::TlsModuleOffset))),
+            TlsModel::InitialExec => self.emit(Inst::two(Op::Add, Size::Qword, base, Mem::symbol(symbol, Access::TlsGotOffset, 0))),
+            TlsModel::LocalExec => self.emit(Inst::two(Op::Lea, Size::Qword, base, offset(Access::TlsOffset))),
+        }
+        self.output_in(value, base);
+    }
+
+    fn duplicate_if_optimizing(&mut self, register: Reg) -> Reg {
+        if S::OPTIMIZING { self.duplicate(register, Type::I64) } else { register }
+    }
+
+    /// The area for stack arguments stays at the stack pointer, below whatever is allocated.
+    pub(super) fn stack(&mut self, value: Value, inst: &Ir) {
+        self.sink.need_frame_pointer();
+        let needs = self.context.needs;
+        match inst.op {
+            IrOp::Alloca => {
+                let align = needs.outgoing_align.max(self.immediate(inst.b).unwrap_or(1) as u64);
+                let size = self.source(inst.a, Type::I64);
+                let result = self.early_output(value);
+                self.emit(Inst::two(Op::Lea, Size::Qword, result, Mem::at(Reg::RSP, needs.outgoing as i32)));
+                self.emit(Inst::two(Op::Sub, Size::Qword, result, size));
+                self.emit(Inst::two(Op::And, Size::Qword, result, -(align as i64)));
+                self.emit(Inst::two(Op::Lea, Size::Qword, Reg::RSP, Mem::at(result, -(needs.outgoing as i32))));
+            }
+            IrOp::StackRestore => {
+                let saved = self.register(inst.a, Type::I64);
+                self.emit(Inst::two(Op::Mov, Size::Qword, Reg::RSP, saved));
+            }
+            _ => {
+                let result = self.output(value);
+                self.emit(Inst::two(Op::Mov, Size::Qword, result, if inst.op == IrOp::StackSave { Reg::RSP } else { Reg::RBP }));
+            }
+        }
+    }
+}

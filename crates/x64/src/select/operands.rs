@@ -1,0 +1,224 @@
+//! An IR operand as a register, an immediate or a memory operand, and sums as addressing modes.
+
+use brisk_ir::{Op as IrOp, Operand as IrOperand, OperandKind, Type, Value};
+use brisk_target::Position;
+
+use super::Selector;
+use super::folding::is_scale;
+use crate::backend::sink::{Sink, mask};
+use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
+
+/// `base + (index << scale_log2) + displacement`, before its terms have registers.
+#[derive(Clone, Copy)]
+struct Sum {
+    base: IrOperand,
+    index: IrOperand,
+    scale_log2: u8,
+    displacement: i32,
+}
+
+/// It leaves room for the offset of a slot or a symbol.
+const LARGEST_DISPLACEMENT: i64 = 1 << 29;
+
+impl<S: Sink> Selector<'_, S> {
+    /// A register that holds the operand and must not be written.
+    #[inline(always)]
+    pub(super) fn register(&mut self, operand: IrOperand, ty: Type) -> Reg {
+        match operand.as_value() {
+            Some(value) if !self.uses[value.index()].deferred => self.sink.input(value, ty),
+            _ => self.computed(operand, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn computed(&mut self, operand: IrOperand, ty: Type) -> Reg {
+        if let Some(value) = self.settled(operand) {
+            return self.sink.input(value, ty);
+        }
+        let register = self.sink.temporary(ty);
+        self.materialize(register, operand, ty);
+        register
+    }
+
+    /// The operand's value, if it is one, after emitting it if it was deferred.
+    #[inline(always)]
+    fn settled(&mut self, operand: IrOperand) -> Option<Value> {
+        let value = operand.as_value()?;
+        if self.uses[value.index()].deferred {
+            let was_nested = std::mem::replace(&mut self.is_nested, true);
+            self.instruction(value, &self.insts[value.index()]);
+            self.is_nested = was_nested;
+        }
+        Some(value)
+    }
+
+    /// Puts an operand that is not a value in a register, and leaves the flags alone.
+    #[inline(never)]
+    pub(super) fn materialize(&mut self, to: Reg, operand: IrOperand, ty: Type) {
+        match operand.kind() {
+            OperandKind::Int(value) if ty.is_int() => {
+                self.sink.emit(crate::backend::context::move_immediate(ty, to, value.into()));
+            }
+            OperandKind::Slot(slot) => {
+                let address = self.sink.slot(slot);
+                self.sink.emit(Inst::two(Op::Lea, Size::Qword, to, address));
+            }
+            _ => {
+                let inst = self.context.constant(self.sink.emitter(), ty, to, operand);
+                self.sink.emit(inst);
+            }
+        }
+    }
+
+    /// The register for the result of `value`, which starts as a copy of the operand.
+    #[inline(always)]
+    pub(super) fn writable(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
+        match operand.as_value() {
+            Some(source) if !self.uses[source.index()].deferred => self.sink.output_from(self.definition(value), source, ty),
+            _ => self.computed_into(value, operand, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn computed_into(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
+        if let Some(load) = self.folded_as(operand, IrOp::Load) {
+            let address = self.address(load.a, load.b.number());
+            let register = self.early_output(value);
+            self.emit(self.context.load(load.ty, register, address));
+            return register;
+        }
+        if let Some(source) = self.settled(operand) {
+            return self.sink.output_from(self.definition(value), source, ty);
+        }
+        let register = self.early_output(value);
+        self.materialize(register, operand, ty);
+        register
+    }
+
+    /// A temporary that starts as a copy of the operand.
+    pub(super) fn copied(&mut self, operand: IrOperand, ty: Type) -> Reg {
+        let register = self.register(operand, ty);
+        if operand.as_value().is_some() { self.duplicate(register, ty) } else { register }
+    }
+
+    pub(super) fn duplicate(&mut self, register: Reg, ty: Type) -> Reg {
+        let copy = self.sink.temporary(ty);
+        self.sink.copy(ty, copy, register);
+        copy
+    }
+
+    /// Claims a machine register and puts the operand in it.
+    #[inline(always)]
+    pub(super) fn put(&mut self, register: Reg, operand: IrOperand, ty: Type) {
+        match operand.as_value() {
+            Some(value) if !self.uses[value.index()].deferred => self.sink.input_in(value, ty, register),
+            _ => self.put_computed(register, operand, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn put_computed(&mut self, register: Reg, operand: IrOperand, ty: Type) {
+        self.sink.claim(mask(register));
+        match self.settled(operand) {
+            Some(value) => self.sink.input_in(value, ty, register),
+            None if operand == IrOperand::UNDEFINED && !S::OPTIMIZING => {}
+            None => self.materialize(register, operand, ty),
+        }
+    }
+
+    /// An integer constant that fits an instruction.
+    #[inline(always)]
+    pub(super) fn immediate(&self, operand: IrOperand) -> Option<i64> {
+        match operand.kind() {
+            OperandKind::Int(value) => Some(value.into()),
+            OperandKind::Wide(_) => i32::try_from(self.context.function.constant_value(operand)?).ok().map(i64::from),
+            _ => None,
+        }
+    }
+
+    /// The address of a deferred load.
+    #[inline(always)]
+    pub(super) fn memory(&mut self, operand: IrOperand) -> Option<Mem> {
+        self.folded_as(operand, IrOp::Load).map(|load| self.address(load.a, load.b.number()))
+    }
+
+    #[inline(never)]
+    pub(super) fn register_or_memory(&mut self, operand: IrOperand, ty: Type) -> Operand {
+        if let Some(address) = self.memory(operand) {
+            return address.into();
+        }
+        match self.context.function.constant_value(operand) {
+            Some(bits) if bits != 0 && !ty.is_int() && ty.size() <= 16 => {
+                self.sink.emitter().constant(&bits.to_le_bytes()[..ty.size().max(4) as usize]).into()
+            }
+            _ => self.register(operand, ty).into(),
+        }
+    }
+
+    /// An integer operand in whichever form is at hand.
+    #[inline(always)]
+    pub(super) fn source(&mut self, operand: IrOperand, ty: Type) -> Operand {
+        match self.immediate(operand) {
+            Some(value) => Operand::Imm(value),
+            None => self.register_or_memory(operand, ty),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn address(&mut self, base: IrOperand, offset: i32) -> Mem {
+        match base.kind() {
+            OperandKind::Slot(slot) => self.sink.slot(slot).offset(offset),
+            OperandKind::Value(value) if !self.uses[value.index()].deferred => Mem::at(self.sink.input(value, Type::I64), offset),
+            _ => self.sum(base, IrOperand::ZERO, offset),
+        }
+    }
+
+    /// The address `a + b + offset`, with as many of their deferred parts as fit.
+    #[inline(never)]
+    pub(super) fn sum(&mut self, a: IrOperand, b: IrOperand, offset: i32) -> Mem {
+        let empty = Sum { base: IrOperand::NONE, index: IrOperand::NONE, scale_log2: 0, displacement: offset };
+        let sum = self.add_terms(empty, a, b).unwrap_or(Sum { base: a, index: b, ..empty });
+        let is_place = |operand: IrOperand| matches!(operand.kind(), OperandKind::Slot(_) | OperandKind::Symbol(_));
+        let (base, index) = if sum.scale_log2 == 0 && is_place(sum.index) { (sum.index, sum.base) } else { (sum.base, sum.index) };
+        let has_index = index != IrOperand::NONE;
+        let is_fixed = self.context.options.position == Position::Fixed;
+        let address = match base.kind() {
+            OperandKind::None => Mem::at(Reg::NONE, 0),
+            OperandKind::Slot(slot) => self.sink.slot(slot),
+            OperandKind::Symbol(symbol) if !has_index && self.context.is_near(symbol) => Mem::symbol(symbol, Access::Direct, 0),
+            OperandKind::Symbol(symbol) if is_fixed && self.context.is_near(symbol) => {
+                Mem { anchor: Anchor::Symbol(symbol, Access::Direct), ..Mem::at(Reg::NONE, 0) }
+            }
+            _ => Mem::at(self.register(base, Type::I64), 0),
+        };
+        let index = if has_index { self.register(index, Type::I64) } else { Reg::NONE };
+        Mem { index, scale_log2: sum.scale_log2, ..address.offset(sum.displacement) }
+    }
+
+    /// Takes deferred terms apart where that leaves room for the rest.
+    fn add_terms(&self, sum: Sum, a: IrOperand, b: IrOperand) -> Option<Sum> {
+        let both = |first: Option<Sum>| self.add_term(first?, b);
+        both(self.add_term(sum, a)).or_else(|| both(add_plain(sum, a)))
+    }
+
+    fn add_term(&self, sum: Sum, term: IrOperand) -> Option<Sum> {
+        let displacement = self.immediate(term).map(|value| value + i64::from(sum.displacement));
+        if let Some(displacement) = displacement.filter(|total| total.abs() < LARGEST_DISPLACEMENT) {
+            return Some(Sum { displacement: displacement as i32, ..sum });
+        }
+        let taken_apart = self.folded(term).and_then(|inst| match inst.op {
+            IrOp::Add => self.add_terms(sum, inst.a, inst.b),
+            _ if is_scale(&inst) && sum.index == IrOperand::NONE => Some(Sum { index: inst.a, scale_log2: inst.b.number() as u8, ..sum }),
+            _ => None,
+        });
+        taken_apart.or_else(|| add_plain(sum, term))
+    }
+}
+
+fn add_plain(sum: Sum, term: IrOperand) -> Option<Sum> {
+    match (sum.base, sum.index) {
+        (IrOperand::NONE, _) => Some(Sum { base: term, ..sum }),
+        (_, IrOperand::NONE) => Some(Sum { index: term, ..sum }),
+        _ => None,
+    }
+}
