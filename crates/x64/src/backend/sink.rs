@@ -64,7 +64,8 @@ impl Transfer {
         let call = Inst::to_symbol(Op::Call, brisk_symbols::Libcall::TlsGetAddress.symbol());
         let padded = [prefix(Op::Data16), self.inst, prefix(Op::Data16), prefix(Op::Data16), prefix(Op::Rex64), call];
         let general = matches!(self.inst.anchor(), Anchor::Symbol(_, Access::TlsGeneral));
-        for inst in if general { &padded[..] } else { &[self.inst, call][..] } {
+        let plain = [self.inst, call];
+        for inst in if general { &padded[..] } else { &plain[..] } {
             emitter.emit_any(inst);
         }
     }

@@ -91,7 +91,11 @@ impl<S: Sink> Selector<'_, S> {
     fn save_variadic_registers(&mut self, places: Places) {
         let save_area = self.sink.scratch(va_list::VECTOR_END, 16);
         for number in places.registers.integer..abi::INTEGER_REGISTERS {
-            self.emit(self.context.store(Type::I64, save_area.offset(number as i32 * 8), INTEGER_ARGUMENTS[number as usize]));
+            self.emit(self.context.store(
+                Type::I64,
+                save_area.offset(number as i32 * 8),
+                INTEGER_ARGUMENTS[number as usize],
+            ));
         }
         let vector_count = if self.context.has(Features::NO_SSE) { 0 } else { abi::VECTOR_REGISTERS };
         for number in places.registers.vector..vector_count {
@@ -181,7 +185,8 @@ impl<S: Sink> Selector<'_, S> {
 
     /// An `F80` that the callee returns and this function does not would stay on the x87 stack.
     fn may_jump(&self, callee: &Signature) -> bool {
-        let has_same_stack = callee.results[0] != Type::F80 || callee.results == self.context.function.signature.results;
+        let has_same_stack =
+            callee.results[0] != Type::F80 || callee.results == self.context.function.signature.results;
         self.context.options.sibling_calls && has_same_stack && !self.context.needs.returns_twice
     }
 
@@ -189,7 +194,11 @@ impl<S: Sink> Selector<'_, S> {
     fn to_symbol(&self, op: Op, callee: IrOperand) -> Option<Inst> {
         let symbol = callee.as_symbol()?;
         let avoids_plt = !self.context.options.plt && self.context.symbols[symbol].linkage != Linkage::Internal;
-        Some(if avoids_plt { Inst::one(op, Size::Qword, Mem::symbol(symbol, Access::Got, 0)) } else { Inst::to_symbol(op, symbol) })
+        Some(if avoids_plt {
+            Inst::one(op, Size::Qword, Mem::symbol(symbol, Access::Got, 0))
+        } else {
+            Inst::to_symbol(op, symbol)
+        })
     }
 
     /// Returns whether there were any.
@@ -230,6 +239,11 @@ impl<S: Sink> Selector<'_, S> {
             }
         }
         let clear_upper = self.uses_wide_vectors && types[0].size() <= 16;
-        self.sink.exit(Transfer { inst: Inst::new(Op::Ret, Size::Qword), uses: mask_of(registers), results: 0, clear_upper });
+        self.sink.exit(Transfer {
+            inst: Inst::new(Op::Ret, Size::Qword),
+            uses: mask_of(registers),
+            results: 0,
+            clear_upper,
+        });
     }
 }

@@ -85,7 +85,9 @@ impl<S: Sink> Selector<'_, S> {
         use IrOp::*;
         match self.folded(operand) {
             Some(inst) if inst.op == And => return self.test_bits(&inst, ty),
-            Some(inst) if matches!(inst.op, Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows) => {
+            Some(inst)
+                if matches!(inst.op, Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows) =>
+            {
                 return self.compare(&inst);
             }
             _ => {}
@@ -97,13 +99,16 @@ impl<S: Sink> Selector<'_, S> {
 
     fn test_bits(&mut self, and: &Ir, ty: Type) -> Test {
         let (a, b) = if and.a.is_constant() { (and.b, and.a) } else { (and.a, and.b) };
-        if let Some(shift) = self.folded(a).filter(|shift| matches!(shift.op, IrOp::LShr | IrOp::AShr) && b == IrOperand::ONE) {
+        if let Some(shift) =
+            self.folded(a).filter(|shift| matches!(shift.op, IrOp::LShr | IrOp::AShr) && b == IrOperand::ONE)
+        {
             let (bits, position) = (self.register(shift.a, shift.ty), self.register(shift.b, shift.ty));
             self.emit(Inst::two(Op::Bt, full_size(shift.ty), bits, position));
             return Cond::B.into();
         }
         let bits = self.context.function.constant_value(b).map(|bits| bits as u64 & u64::MAX >> (64 - ty.bits()));
-        let Some(bits) = bits.filter(|&bits| bits >> 32 == 0 || bits.is_power_of_two() || self.immediate(b).is_some()) else {
+        let Some(bits) = bits.filter(|&bits| bits >> 32 == 0 || bits.is_power_of_two() || self.immediate(b).is_some())
+        else {
             let (left, right) = (self.register_or_memory(a, ty), self.register(b, ty));
             self.emit(Inst::two(Op::Test, exact_size(ty), left, right));
             return Cond::Ne.into();
@@ -133,7 +138,8 @@ impl<S: Sink> Selector<'_, S> {
             self.multiply_wide(Op::Mul, inst, ty);
             return Cond::O.into();
         }
-        let right = if inst.op == IrOp::SMulOverflows { self.register(inst.b, ty).into() } else { self.source(inst.b, ty) };
+        let right =
+            if inst.op == IrOp::SMulOverflows { self.register(inst.b, ty).into() } else { self.source(inst.b, ty) };
         let (op, left) = match inst.op {
             IrOp::SSubOverflows => (Op::Cmp, self.register(inst.a, ty)),
             IrOp::SAddOverflows => (Op::Add, self.copied(inst.a, ty)),

@@ -25,7 +25,12 @@ impl<S: Sink> Selector<'_, S> {
             IrOp::FDiv => [Divss, Divsd, Divps, Divpd],
             IrOp::FSqrt if ty != Type::F128 => {
                 let result = self.writable(value, inst.a, ty);
-                return self.emit_vector(Inst::two(by_type(ty, [Sqrtss, Sqrtsd, Sqrtps, Sqrtpd]), vector_size(ty), result, result));
+                return self.emit_vector(Inst::two(
+                    by_type(ty, [Sqrtss, Sqrtsd, Sqrtps, Sqrtpd]),
+                    vector_size(ty),
+                    result,
+                    result,
+                ));
             }
             IrOp::FNeg | IrOp::FAbs => {
                 let sign = 1u128 << (ty.lane().bits() - 1);
@@ -37,7 +42,7 @@ impl<S: Sink> Selector<'_, S> {
             IrOp::SignedToFloat | IrOp::FloatConvert => return self.convert_to_float(value, inst),
             IrOp::Select => return self.select_float(value, inst),
             IrOp::ExtractLane => return self.extract_lane(value, inst),
-            _ => return self.refuse(value, inst),
+            _ => return self.refuse(inst),
         };
         let (a, b) = self.ordered(inst);
         self.vector_binary(value, by_type(ty, forms), a, b, ty);
@@ -63,7 +68,7 @@ impl<S: Sink> Selector<'_, S> {
                 self.push_float(inst.a, from);
                 return self.pop_float(Some(value), ty);
             }
-            _ if from == ty => return _ = self.writable(value, inst.a, ty),
+            _ if from == ty => return self.copy(value, inst),
             (Type::F32, _) => (Op::Cvtss2sd, Size::Xmm),
             (Type::F64, _) => (Op::Cvtsd2ss, Size::Xmm),
             (_, Type::F32) => (Op::Cvtsi2ss, full_size(from)),
@@ -89,7 +94,7 @@ impl<S: Sink> Selector<'_, S> {
 
     pub(super) fn bitcast(&mut self, value: Value, inst: &Ir) {
         if inst.ty.is_int() == inst.source().is_int() {
-            return _ = self.writable(value, inst.a, inst.ty);
+            return self.copy(value, inst);
         }
         let source = self.register(inst.a, inst.source());
         let result = self.output(value);

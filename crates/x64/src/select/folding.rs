@@ -136,7 +136,9 @@ impl Rules<'_> {
             (Add, Add) => is_wide_enough && (inst.b.is_constant() != user.b.is_constant()),
             (And, Shl | LShr | AShr | RotateLeft) => {
                 let count_bits = user.ty.bits() as i32 - 1;
-                is_wide_enough && user.b == operand && inst.b.as_int().is_some_and(|mask| mask & count_bits == count_bits)
+                is_wide_enough
+                    && user.b == operand
+                    && inst.b.as_int().is_some_and(|mask| mask & count_bits == count_bits)
             }
             (Neg | Sub, RotateLeft) => is_wide_enough && user.b == operand && negated_count(inst, user.ty).is_some(),
             (LShr | AShr, And) => is_wide_enough && user.b == Operand::ONE && !inst.b.is_constant(),

@@ -78,14 +78,21 @@ impl<S: Sink> Selector<'_, S> {
         rest
     }
 
-    fn statement(&mut self, value: Value, asm: &Asm, args: &[IrOperand], outputs: &[Option<Value>]) -> Result<(), &'static str> {
+    fn statement(
+        &mut self,
+        value: Value,
+        asm: &Asm,
+        args: &[IrOperand],
+        outputs: &[Option<Value>],
+    ) -> Result<(), &'static str> {
         let constraints = &asm.asm.operands;
         let clobbered = asm.asm.clobbers.iter().filter_map(|&register| 1u32.checked_shl(machine_register(register).0));
         let clobbers = clobbered.fold(0, |all, one| all | one);
         if clobbers & mask(Reg::RBP) != 0 {
             return Err("bp cannot be used in 'asm' here");
         }
-        let constants: Vec<_> = constraints.iter().zip(args).map(|(constraint, &arg)| self.asm_constant(constraint, arg)).collect();
+        let constants: Vec<_> =
+            constraints.iter().zip(args).map(|(constraint, &arg)| self.asm_constant(constraint, arg)).collect();
         let needs_register: Vec<_> = constants.iter().map(Option::is_none).collect();
         let fixed = choose_fixed(asm, &needs_register, clobbers)?;
         let frame_registers = mask(Reg::RSP) | mask(Reg::RBP);
@@ -117,7 +124,11 @@ impl<S: Sink> Selector<'_, S> {
             operands.push(AsmOperand { place, role, early: constraint.early_clobber });
         }
         let outcome = (asm.asm.label_count != 0).then(|| self.sink.temporary(Type::I32));
-        operands.extend(outcome.map(|outcome| AsmOperand { place: Place::Register(outcome), role: Role::Def, early: true }));
+        operands.extend(outcome.map(|outcome| AsmOperand {
+            place: Place::Register(outcome),
+            role: Role::Def,
+            early: true,
+        }));
         let left_on_stack = self.push_x87_inputs(asm, args, &mut operands);
         let places: Vec<Place> = operands.iter().map(|operand| operand.place).collect();
         self.sink.inline_asm(AsmStatement { inst: value, operands, clobbers: clobbers & !frame_registers });
@@ -129,14 +140,24 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// Refuses a statement that needs more registers than there are, as the sinks count them.
-    fn check_demand(&self, asm: &Asm, args: &[IrOperand], fixed: &[Option<Reg>], needs_register: &[bool], named: u32) -> Result<(), &'static str> {
-        let open = || asm.asm.operands.iter().enumerate().filter(|&(number, _)| fixed[number].is_none() && needs_register[number]);
+    fn check_demand(
+        &self,
+        asm: &Asm,
+        args: &[IrOperand],
+        fixed: &[Option<Reg>],
+        needs_register: &[bool],
+        named: u32,
+    ) -> Result<(), &'static str> {
+        let open = || {
+            asm.asm.operands.iter().enumerate().filter(|&(number, _)| fixed[number].is_none() && needs_register[number])
+        };
         let is_pointer = |number: usize| match args[number].as_symbol() {
             Some(symbol) => !self.context.is_near(symbol),
             None => args[number].as_slot().is_none(),
         };
         let pointers = open().filter(|&(number, constraint)| constraint.is_memory() && is_pointer(number)).count();
-        for (class, others) in [(ANY_GENERAL, pointers + usize::from(asm.asm.label_count != 0)), (VECTOR_REGISTERS, 0)] {
+        for (class, others) in [(ANY_GENERAL, pointers + usize::from(asm.asm.label_count != 0)), (VECTOR_REGISTERS, 0)]
+        {
             let demand = open().filter(|(_, constraint)| allowed(constraint) == Some(class)).count() + others;
             if demand > (class & !named).count_ones() as usize {
                 return Err("'asm' operand has impossible constraints");
@@ -159,13 +180,27 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// The general or vector register of an operand, with its input in it.
-    fn asm_register(&mut self, constraint: &Constraint, ty: Type, fixed: Option<Reg>, input: Option<(IrOperand, Type)>) -> Result<Reg, &'static str> {
+    fn asm_register(
+        &mut self,
+        constraint: &Constraint,
+        ty: Type,
+        fixed: Option<Reg>,
+        input: Option<(IrOperand, Type)>,
+    ) -> Result<Reg, &'static str> {
         let is_general = allowed(constraint).ok_or(IMPOSSIBLE)? & VECTOR_REGISTERS == 0;
-        let fits = |ty: Type| if is_general { ty.size() <= 8 } else { !matches!(ty, Type::F80 | Type::I128) && ty.size() <= 32 };
+        let fits = |ty: Type| {
+            if is_general { ty.size() <= 8 } else { !matches!(ty, Type::F80 | Type::I128) && ty.size() <= 32 }
+        };
         if !fits(ty) || input.is_some_and(|(_, ty)| !fits(ty)) {
             return Err(IMPOSSIBLE);
         }
-        let register_type = if is_general == ty.is_int() { ty } else if is_general { Type::I64 } else { Type::F64 };
+        let register_type = if is_general == ty.is_int() {
+            ty
+        } else if is_general {
+            Type::I64
+        } else {
+            Type::F64
+        };
         Ok(match (input, fixed) {
             (_, Some(register @ (Reg::RSP | Reg::RBP))) => register,
             (Some((arg, ty)), _) if ty.is_int() != is_general => {
@@ -190,7 +225,11 @@ impl<S: Sink> Selector<'_, S> {
         let constraints = &asm.asm.operands;
         let mut inputs: Vec<(u8, bool, usize)> = Vec::new();
         for (number, constraint) in constraints.iter().enumerate().filter(|(_, constraint)| constraint.reads) {
-            let place = if let Some(Registers::Tied(output)) = constraint.registers { &constraints[usize::from(output)] } else { constraint };
+            let place = if let Some(Registers::Tied(output)) = constraint.registers {
+                &constraints[usize::from(output)]
+            } else {
+                constraint
+            };
             inputs.extend(x87_depth(place).map(|depth| (depth, !place.writes, number)));
         }
         inputs.sort_unstable();

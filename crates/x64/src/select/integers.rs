@@ -33,8 +33,11 @@ impl<S: Sink> Selector<'_, S> {
         let Some(value) = a.as_value() else { return a.is_constant() };
         // The first operand is overwritten, so it had better be one that dies here.
         let lives_on = |value: Value| self.uses[value.index()].count > 1 || !self.uses[value.index()].near;
-        let dies = |operand: IrOperand| operand.as_value().is_some_and(|value| !lives_on(value)) && self.folded(operand).is_none();
-        self.uses[value.index()].deferred || S::OPTIMIZING && self.insts[value.index()].op != IrOp::Param && lives_on(value) && dies(b)
+        let dies = |operand: IrOperand| {
+            operand.as_value().is_some_and(|value| !lives_on(value)) && self.folded(operand).is_none()
+        };
+        self.uses[value.index()].deferred
+            || S::OPTIMIZING && self.insts[value.index()].op != IrOp::Param && lives_on(value) && dies(b)
     }
 
     pub(super) fn arithmetic(&mut self, value: Value, inst: &Ir) {
@@ -109,7 +112,9 @@ impl<S: Sink> Selector<'_, S> {
         let is_quick = |factor: i64| matches!(factor, 1 | 3 | 5 | 9);
         let zeros = if factor > 0 { factor.trailing_zeros() } else { 0 };
         let odd = factor >> zeros;
-        let steps = [1, 3, 5, 9].into_iter().find(|&first| odd % first == 0 && is_quick(odd / first) && (first == 1 || zeros == 0));
+        let steps = [1, 3, 5, 9]
+            .into_iter()
+            .find(|&first| odd % first == 0 && is_quick(odd / first) && (first == 1 || zeros == 0));
         let Some(first) = steps.filter(|_| factor > 1 && S::OPTIMIZING) else {
             let source = self.register_or_memory(a, ty);
             let result = self.output(value);
@@ -149,11 +154,18 @@ impl<S: Sink> Selector<'_, S> {
         }
         // The instruction itself takes the count modulo the width.
         let mut count = self.folded_as(inst.b, IrOp::And).map_or(inst.b, |masked| masked.a);
-        if let Some(negated) = self.folded(count).and_then(|count| negated_count(&count, ty)).filter(|_| op == Op::Rol) {
+        if let Some(negated) = self.folded(count).and_then(|count| negated_count(&count, ty)).filter(|_| op == Op::Rol)
+        {
             (op, count) = (Op::Ror, negated);
         }
         if has_three_operands && inst.op != IrOp::RotateLeft {
-            let op = if op == Op::Shl { Op::Shlx } else if op == Op::Shr { Op::Shrx } else { Op::Sarx };
+            let op = if op == Op::Shl {
+                Op::Shlx
+            } else if op == Op::Shr {
+                Op::Shrx
+            } else {
+                Op::Sarx
+            };
             let (source, count) = (self.register(inst.a, ty), self.register(count, ty));
             let result = self.output(value);
             return self.emit(Inst::three(op, size, result, source, count));

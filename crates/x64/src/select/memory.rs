@@ -33,7 +33,7 @@ impl<S: Sink> Selector<'_, S> {
             return self.pop_float(Some(value), ty);
         }
         if !ty.is_int() && self.context.has(Features::NO_SSE) {
-            self.refuse_sse(value);
+            self.refuse_sse();
         }
         let result = self.output(value);
         self.emit(self.context.load(ty, result, address));
@@ -119,7 +119,9 @@ impl<S: Sink> Selector<'_, S> {
         let (mut general, mut vector) = (None, None);
         for (ty, offset) in self.pieces(inst.c.number()) {
             let place = address.offset(offset);
-            if let Some(pattern) = pattern.filter(|&pattern| ty < Type::I64 || ty == Type::I64 && matches!(pattern, 0 | -1)) {
+            if let Some(pattern) =
+                pattern.filter(|&pattern| ty < Type::I64 || ty == Type::I64 && matches!(pattern, 0 | -1))
+            {
                 self.emit(Inst::two(Op::Mov, exact_size(ty), place, pattern >> (64 - ty.bits())));
                 continue;
             }
@@ -204,13 +206,14 @@ impl<S: Sink> Selector<'_, S> {
             _ => TlsModel::InitialExec,
         };
         let asked = symbol.details().tls_model.map_or(options.tls_model, |model| {
-            [TlsModel::GlobalDynamic, TlsModel::LocalDynamic, TlsModel::InitialExec, TlsModel::LocalExec][model as usize]
+            [TlsModel::GlobalDynamic, TlsModel::LocalDynamic, TlsModel::InitialExec, TlsModel::LocalExec]
+                [model as usize]
         });
         best.max(asked)
     }
 
     pub(super) fn thread_local(&mut self, value: Value, inst: &Ir) {
-        let Some(symbol) = inst.a.as_symbol() else { return self.refuse(value, inst) };
+        let Some(symbol) = inst.a.as_symbol() else { return self.refuse(inst) };
         let model = self.tls_model(symbol);
         let base = if model <= TlsModel::LocalDynamic {
             let access = if model == TlsModel::GlobalDynamic { Access::TlsGeneral } else { Access::TlsModule };
@@ -227,7 +230,9 @@ impl<S: Sink> Selector<'_, S> {
         match model {
             TlsModel::GlobalDynamic => {}
             TlsModel::LocalDynamic => self.emit(Inst::two(Op::Lea, Size::Qword, base, offset(Access::TlsModuleOffset))),
-            TlsModel::InitialExec => self.emit(Inst::two(Op::Add, Size::Qword, base, Mem::symbol(symbol, Access::TlsGotOffset, 0))),
+            TlsModel::InitialExec => {
+                self.emit(Inst::two(Op::Add, Size::Qword, base, Mem::symbol(symbol, Access::TlsGotOffset, 0)))
+            }
             TlsModel::LocalExec => self.emit(Inst::two(Op::Lea, Size::Qword, base, offset(Access::TlsOffset))),
         }
         self.output_in(value, base);
@@ -257,7 +262,12 @@ impl<S: Sink> Selector<'_, S> {
             }
             _ => {
                 let result = self.output(value);
-                self.emit(Inst::two(Op::Mov, Size::Qword, result, if inst.op == IrOp::StackSave { Reg::RSP } else { Reg::RBP }));
+                self.emit(Inst::two(
+                    Op::Mov,
+                    Size::Qword,
+                    result,
+                    if inst.op == IrOp::StackSave { Reg::RSP } else { Reg::RBP },
+                ));
             }
         }
     }

@@ -39,7 +39,8 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
         uses,
         sink,
         is_nested: false,
-        uses_wide_vectors: context.has(brisk_target::Features::AVX) && function.insts.iter().any(|inst| inst.ty.size() > 16),
+        uses_wide_vectors: context.has(brisk_target::Features::AVX)
+            && function.insts.iter().any(|inst| inst.ty.size() > 16),
         extended: HashMap::default(),
         scratch: None,
         variadic: None,
@@ -114,7 +115,7 @@ impl<S: Sink> Selector<'_, S> {
             SDiv | UDiv | SRem | URem => self.divide(value, inst),
             SMulHigh | UMulHigh => self.multiply_high(value, inst),
             SignExtend | ZeroExtend => self.extend(value, inst),
-            Copy | Truncate => _ = self.writable(value, inst.a, inst.ty),
+            Copy | Truncate => self.copy(value, inst),
             Neg | Not | ByteSwap | Abs => self.unary(value, inst),
             LeadingZeros | TrailingZeros | PopCount => self.count_bits(value, inst),
             Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows => self.set_from_flags(value, inst),
@@ -142,31 +143,36 @@ impl<S: Sink> Selector<'_, S> {
                 let target = self.register_or_memory(inst.a, Type::I64);
                 self.sink.indirect_jump(Inst::one(Op::Jmp, Size::Qword, target));
             }
-            _ => self.refuse(value, inst),
+            _ => self.refuse(inst),
         }
     }
 
     #[inline(never)]
     fn non_integer(&mut self, value: Value, inst: &Ir) {
         match inst.ty {
-            _ if self.context.has(brisk_target::Features::NO_SSE) && inst.ty != Type::F80 => self.refuse_sse(value),
+            _ if self.context.has(brisk_target::Features::NO_SSE) && inst.ty != Type::F80 => self.refuse_sse(),
             _ if inst.op == IrOp::Bitcast => self.bitcast(value, inst),
             Type::F80 => self.extended_arithmetic(value, inst),
-            _ if inst.op == IrOp::Copy => _ = self.writable(value, inst.a, inst.ty),
+            _ if inst.op == IrOp::Copy => self.copy(value, inst),
             ty if ty.is_vector() => self.vector_instruction(value, inst),
             _ => self.float_instruction(value, inst),
         }
     }
 
-    #[cold]
-    fn refuse(&mut self, value: Value, inst: &Ir) {
-        let message = format!("the x86-64 back end has no '{}' of type {}", inst.op.name(), inst.ty.name());
-        self.fail(self.context.function.location(value), message);
+    /// For what changes no bit that matters.
+    fn copy(&mut self, value: Value, inst: &Ir) {
+        self.writable(value, inst.a, inst.ty);
     }
 
     #[cold]
-    fn refuse_sse(&mut self, value: Value) {
-        self.fail(self.context.function.location(value), "floating-point or vector code with SSE disabled");
+    fn refuse(&mut self, inst: &Ir) {
+        let message = format!("the x86-64 back end has no '{}' of type {}", inst.op.name(), inst.ty.name());
+        self.fail(Loc::NONE, message);
+    }
+
+    #[cold]
+    fn refuse_sse(&mut self) {
+        self.fail(Loc::NONE, "floating-point or vector code with SSE disabled");
     }
 
     #[cold]

@@ -74,7 +74,9 @@ impl<S: Sink> Selector<'_, S> {
     #[inline(always)]
     pub(super) fn writable(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
         match operand.as_value() {
-            Some(source) if !self.uses[source.index()].deferred => self.sink.output_from(self.definition(value), source, ty),
+            Some(source) if !self.uses[source.index()].deferred => {
+                self.sink.output_from(self.definition(value), source, ty)
+            }
             _ => self.computed_into(value, operand, ty),
         }
     }
@@ -168,7 +170,9 @@ impl<S: Sink> Selector<'_, S> {
     pub(super) fn address(&mut self, base: IrOperand, offset: i32) -> Mem {
         match base.kind() {
             OperandKind::Slot(slot) => self.sink.slot(slot).offset(offset),
-            OperandKind::Value(value) if !self.uses[value.index()].deferred => Mem::at(self.sink.input(value, Type::I64), offset),
+            OperandKind::Value(value) if !self.uses[value.index()].deferred => {
+                Mem::at(self.sink.input(value, Type::I64), offset)
+            }
             _ => self.sum(base, IrOperand::ZERO, offset),
         }
     }
@@ -179,13 +183,16 @@ impl<S: Sink> Selector<'_, S> {
         let empty = Sum { base: IrOperand::NONE, index: IrOperand::NONE, scale_log2: 0, displacement: offset };
         let sum = self.add_terms(empty, a, b).unwrap_or(Sum { base: a, index: b, ..empty });
         let is_place = |operand: IrOperand| matches!(operand.kind(), OperandKind::Slot(_) | OperandKind::Symbol(_));
-        let (base, index) = if sum.scale_log2 == 0 && is_place(sum.index) { (sum.index, sum.base) } else { (sum.base, sum.index) };
+        let (base, index) =
+            if sum.scale_log2 == 0 && is_place(sum.index) { (sum.index, sum.base) } else { (sum.base, sum.index) };
         let has_index = index != IrOperand::NONE;
         let is_fixed = self.context.options.position == Position::Fixed;
         let address = match base.kind() {
             OperandKind::None => Mem::at(Reg::NONE, 0),
             OperandKind::Slot(slot) => self.sink.slot(slot),
-            OperandKind::Symbol(symbol) if !has_index && self.context.is_near(symbol) => Mem::symbol(symbol, Access::Direct, 0),
+            OperandKind::Symbol(symbol) if !has_index && self.context.is_near(symbol) => {
+                Mem::symbol(symbol, Access::Direct, 0)
+            }
             OperandKind::Symbol(symbol) if is_fixed && self.context.is_near(symbol) => {
                 Mem { anchor: Anchor::Symbol(symbol, Access::Direct), ..Mem::at(Reg::NONE, 0) }
             }
@@ -208,7 +215,9 @@ impl<S: Sink> Selector<'_, S> {
         }
         let taken_apart = self.folded(term).and_then(|inst| match inst.op {
             IrOp::Add => self.add_terms(sum, inst.a, inst.b),
-            _ if is_scale(&inst) && sum.index == IrOperand::NONE => Some(Sum { index: inst.a, scale_log2: inst.b.number() as u8, ..sum }),
+            _ if is_scale(&inst) && sum.index == IrOperand::NONE => {
+                Some(Sum { index: inst.a, scale_log2: inst.b.number() as u8, ..sum })
+            }
             _ => None,
         });
         taken_apart.or_else(|| add_plain(sum, term))

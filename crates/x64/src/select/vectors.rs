@@ -60,7 +60,9 @@ impl<S: Sink> Selector<'_, S> {
         let single = single_instruction(inst.op, ty, self.context.function.features);
         let result = match (inst.op, single) {
             (IrOp::Shl | IrOp::LShr | IrOp::AShr, Some(op)) => {
-                let count = self.immediate(inst.b).map_or_else(|| self.in_first_lane(inst.b, Type::I32).into(), |count| Operand::Imm(count & 63));
+                let count = self
+                    .immediate(inst.b)
+                    .map_or_else(|| self.in_first_lane(inst.b, Type::I32).into(), |count| Operand::Imm(count & 63));
                 let source = self.register(inst.a, ty);
                 self.combine(op, ty, source, count)
             }
@@ -142,7 +144,8 @@ impl<S: Sink> Selector<'_, S> {
             let [even, odd] = [low, odd].map(|products| self.shuffled(Op::Pshufd, ty, products, 0b1000));
             return self.combine(Op::Punpckldq, ty, even, odd);
         }
-        let [first, second] = [(upper_a, b), (upper_b, a)].map(|(upper, lower)| self.combine(Op::Pmuludq, ty, upper, lower));
+        let [first, second] =
+            [(upper_a, b), (upper_b, a)].map(|(upper, lower)| self.combine(Op::Pmuludq, ty, upper, lower));
         let cross = self.combine(Op::Paddq, ty, first, second);
         let cross = self.combine(Op::Psllq, ty, cross, 32);
         self.combine(Op::Paddq, ty, low, cross)
@@ -153,7 +156,8 @@ impl<S: Sink> Selector<'_, S> {
         use Condition::*;
         let (ty, condition) = (inst.ty, inst.condition());
         let swaps = matches!(condition, Less | GreaterEqual | Below | AboveEqual);
-        let mut operands = if swaps { [inst.b, inst.a] } else { [inst.a, inst.b] }.map(|operand| self.register(operand, ty));
+        let mut operands =
+            if swaps { [inst.b, inst.a] } else { [inst.a, inst.b] }.map(|operand| self.register(operand, ty));
         if condition >= Below {
             let sign = self.lane_constant(ty, 1 << (ty.lane().bits() - 1));
             operands = operands.map(|operand| self.combine(Op::Pxor, ty, operand, sign));
@@ -170,14 +174,16 @@ impl<S: Sink> Selector<'_, S> {
     pub(super) fn blend(&mut self, value: Value, mask: Reg, inst: &Ir) {
         let ty = inst.ty;
         let is_integer = ty.lane().is_int() && (ty.size() == 16 || self.context.has(Features::AVX2));
-        let [and, and_not, or] = if is_integer { [Op::Pand, Op::Pandn, Op::Por] } else { [Op::Andps, Op::Andnps, Op::Orps] };
+        let [and, and_not, or] =
+            if is_integer { [Op::Pand, Op::Pandn, Op::Por] } else { [Op::Andps, Op::Andnps, Op::Orps] };
         let [then, otherwise] = [(and, inst.b), (and_not, inst.c)].map(|(op, arm)| {
             (arm != IrOperand::ZERO || op == and && inst.c == arm).then(|| {
                 let arm = self.register(arm, ty);
                 self.combine(op, ty, mask, arm)
             })
         });
-        let result = [then, otherwise].into_iter().flatten().reduce(|then, otherwise| self.combine(or, ty, then, otherwise));
+        let result =
+            [then, otherwise].into_iter().flatten().reduce(|then, otherwise| self.combine(or, ty, then, otherwise));
         self.output_in(value, result.unwrap_or(mask));
     }
 

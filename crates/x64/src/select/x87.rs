@@ -22,7 +22,10 @@ impl<S: Sink> Selector<'_, S> {
         if ty == Type::F80 {
             let address = match operand.as_value() {
                 Some(value) => self.extended_home(value),
-                None => self.sink.emitter().constant(&self.context.function.constant_value(operand).unwrap_or(0).to_le_bytes()),
+                None => self
+                    .sink
+                    .emitter()
+                    .constant(&self.context.function.constant_value(operand).unwrap_or(0).to_le_bytes()),
             };
             return self.x87(Op::Fldt, address);
         }
@@ -67,7 +70,7 @@ impl<S: Sink> Selector<'_, S> {
             IrOp::FAbs => Some(Op::Fabs),
             IrOp::FSqrt => Some(Op::Fsqrt),
             IrOp::Copy | IrOp::SignedToFloat | IrOp::FloatConvert => None,
-            _ => return self.refuse(value, inst),
+            _ => return self.refuse(inst),
         };
         self.push_float(inst.a, if inst.op.is_conversion() { inst.source() } else { Type::F80 });
         match op {
