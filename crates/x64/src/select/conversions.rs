@@ -1,0 +1,96 @@
+//! Drops the integer conversions that need no instruction, before the optimizing tier selects.
+//!
+//! A truncation changes no bit that matters. A zero extension has nothing to do if the selector's
+//! instruction for its operand has cleared the upper bits already, as every 32-bit operation does.
+//! Their users then read the operand itself, at their own width, so the IR is no longer well typed.
+
+use brisk_base::IdVec;
+use brisk_ir::{Function, Op, Operand, Type, Value};
+
+pub(crate) fn drop_free(function: &mut Function) {
+    let widths = Widths::of(function);
+    let is_free = |value: &Value| {
+        let inst = &function[*value];
+        let is_needless = match inst.op {
+            Op::Truncate => true,
+            Op::ZeroExtend => inst.ty.is_int() && widths.of_operand(function, inst.a) <= inst.source().bits(),
+            _ => false,
+        };
+        is_needless && inst.ty.is_int() && inst.a.as_value().is_some()
+    };
+    let free: Vec<Value> =
+        function.layout.iter().flat_map(|&block| &function[block].insts).copied().filter(is_free).collect();
+    for value in free {
+        function.replace(value, function[value].a);
+    }
+    function.remove_copies();
+}
+
+/// For each block parameter, whether the upper half of its register may hold something.
+struct Widths {
+    is_wide: IdVec<Value, bool>,
+}
+
+impl Widths {
+    /// Assumes the best of every `I32` parameter, and then follows the arguments that prove otherwise.
+    fn of(function: &Function) -> Widths {
+        let mut widths = Widths { is_wide: IdVec::filled(true, function.insts.len()) };
+        for &param in function.layout[1..].iter().flat_map(|&block| &function[block].params) {
+            widths.is_wide[param] = function[param].ty != Type::I32;
+        }
+        // Pairs of an argument that is a parameter, and the parameter that it is passed to.
+        let (mut flows, mut spreading) = (Vec::new(), Vec::new());
+        for edge in function.layout.iter().flat_map(|&block| &function[block].edges) {
+            for (&arg, &param) in edge.args.iter().zip(&function[edge.target].params) {
+                let source = through_truncations(function, arg);
+                if !source.is_constant() && widths.of_operand(function, source) > 32 {
+                    spreading.push(param);
+                }
+                flows.extend(
+                    source.as_value().filter(|&source| function[source].op == Op::Param).map(|source| (source, param)),
+                );
+            }
+        }
+        flows.sort_unstable();
+        while let Some(param) = spreading.pop() {
+            if !std::mem::replace(&mut widths.is_wide[param], true) {
+                let from_it =
+                    flows[flows.partition_point(|flow| flow.0 < param)..].iter().take_while(|flow| flow.0 == param);
+                spreading.extend(from_it.map(|flow| flow.1));
+            }
+        }
+        widths
+    }
+
+    /// How many low bits of the operand's register may be set.
+    fn of_operand(&self, function: &Function, operand: Operand) -> u32 {
+        use Op::*;
+        let Some(value) = through_truncations(function, operand).as_value() else { return 64 };
+        let inst = &function[value];
+        let (bits, constant) = (inst.ty.bits(), function.constant_value(inst.b));
+        match (inst.op, constant) {
+            (Param, _) if !self.is_wide[value] => 32,
+            (Load, _) => bits,
+            (ZeroExtend, _) => inst.source().bits(),
+            (Compare, _) => 1,
+            (And, Some(mask @ 0..)) => i128::BITS - mask.leading_zeros(),
+            (LShr, Some(count @ 1..)) if bits >= 32 && count < bits.into() => bits - count as u32,
+            (
+                Add | Sub | Mul | SDiv | UDiv | SRem | URem | And | Or | Xor | Shl | LShr | AShr | RotateLeft | SMin
+                | SMax | UMin | UMax | Neg | Not | Abs | PopCount | ByteSwap | Select | SignExtend | FloatToSigned,
+                _,
+            ) if inst.ty == Type::I32 => 32,
+            _ => 64,
+        }
+    }
+}
+
+fn through_truncations(function: &Function, mut operand: Operand) -> Operand {
+    while let Some(inst) = function.definition(operand).filter(|inst| matches!(inst.op, Op::Truncate | Op::Copy)) {
+        if inst.a.as_value().is_none() {
+            break;
+        }
+        operand = inst.a;
+    }
+    operand
+}
