@@ -11,7 +11,7 @@ pub mod parallel;
 pub use bitset::BitSet;
 pub use depth::with_stack;
 pub use id::{Id, IdVec};
-pub use names::{Name, Names};
+pub use names::{Name, Names, ShortName};
 pub use rustc_hash::{FxBuildHasher, FxHashMap as HashMap, FxHashSet as HashSet};
 
 /// A place in the source, as one offset into all the text of a unit. `brisk-source` turns it into a

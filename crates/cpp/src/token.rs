@@ -8,7 +8,8 @@ use brisk_base::{Loc, Name};
 macro_rules! kinds {
     (special { $($(#[$special_doc:meta])* $special:ident $description:literal,)* }
      punctuators { $($punctuator:ident $symbol:literal,)* }
-     keywords { $($keyword:ident $word:literal,)* }) => {
+     keywords { $($keyword:ident $word:literal,)* }
+     internal { $($(#[$internal_doc:meta])* $internal:ident,)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(u8)]
         pub enum Kind {
@@ -16,9 +17,18 @@ macro_rules! kinds {
             $($punctuator,)*
             Identifier,
             $($keyword,)*
+            $($(#[$internal_doc])* #[doc(hidden)] $internal,)*
         }
 
         impl Kind {
+            /// The kind of a word, by the low byte of its tag.
+            pub(crate) const OF_TAG: [Kind; 256] = {
+                let mut kinds = [Kind::Identifier; 256];
+                $(kinds[Kind::$keyword.tag() as usize] = Kind::$keyword;)*
+                kinds[Kind::MacroName.tag() as usize] = Kind::MacroName;
+                kinds
+            };
+
             /// The main spelling of a keyword or punctuator, or what the kind is called in a message.
             pub const fn text(self) -> &'static str {
                 match self {
@@ -26,6 +36,7 @@ macro_rules! kinds {
                     $(Kind::$punctuator => $symbol,)*
                     Kind::Identifier => "identifier",
                     $(Kind::$keyword => $word,)*
+                    $(Kind::$internal)|* => "token",
                 }
             }
         }
@@ -44,10 +55,6 @@ kinds! {
         String "string constant",
         /// A pragma that matters to the parser; see `Preprocessor::pragma`.
         Pragma "'#pragma'",
-        /// A character that starts no token, or an unterminated literal. A parser never gets one.
-        Stray "stray character",
-        /// Used while macros are expanded. A parser never gets one.
-        Internal "internal token",
     }
     punctuators {
         LeftParen "(", RightParen ")", LeftBracket "[", RightBracket "]", LeftBrace "{", RightBrace "}",
@@ -82,23 +89,63 @@ kinds! {
         False "false", Nullptr "nullptr", Real "__real__", Imag "__imag__", Func "__func__",
         PrettyFunction "__PRETTY_FUNCTION__",
     }
+    // A parser never gets these.
+    internal {
+        /// A word that names a macro.
+        MacroName,
+        /// A macro's name that was met inside its own expansion, and so is never expanded.
+        Painted,
+        /// A character that starts no token, or a literal that has no end.
+        Stray,
+        /// Only for `-C`.
+        Comment,
+        /// The expansion of the macro in the payload ends here.
+        MacroEnd,
+        /// The tokens that have been lexed end here.
+        Refill,
+        /// The `#` that starts a directive.
+        Directive,
+        /// What an empty argument leaves for `##` to work on.
+        Placemarker,
+        /// In a macro's body, the argument in the payload, expanded.
+        Parameter,
+        /// The argument as it was written.
+        RawParameter,
+        /// The argument as a string.
+        Stringify,
+        Paste,
+        /// `__VA_OPT__`; the payload is the number of tokens that it governs.
+        Optional,
+        StringifyOptional,
+    }
 }
 
 impl Kind {
     /// An identifier or a keyword: it has a [`Token::name`].
     #[inline(always)]
     pub const fn is_word(self) -> bool {
-        self as u8 >= Kind::Identifier as u8
+        self as u8 >= Kind::Identifier as u8 && self as u8 <= Kind::Painted as u8
     }
 
     #[inline(always)]
     pub const fn is_keyword(self) -> bool {
-        self as u8 > Kind::Identifier as u8
+        self as u8 > Kind::Identifier as u8 && (self as u8) < Kind::MacroName as u8
     }
 
     #[inline(always)]
     pub const fn is_punctuator(self) -> bool {
-        self as u8 >= Kind::LeftParen as u8 && !self.is_word()
+        self as u8 >= Kind::LeftParen as u8 && (self as u8) < Kind::Identifier as u8
+    }
+
+    /// It has a spelling of its own, which is in the text or interned.
+    #[inline(always)]
+    pub(crate) const fn is_literal(self) -> bool {
+        matches!(self, Kind::Number | Kind::Character | Kind::String | Kind::Stray | Kind::Comment)
+    }
+
+    /// How the interner remembers that a word is of this kind. A new word's tag is zero.
+    pub(crate) const fn tag(self) -> u32 {
+        self as u32 - Kind::Identifier as u32
     }
 }
 
@@ -113,18 +160,40 @@ pub struct Token {
 
 const _: () = assert!(size_of::<Token>() == 8);
 
+pub(crate) const PAYLOAD_LIMIT: u32 = 1 << 23;
+/// A literal's payload from here on is this plus its length, and its spelling is at its location.
+/// Below this it is the interned spelling.
+pub(crate) const IN_TEXT: u32 = PAYLOAD_LIMIT - 4096;
+/// The payload of a punctuator that is spelled as a digraph.
+pub(crate) const DIGRAPH: u32 = 1;
+const SPACE: u64 = 1 << 8;
+
 impl Token {
     pub const END: Token = Token::new(Kind::End, 0, Loc::NONE);
 
+    /// Built as one word, since a token that is stored in parts stalls the load that follows.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    const fn compose(kind: Kind, others: u64) -> Token {
+        // SAFETY: the first byte is a valid `Kind`, and the other fields take any bits.
+        unsafe { std::mem::transmute::<[u8; 8], Token>((others & !0xff | kind as u64).to_le_bytes()) }
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    const fn bits(self) -> u64 {
+        // SAFETY: a token has no padding.
+        u64::from_le_bytes(unsafe { std::mem::transmute::<Token, [u8; 8]>(self) })
+    }
+
     #[inline(always)]
     pub const fn new(kind: Kind, payload: u32, loc: Loc) -> Token {
-        let [_, low, middle, high] = (payload << 9).to_le_bytes();
-        Token { kind, rest: [low, middle, high], loc }
+        Token::compose(kind, (loc.0.to_le() as u64) << 32 | (payload << 9) as u64)
     }
 
     #[inline(always)]
     pub(crate) const fn payload(self) -> u32 {
-        u32::from_le_bytes([self.kind as u8, self.rest[0], self.rest[1], self.rest[2]]) >> 9
+        self.bits() as u32 >> 9
     }
 
     /// The spelling of an identifier or a keyword.
@@ -137,5 +206,31 @@ impl Token {
     #[inline(always)]
     pub const fn integer(self) -> u32 {
         self.payload()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is(self, name: Name) -> bool {
+        self.kind.is_word() && self.name() == name
+    }
+
+    #[inline(always)]
+    pub(crate) const fn has_space(self) -> bool {
+        self.bits() & SPACE != 0
+    }
+
+    #[inline(always)]
+    pub(crate) const fn with_space(self, space: bool) -> Token {
+        Token::compose(self.kind, self.bits() & !SPACE | (space as u64 * SPACE))
+    }
+
+    #[inline(always)]
+    pub(crate) const fn with_kind(self, kind: Kind) -> Token {
+        Token::compose(kind, self.bits())
+    }
+
+    /// Not for a literal whose spelling is in the text.
+    #[inline(always)]
+    pub(crate) const fn at(self, loc: Loc) -> Token {
+        Token::compose(self.kind, (loc.0.to_le() as u64) << 32 | self.bits() as u32 as u64)
     }
 }

@@ -10,6 +10,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::ptr::null_mut;
 
 /// The top bit of a location marks a macro expansion.
@@ -129,15 +130,26 @@ impl Text {
         self.close(start..start + piece.len())
     }
 
-    /// Adds the whole of a file. `size` is its length if it is a regular file, and otherwise zero.
-    pub fn add_file(&mut self, mut file: &File, size: u64) -> io::Result<Range<u32>> {
-        let size = usize::try_from(size).map_err(|_| too_much())?;
-        let (mut start, mut end) = (self.used, self.used);
+    /// Adds the whole of a file. Unless it `may_be_large`, the usual file takes one system call.
+    pub fn add_file(&mut self, mut file: &File, may_be_large: bool) -> io::Result<Range<u32>> {
+        let mut start = self.used;
+        if !may_be_large {
+            // This fails on a pipe, so a short count means the end of the file.
+            match file.read_at(self.room(start, MAP_FROM)?, 0) {
+                Ok(count) if count < MAP_FROM => return self.close(start..start + count),
+                Ok(count) => start = self.close(start..start + count)?.end as usize + 2,
+                Err(error) if error.kind() == io::ErrorKind::IsADirectory => return Err(error),
+                Err(_) => {}
+            }
+        }
+        let size = usize::try_from(file.metadata()?.len()).map_err(|_| too_much())?;
+        let mut end = start;
         if size >= MAP_FROM {
             start = start.next_multiple_of(GRANULE);
             end = start + self.map(file, start, size / GRANULE * GRANULE)?;
             file.seek(io::SeekFrom::Start((end - start) as u64))?;
         }
+        // A pipe has no size.
         while size == 0 || end < start + size {
             let wanted = if size == 0 { GRANULE } else { start + size - end };
             self.used = end;
@@ -167,8 +179,8 @@ impl Text {
     }
 
     /// Gives back the pages before `at`, if it is in a mapped file. Reading them again brings them back.
-    pub(crate) fn release_before(&mut self, at: usize) {
-        if let Some(part) = self.mapped.iter().find(|part| part.contains(&at)) {
+    pub fn release_before(&mut self, at: usize) {
+        if let Some(part) = self.mapped.iter().find(|part| (part.start..part.end + GRANULE).contains(&at)) {
             let length = at / GRANULE * GRANULE - part.start;
             // SAFETY: the pages are an unchanged mirror of a file, so their contents stay.
             unsafe { libc::madvise(self.base.add(part.start).cast(), length, libc::MADV_DONTNEED) };

@@ -1,0 +1,315 @@
+//! Finding headers (C23 6.10.3).
+//!
+//! System calls are most of the cost of a small unit, so each path is tried once, and a directory that
+//! lacks `bits/` is not asked for anything in it again. A file is read once, however often it is included.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use brisk_base::{HashMap, Loc, Name, Names};
+use brisk_source::{Diagnostics, FileId, Warning};
+
+use crate::literal::{Encoding, between_quotes};
+use crate::source::Reach;
+use crate::{Kind, Options, Preprocessor, Token, headers, words};
+
+pub(crate) struct Header {
+    pub name: FileId,
+    pub text: Range<u32>,
+    pub guard: Option<Name>,
+    pub entered: bool,
+    pub once: bool,
+    listed: bool,
+}
+
+impl Header {
+    pub fn new(name: FileId, text: Range<u32>) -> Header {
+        Header { name, text, guard: None, entered: false, once: false, listed: false }
+    }
+}
+
+pub(crate) struct HeaderName {
+    pub path: Vec<u8>,
+    pub angled: bool,
+    /// `Loc::NONE` on the command line, where a search starts in the working directory.
+    pub loc: Loc,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    pub header: usize,
+    pub system: bool,
+    pub next_directory: Option<usize>,
+}
+
+struct Directory {
+    /// Ends in a slash, or is empty for the compiler's own headers.
+    prefix: Vec<u8>,
+    system: bool,
+}
+
+/// What the tag of a path in [`Search::paths`] says. From `FIRST_HEADER` on, it is an index.
+const UNTRIED: u32 = 0;
+const MISSING: u32 = 1;
+const FIRST_HEADER: u32 = 2;
+
+#[derive(Default)]
+pub(crate) struct Search {
+    directories: Vec<Directory>,
+    /// Where a search for `<name>` starts.
+    first_angled: usize,
+    paths: Names,
+    /// By the name as written and the directory that the search started at.
+    results: HashMap<(Name, u32), Found>,
+    /// The headers that have `#pragma once`, by their size.
+    once: HashMap<usize, Vec<usize>>,
+}
+
+pub(crate) fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().filter(|metadata| metadata.is_dir()).map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+impl Search {
+    /// As in gcc, a directory is searched once, and one that is a system directory keeps its place as such.
+    pub fn new(options: &Options, diagnostics: &mut Diagnostics) -> Search {
+        let mut seen = Vec::new();
+        let mut chain = |paths: &[std::path::PathBuf], system: bool, seen: &mut Vec<(u64, u64)>| {
+            let mut directories = Vec::new();
+            for path in paths {
+                match identity(path) {
+                    Some(identity) if seen.contains(&identity) => {}
+                    Some(identity) => {
+                        seen.push(identity);
+                        let mut prefix = path.as_os_str().as_bytes().to_vec();
+                        if !prefix.ends_with(b"/") {
+                            prefix.push(b'/');
+                        }
+                        directories.push(Directory { prefix, system });
+                    }
+                    None if system => {}
+                    None => {
+                        let message = format_args!("{}: No such file or directory", path.display());
+                        diagnostics.warn(Warning::MissingIncludeDirs, Loc::NONE, message);
+                    }
+                }
+            }
+            directories
+        };
+        let mut system = chain(&options.system_directories, true, &mut seen);
+        system.extend(options.built_in_headers.then(|| Directory { prefix: Vec::new(), system: true }));
+        system.extend(chain(&options.standard_directories, true, &mut seen));
+        let mut directories = chain(&options.quote_directories, false, &mut seen.clone());
+        let first_angled = directories.len();
+        directories.extend(chain(&options.include_directories, false, &mut seen));
+        directories.extend(system);
+        Search { directories, first_angled, ..Search::default() }
+    }
+}
+
+impl Preprocessor {
+    pub(crate) fn include_directive(&mut self, directive: Token) {
+        if !directive.is(words::INCLUDE) {
+            let name = self.names.text(directive.name());
+            self.diagnostics.warn(Warning::Pedantic, directive.loc, format_args!("#{name} is a GCC extension"));
+        }
+        let name = match self.written_header_name() {
+            Some(name) => {
+                self.expect_line_end(directive, Warning::Extension);
+                Some(name)
+            }
+            None => self.with_line(|this| {
+                let name = this.header_name(directive)?;
+                let extra = this.operand();
+                this.report_extra(extra, directive, Warning::Extension);
+                Some(name)
+            }),
+        };
+        let Some(name) = name else { return };
+        let (depth, most) = (self.suspended.len(), self.options.max_include_depth);
+        if name.path.is_empty() {
+            self.diagnostics.error(name.loc, "empty filename in #include");
+        } else if depth + 1 >= most as usize {
+            let advice = "use -fmax-include-depth=DEPTH to increase the maximum";
+            self.fatal(name.loc, format_args!("#include nested depth exceeds maximum of {most} ({advice})"));
+        } else {
+            self.include(&name, directive.is(words::INCLUDE_NEXT));
+            if directive.is(words::IMPORT) && self.suspended.len() > depth {
+                self.include_once();
+            }
+        }
+    }
+
+    /// A name that stands in the text between `<>` or `""`, where nothing is an escape or a comment.
+    pub(crate) fn written_header_name(&mut self) -> Option<HeaderName> {
+        let open = self.text.past_blanks(self.at).ok()?;
+        let closer = match self.text.byte(open) {
+            b'<' => b'>',
+            b'"' => b'"',
+            _ => return None,
+        };
+        let close = self.text.find(open + 1, |lanes| lanes.is(closer).or(lanes.is(b'\n')));
+        (self.text.byte(close) == closer).then(|| {
+            self.at = close + 1;
+            let path = self.diagnostics.sources.text.bytes()[open + 1..close].to_vec();
+            HeaderName { path, angled: closer == b'>', loc: Loc(open as u32) }
+        })
+    }
+
+    /// A name that is made of the tokens in the stream.
+    pub(crate) fn header_name(&mut self, operator: Token) -> Option<HeaderName> {
+        let written = self.stream.tokens[self.stream.at].kind == Kind::Less && self.active == 0;
+        let first = self.expanded();
+        if first.kind == Kind::String && self.encoding(first) == Encoding::Plain {
+            return Some(HeaderName { path: between_quotes(&self.spelling(first)).to_vec(), angled: false, loc: first.loc });
+        }
+        self.require(first, first.kind == Kind::Less, "\"FILENAME\" or <FILENAME>", operator)?;
+        let written = written && !self.diagnostics.sources.in_macro(first.loc);
+        let mut path = Vec::new();
+        loop {
+            let token = if written { self.raw(Reach::Unit) } else { self.expanded() };
+            self.require(token, token.kind != Kind::End, "a closing '>'", operator)?;
+            if token.kind == Kind::Greater {
+                return Some(HeaderName { path, angled: true, loc: first.loc });
+            } else if token.has_space() {
+                path.push(b' ');
+            }
+            self.write_spelling(token, &mut path);
+        }
+    }
+
+    pub(crate) fn include(&mut self, name: &HeaderName, next: bool) {
+        let found = match self.find_header(name, next) {
+            Ok(found) => found,
+            Err(error) if error.kind() == io::ErrorKind::NotFound && self.options.missing_headers_are_generated => {
+                return self.dependencies.push((name.path.clone(), self.file.system));
+            }
+            Err(error) => return self.unreadable(name.loc, &name.path, &error),
+        };
+        let Header { guard, once, .. } = self.headers[found.header];
+        if once || guard.is_some_and(|guard| self.is_defined(guard)) || self.is_copy_of_once(found.header) {
+            return;
+        }
+        self.list_dependency(found.header, found.system || self.file.system);
+        self.enter(found, self.diagnostics.sources.site(name.loc));
+    }
+
+    pub(crate) fn list_dependency(&mut self, header: usize, system: bool) {
+        let header = &mut self.headers[header];
+        let path = self.diagnostics.sources.file_name(header.name).as_os_str().as_bytes();
+        if !std::mem::replace(&mut header.listed, true) && !(path.starts_with(b"<") && path.ends_with(b">")) {
+            self.dependencies.push((path.to_vec(), system));
+        }
+    }
+
+    /// `#pragma once` for the file that is being read.
+    pub(crate) fn include_once(&mut self) {
+        let header = &mut self.headers[self.file.header];
+        header.once = true;
+        self.search.once.entry(header.text.len()).or_default().push(self.file.header);
+    }
+
+    /// Whether a header is another path to one with `#pragma once`: as in gcc, the same bytes and date.
+    fn is_copy_of_once(&self, index: usize) -> bool {
+        let (header, sources) = (&self.headers[index], &self.diagnostics.sources);
+        let text = |header: &Header| &sources.text.bytes()[header.text.start as usize..header.text.end as usize];
+        let date = |header: &Header| fs::metadata(sources.file_name(header.name)).map(|metadata| metadata.mtime()).ok();
+        let mut others = self.search.once.get(&header.text.len()).into_iter().flatten().map(|&other| &self.headers[other]);
+        others.any(|other| text(other) == text(header) && date(other) == date(header))
+    }
+
+    /// The directory of the file that is being read, with its slash.
+    pub(crate) fn current_directory(&self) -> &[u8] {
+        let path = self.diagnostics.sources.file_name(self.headers[self.file.header].name).as_os_str().as_bytes();
+        &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)]
+    }
+
+    pub(crate) fn find_header(&mut self, name: &HeaderName, next: bool) -> io::Result<Found> {
+        let not_found = || io::Error::from_raw_os_error(libc::ENOENT);
+        if name.path.starts_with(b"/") {
+            let header = self.try_path(&name.path)?.ok_or_else(not_found)?;
+            return Ok(Found { header, system: false, next_directory: None });
+        }
+        let first = match self.file.next_directory {
+            Some(first) if next => first,
+            _ if name.angled => self.search.first_angled,
+            _ => {
+                let beside = [if name.loc == Loc::NONE { b"./" } else { self.current_directory() }, &name.path].concat();
+                if let Some(header) = self.try_path(&beside)? {
+                    return Ok(Found { header, system: false, next_directory: Some(0) });
+                }
+                0
+            }
+        };
+        let key = (self.search.paths.intern(&name.path), first as u32);
+        if let Some(&found) = self.search.results.get(&key) {
+            return Ok(found);
+        }
+        let mut path = Vec::with_capacity(128);
+        for index in first..self.search.directories.len() {
+            let Directory { ref prefix, system } = self.search.directories[index];
+            let (base, built_in) = (prefix.len(), prefix.is_empty());
+            path.clear();
+            path.extend_from_slice(prefix);
+            path.extend_from_slice(&name.path);
+            let folder = memchr::memchr(b'/', &name.path).map(|slash| &path[..=base + slash]);
+            let header = match folder {
+                _ if built_in => self.try_built_in(&name.path)?,
+                Some(folder) if !self.folder_exists(folder) => None,
+                _ => self.try_path(&path)?,
+            };
+            if let Some(header) = header {
+                let found = Found { header, system, next_directory: Some(index + 1) };
+                self.search.results.insert(key, found);
+                return Ok(found);
+            }
+        }
+        Err(not_found())
+    }
+
+    fn folder_exists(&mut self, path: &[u8]) -> bool {
+        let paths = &mut self.search.paths;
+        let key = paths.intern(path);
+        if paths.tag(key) == UNTRIED {
+            paths.set_tag(key, if path_of(path).exists() { u32::MAX } else { MISSING });
+        }
+        paths.tag(key) != MISSING
+    }
+
+    /// The header at a path, which `read` adds to the text if this is the first time.
+    fn remembered(
+        &mut self,
+        path: &[u8],
+        read: impl FnOnce(&mut brisk_source::Text) -> io::Result<Range<u32>>,
+    ) -> io::Result<Option<usize>> {
+        use io::ErrorKind::*;
+        let key = self.search.paths.intern(path);
+        if self.search.paths.tag(key) == UNTRIED {
+            let tag = match read(&mut self.diagnostics.sources.text) {
+                Ok(piece) => FIRST_HEADER + self.add_header(path, piece)? as u32,
+                Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory) => MISSING,
+                Err(error) => return Err(error),
+            };
+            self.search.paths.set_tag(key, tag);
+        }
+        let index = self.search.paths.tag(key).wrapping_sub(FIRST_HEADER) as usize;
+        Ok((index < self.headers.len()).then_some(index))
+    }
+
+    fn try_path(&mut self, path: &[u8]) -> io::Result<Option<usize>> {
+        self.remembered(path, |text| text.add_file(&File::open(path_of(path))?, false))
+    }
+
+    fn try_built_in(&mut self, name: &[u8]) -> io::Result<Option<usize>> {
+        let Some(contents) = headers::find(name) else { return Ok(None) };
+        self.remembered(&[b"<briskcc/", name, b">"].concat(), |text| text.add(contents.as_bytes()))
+    }
+}

@@ -1,0 +1,107 @@
+//! What is defined before the main file: gcc 12.2's macros for the target and the options, then `-D`
+//! and `-U`, then the files of `-imacros` and `-include`.
+//!
+//! The macros are read as a system header, so a body is never lexed unless it is used.
+
+use std::fmt::{Display, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use brisk_base::Loc;
+use brisk_target::{Arch, OptLevel, Position};
+
+use crate::include::HeaderName;
+use crate::source::Prelude;
+use crate::{Input, MacroOption, Options, Standard};
+
+pub(crate) fn preludes(options: &Options) -> Vec<Prelude> {
+    let mut preludes = vec![Prelude::Text { name: "<built-in>", text: built_in(options).into_bytes(), system: true }];
+    if !options.macros.is_empty() {
+        preludes.push(Prelude::Text { name: "<command-line>", text: command_line(&options.macros), system: false });
+    }
+    let file = |path: &PathBuf, quiet| {
+        let name = HeaderName { path: path.as_os_str().as_bytes().to_vec(), angled: false, loc: Loc::NONE };
+        Prelude::File { name, quiet, optional: false }
+    };
+    preludes.extend(options.macro_files.iter().map(|path| file(path, true)));
+    if options.hosted && options.built_in_headers {
+        let name = HeaderName { path: b"stdc-predef.h".to_vec(), angled: true, loc: Loc::NONE };
+        preludes.push(Prelude::File { name, quiet: false, optional: true });
+    }
+    preludes.extend(options.forced_includes.iter().map(|path| file(path, false)));
+    preludes
+}
+
+fn command_line(macros: &[MacroOption]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for option in macros {
+        let (MacroOption::Define(argument) | MacroOption::Undefine(argument)) = option;
+        let line = argument.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let parts: [&[u8]; 4] = match (option, line.iter().position(|&byte| byte == b'=')) {
+            (MacroOption::Undefine(_), _) => [b"#undef ", line, b"", b""],
+            (_, Some(equals)) => [b"#define ", &line[..equals], b" ", &line[equals + 1..]],
+            (_, None) => [b"#define ", line, b" ", b"1"],
+        };
+        text.extend(parts.into_iter().flatten());
+        // A final backslash must not join the next option to this one.
+        text.extend_from_slice(if line.trim_ascii_end().ends_with(b"\\") { b"/**/\n" } else { b"\n" });
+    }
+    text
+}
+
+fn built_in(options: &Options) -> String {
+    let mut text = String::with_capacity(1 << 14);
+    if options.predefined_macros {
+        text += include_str!("../predefined/common.h");
+        text += match options.target.arch {
+            Arch::X86_64 => include_str!("../predefined/x86_64.h"),
+        };
+    }
+    let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");
+    let (standard, gnu, code) = (options.dialect.standard, options.dialect.gnu, &options.code);
+    define("__STDC__", &1);
+    define("__STDC_HOSTED__", &u8::from(options.hosted));
+    let version = match standard {
+        Standard::C89 => None,
+        Standard::C94 => Some("199409L"),
+        Standard::C99 => Some("199901L"),
+        Standard::C11 => Some("201112L"),
+        Standard::C17 => Some("201710L"),
+        Standard::C23 => Some("202311L"),
+    };
+    if options.input == Input::Assembly {
+        define("__ASSEMBLER__", &1);
+    } else if let Some(version) = version {
+        define("__STDC_VERSION__", &version);
+        if standard >= Standard::C11 || gnu && standard >= Standard::C99 {
+            define("__STDC_UTF_16__", &1);
+            define("__STDC_UTF_32__", &1);
+        }
+    }
+    if !options.predefined_macros {
+        return text;
+    }
+    define("__BRISKCC_VERSION__", &concat!('"', env!("CARGO_PKG_VERSION"), '"'));
+    define("__BIGGEST_ALIGNMENT__", &options.target.vector_size());
+    let gnu89_inline = options.gnu89_inline || standard < Standard::C99;
+    let flags = [
+        ("linux", gnu),
+        ("unix", gnu),
+        ("__STRICT_ANSI__", !gnu),
+        (if gnu89_inline { "__GNUC_GNU_INLINE__" } else { "__GNUC_STDC_INLINE__" }, true),
+        (if code.optimizes() { "__OPTIMIZE__" } else { "__NO_INLINE__" }, true),
+        ("__OPTIMIZE_SIZE__", code.level == OptLevel::Size),
+        ("__CHAR_UNSIGNED__", !options.char_is_signed),
+        ("__NO_MATH_ERRNO__", !code.math_errno),
+        ("__GCC_HAVE_DWARF2_CFI_ASM", code.unwind_tables),
+    ];
+    flags.into_iter().filter(|flag| flag.1).for_each(|(name, _)| define(name, &1));
+    let position: &[&str] = match code.position {
+        Position::Fixed => &[],
+        Position::SharedLibrary => &["__PIC__", "__pic__"],
+        Position::Executable => &["__PIC__", "__pic__", "__PIE__", "__pie__"],
+    };
+    position.iter().for_each(|name| define(name, &2));
+    options.target.features.iter_names().for_each(|(name, _)| define(&format!("__{name}__"), &1));
+    text
+}

@@ -1,0 +1,89 @@
+//! Sixteen bytes at a time, with SSE2 where there is any and plain arrays elsewhere. A test gives a
+//! byte of all ones in each lane where it holds.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod lanes {
+    use std::arch::x86_64::*;
+
+    #[derive(Clone, Copy)]
+    pub struct Lanes(__m128i);
+
+    // SAFETY, throughout: every x86-64 has SSE2.
+    impl Lanes {
+        #[inline(always)]
+        pub fn new(bytes: [u8; 16]) -> Lanes {
+            Lanes(bytemuck::cast(bytes))
+        }
+
+        #[inline(always)]
+        pub fn bytes(self) -> [u8; 16] {
+            bytemuck::cast(self.0)
+        }
+
+        #[inline(always)]
+        pub fn is(self, byte: u8) -> Lanes {
+            Lanes(unsafe { _mm_cmpeq_epi8(self.0, _mm_set1_epi8(byte as i8)) })
+        }
+
+        #[inline(always)]
+        pub fn within(self, first: u8, last: u8) -> Lanes {
+            let (shift, floor) = (127u8.wrapping_sub(last) as i8, (126 - (last - first)) as i8);
+            Lanes(unsafe { _mm_cmpgt_epi8(_mm_add_epi8(self.0, _mm_set1_epi8(shift)), _mm_set1_epi8(floor)) })
+        }
+
+        #[inline(always)]
+        pub fn or(self, other: Lanes) -> Lanes {
+            Lanes(unsafe { _mm_or_si128(self.0, other.0) })
+        }
+
+        #[inline(always)]
+        pub fn and(self, other: Lanes) -> Lanes {
+            Lanes(unsafe { _mm_and_si128(self.0, other.0) })
+        }
+
+        /// The top bit of each lane.
+        #[inline(always)]
+        pub fn mask(self) -> u32 {
+            unsafe { _mm_movemask_epi8(self.0) as u32 }
+        }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod lanes {
+    #[derive(Clone, Copy)]
+    pub struct Lanes([u8; 16]);
+
+    impl Lanes {
+        pub fn new(bytes: [u8; 16]) -> Lanes {
+            Lanes(bytes)
+        }
+
+        pub fn bytes(self) -> [u8; 16] {
+            self.0
+        }
+
+        pub fn is(self, byte: u8) -> Lanes {
+            self.within(byte, byte)
+        }
+
+        pub fn within(self, first: u8, last: u8) -> Lanes {
+            Lanes(self.0.map(|lane| if (first..=last).contains(&lane) { 0xff } else { 0 }))
+        }
+
+        pub fn or(self, other: Lanes) -> Lanes {
+            Lanes(std::array::from_fn(|lane| self.0[lane] | other.0[lane]))
+        }
+
+        pub fn and(self, other: Lanes) -> Lanes {
+            Lanes(std::array::from_fn(|lane| self.0[lane] & other.0[lane]))
+        }
+
+        pub fn mask(self) -> u32 {
+            self.0.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane >> 7))
+        }
+    }
+}
+
+pub(crate) use lanes::Lanes;

@@ -1,0 +1,68 @@
+//! The tokens that wait to be read, in one buffer that is read forwards.
+//!
+//! The lexer fills the back with a batch and a `Refill` marker. A macro's expansion is written just
+//! before the cursor, over tokens that have been read. So taking a token is a load and an increment,
+//! wherever it came from, and everything that needs attention is a token of a special kind.
+
+use brisk_base::Loc;
+
+use crate::{Kind, Token};
+
+pub(crate) const BATCH: usize = 512;
+pub(crate) const REFILL: Token = Token::new(Kind::Refill, 0, Loc::NONE);
+
+pub(crate) struct Stream {
+    pub tokens: Vec<Token>,
+    pub at: usize,
+}
+
+impl Stream {
+    pub fn new() -> Stream {
+        let mut stream = Stream { tokens: vec![REFILL; 2 * BATCH], at: 0 };
+        stream.clear();
+        stream
+    }
+
+    /// Leaves only the marker, at the start of the room for a batch.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.at = self.tokens.len() - BATCH;
+        self.tokens[self.at] = REFILL;
+    }
+
+    /// After a `Refill`, the stream must be cleared or the token given back.
+    #[inline(always)]
+    pub fn take(&mut self) -> Token {
+        let token = self.tokens[self.at];
+        self.at += 1;
+        token
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, token: Token) {
+        self.room(1)[0] = token;
+    }
+
+    /// The next `count` tokens to be read, for the caller to fill in.
+    #[inline(always)]
+    pub fn room(&mut self, count: usize) -> &mut [Token] {
+        if self.at < count {
+            self.grow(count);
+        }
+        self.at -= count;
+        &mut self.tokens[self.at..][..count]
+    }
+
+    #[cold]
+    fn grow(&mut self, count: usize) {
+        let added = count.max(self.tokens.len());
+        self.tokens.splice(..0, std::iter::repeat_n(REFILL, added));
+        self.at += added;
+    }
+
+    /// Makes the next token follow white space.
+    #[inline]
+    pub fn add_space(&mut self) {
+        self.tokens[self.at] = self.tokens[self.at].with_space(true);
+    }
+}
