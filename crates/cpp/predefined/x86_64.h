@@ -36,14 +36,8 @@
 #define __LDBL_MIN_EXP__ (-16381)
 #define __LDBL_MIN__ 3.36210314311209350626267781732175260e-4932L
 #define __LDBL_NORM_MAX__ 1.18973149535723176502126385303097021e+4932L
-#define __MMX_WITH_SSE__ 1
-#define __MMX__ 1
 #define __SIZEOF_FLOAT128__ 16
 #define __SIZEOF_FLOAT80__ 16
-#define __SSE2_MATH__ 1
-#define __SSE2__ 1
-#define __SSE_MATH__ 1
-#define __SSE__ 1
 #define __WCHAR_MAX__ 0x7fffffff
 #define __WCHAR_MIN__ (-__WCHAR_MAX__ - 1)
 #define __WCHAR_TYPE__ int

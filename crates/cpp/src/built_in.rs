@@ -35,10 +35,17 @@ impl Preprocessor {
             words::INCLUDE_LEVEL => self.number_token(self.suspended.len() as u32, loc),
             words::FILE_MACRO | words::FILE_NAME | words::BASE_FILE => self.file_macro(token),
             words::DATE | words::TIME | words::TIMESTAMP => self.time_macro(token),
-            _ => {
+            words::HAS_INCLUDE
+            | words::HAS_INCLUDE_NEXT
+            | words::HAS_EMBED
+            | words::HAS_ATTRIBUTE
+            | words::HAS_CPP_ATTRIBUTE
+            | words::HAS_C_ATTRIBUTE
+            | words::HAS_BUILTIN => {
                 let value = self.nested(loc, |this| this.probe(token)).flatten();
                 self.number_token(value.unwrap_or(0), loc)
             }
+            _ => token,
         };
         Some(result.with_space(token.has_space()))
     }
@@ -59,7 +66,8 @@ impl Preprocessor {
     fn file_macro(&mut self, token: Token) -> Token {
         let sources = &self.diagnostics.sources;
         let place = if token.is(words::BASE_FILE) { Loc(self.main.start) } else { token.loc };
-        let path = sources.line_mark(place).map_or(&b""[..], |mark| sources.file_name(mark.file).as_os_str().as_bytes());
+        let path =
+            sources.line_mark(place).map_or(&b""[..], |mark| sources.file_name(mark.file).as_os_str().as_bytes());
         let mapped = self.options.prefix_map.iter().rev().find_map(|(old, new)| {
             Some([new.as_os_str().as_bytes(), path.strip_prefix(old.as_os_str().as_bytes())?].concat())
         });
@@ -97,8 +105,8 @@ impl Preprocessor {
         let query = match operator.name() {
             words::HAS_BUILTIN => Query::Builtin,
             words::HAS_C_ATTRIBUTE => Query::CAttribute,
-            words::HAS_ATTRIBUTE | words::HAS_CPP_ATTRIBUTE => Query::Attribute,
-            _ => return self.probe_file(operator),
+            words::HAS_INCLUDE | words::HAS_INCLUDE_NEXT | words::HAS_EMBED => return self.probe_file(operator),
+            _ => Query::Attribute,
         };
         let (mut scope, mut name) = (None, self.expanded());
         self.require(name, name.kind.is_word(), "a name", operator)?;

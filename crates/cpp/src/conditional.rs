@@ -70,7 +70,9 @@ impl Preprocessor {
             let previous = std::mem::replace(&mut open.directive, directive);
             if previous.is(words::ELSE) {
                 let name = self.names.text(directive.name());
-                self.diagnostics.error(directive.loc, format_args!("#{name} after #else")).note(previous.loc, "the #else is here");
+                self.diagnostics
+                    .error(directive.loc, format_args!("#{name} after #else"))
+                    .note(previous.loc, "the #else is here");
             }
             if depth == 1 {
                 self.file.guard = Guard::None;

@@ -128,7 +128,8 @@ impl Preprocessor {
 
     pub(crate) fn define(&mut self, directive: Token) {
         let Some(token) = self.macro_name(directive) else { return };
-        let mut new = Macro { start: self.at as u32, flags: Flags::LAZY, ..Macro::built_in(token.name(), Flags::empty()) };
+        let mut new =
+            Macro { start: self.at as u32, flags: Flags::LAZY, ..Macro::built_in(token.name(), Flags::empty()) };
         if self.text.byte(self.text.past_splices(self.at)) == b'(' {
             new.flags |= Flags::FUNCTION;
         }
@@ -183,7 +184,10 @@ impl Preprocessor {
         let warning = if built_in { Warning::BuiltinMacroRedefined } else { Warning::Extension };
         let report = self.diagnostics.warn(warning, token.loc, format_args!("\"{name}\" redefined"));
         if !built_in {
-            report.note(Loc(old.start - name.len() as u32), "this is the location of the previous definition");
+            report.note(
+                Loc(old.start.saturating_sub(name.len() as u32)),
+                "this is the location of the previous definition",
+            );
         }
     }
 
@@ -291,14 +295,20 @@ impl Preprocessor {
                 (kind, _) if kind.is_word() => {
                     let found = self.bodies[parameters.clone()].iter().position(|it| it.payload() == token.payload());
                     token = match found {
-                        Some(index) => Token::new(Kind::Parameter, index as u32, token.loc).with_space(token.has_space()),
+                        Some(index) => {
+                            Token::new(Kind::Parameter, index as u32, token.loc).with_space(token.has_space())
+                        }
                         None if token.is(words::VA_OPT) && definition.flags.contains(Flags::VARIADIC) => {
                             if optional.is_some() {
                                 return fail(source, "__VA_OPT__ may not appear in a __VA_OPT__");
                             } else if self.line_token().kind != Kind::LeftParen {
                                 return fail(source, "__VA_OPT__ must be followed by an open parenthesis");
                             } else if self.options.dialect.standard < Standard::C23 && !self.options.dialect.gnu {
-                                self.diagnostics.warn(Warning::Pedantic, source.loc, "__VA_OPT__ is not available until C23");
+                                self.diagnostics.warn(
+                                    Warning::Pedantic,
+                                    source.loc,
+                                    "__VA_OPT__ is not available until C23",
+                                );
                             }
                             definition.flags |= Flags::PASTES;
                             token.with_kind(Kind::Optional)
@@ -343,7 +353,8 @@ impl Preprocessor {
                 self.bodies.push(token);
             } else if let Some((open, _)) = optional.take() {
                 let opener = self.bodies[open];
-                self.bodies[open] = Token::new(opener.kind, (last - open) as u32, opener.loc).with_space(opener.has_space());
+                self.bodies[open] =
+                    Token::new(opener.kind, (last - open) as u32, opener.loc).with_space(opener.has_space());
             } else {
                 return Ok(());
             }

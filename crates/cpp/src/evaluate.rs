@@ -139,7 +139,10 @@ impl Evaluator<'_> {
                         return self.fail(token, "'?' without following ':'");
                     }
                     let no = self.nested(own, live && left.bits == 0)?;
-                    Value { bits: if left.bits != 0 { yes.bits } else { no.bits }, unsigned: yes.unsigned || no.unsigned }
+                    Value {
+                        bits: if left.bits != 0 { yes.bits } else { no.bits },
+                        unsigned: yes.unsigned || no.unsigned,
+                    }
                 }
                 Operator::Comma => {
                     if live {
@@ -210,7 +213,11 @@ impl Evaluator<'_> {
             kind if kind.is_word() => {
                 if live && self.cpp.diagnostics.enabled(Warning::Undef) && !self.cpp.file.system {
                     let name = self.cpp.quote(token);
-                    self.cpp.diagnostics.warn(Warning::Undef, token.loc, format_args!("{name} is not defined, evaluates to 0"));
+                    self.cpp.diagnostics.warn(
+                        Warning::Undef,
+                        token.loc,
+                        format_args!("{name} is not defined, evaluates to 0"),
+                    );
                 }
                 Some(Value::truth(false))
             }
@@ -229,7 +236,11 @@ impl Evaluator<'_> {
         if integer.imaginary {
             return self.fail(token, "imaginary number in preprocessor expression");
         } else if too_large && integer.decimal && !integer.unsigned {
-            self.cpp.diagnostics.warn(Warning::Extension, token.loc, "integer constant is so large that it is unsigned");
+            self.cpp.diagnostics.warn(
+                Warning::Extension,
+                token.loc,
+                "integer constant is so large that it is unsigned",
+            );
         }
         Some(Value { bits, unsigned: integer.unsigned || too_large })
     }
@@ -247,7 +258,11 @@ impl Evaluator<'_> {
             cpp.require(closing, closing.kind == Kind::RightParen, "')'", operator)?;
         }
         if cpp.diagnostics.sources.in_macro(operator.loc) {
-            cpp.diagnostics.warn(Warning::ExpansionToDefined, operator.loc, "this use of \"defined\" may not be portable");
+            cpp.diagnostics.warn(
+                Warning::ExpansionToDefined,
+                operator.loc,
+                "this use of \"defined\" may not be portable",
+            );
         }
         let value = Value::truth(cpp.is_defined(name.name()));
         self.advance();

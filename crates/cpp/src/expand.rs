@@ -184,7 +184,8 @@ impl Preprocessor {
                         self.stream.push(token);
                     }
                     let text = self.names.text(name.name());
-                    self.diagnostics.error(name.loc, format_args!("unterminated argument list invoking macro \"{text}\""));
+                    self.diagnostics
+                        .error(name.loc, format_args!("unterminated argument list invoking macro \"{text}\""));
                     return false;
                 }
                 _ => {}
@@ -293,7 +294,9 @@ impl Preprocessor {
                 self.expand_argument(invocation.arguments + argument as usize, name.loc);
             }
         }
-        if let Some(base) = self.diagnostics.sources.expand(name.loc, definition.start, definition.end - definition.start) {
+        if let Some(base) =
+            self.diagnostics.sources.expand(name.loc, definition.start, definition.end - definition.start)
+        {
             (invocation.base, invocation.mask) = (base.0, u32::MAX);
         }
         let start = self.work.len();
@@ -344,7 +347,10 @@ impl Preprocessor {
                 Kind::RawParameter => {
                     self.copy_work(self.arguments[argument].raw.clone());
                     // GNU's `, ## __VA_ARGS__` pastes nothing, and drops the comma with the argument.
-                    if pastes && invocation.variadic == Some(token.payload()) && self.work[start - 1].kind == Kind::Comma {
+                    if pastes
+                        && invocation.variadic == Some(token.payload())
+                        && self.work[start - 1].kind == Kind::Comma
+                    {
                         pastes = false;
                         if invocation.omitted {
                             self.work[start - 1] = Token::new(Kind::Placemarker, 0, token.loc);
@@ -437,7 +443,8 @@ impl Preprocessor {
         self.scratch = text;
         if pasted.is_none() && self.options.input != Input::Assembly {
             let (left, right) = (self.quote(left), self.quote(right));
-            self.diagnostics.error(loc, format_args!("pasting {left} and {right} does not give a valid preprocessing token"));
+            self.diagnostics
+                .error(loc, format_args!("pasting {left} and {right} does not give a valid preprocessing token"));
         }
         pasted.map(|token| token.with_space(left.has_space()))
     }

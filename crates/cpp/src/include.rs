@@ -169,7 +169,11 @@ impl Preprocessor {
         let written = self.stream.tokens[self.stream.at].kind == Kind::Less && self.active == 0;
         let first = self.expanded();
         if first.kind == Kind::String && self.encoding(first) == Encoding::Plain {
-            return Some(HeaderName { path: between_quotes(&self.spelling(first)).to_vec(), angled: false, loc: first.loc });
+            return Some(HeaderName {
+                path: between_quotes(&self.spelling(first)).to_vec(),
+                angled: false,
+                loc: first.loc,
+            });
         }
         self.require(first, first.kind == Kind::Less, "\"FILENAME\" or <FILENAME>", operator)?;
         let written = written && !self.diagnostics.sources.in_macro(first.loc);
@@ -222,7 +226,8 @@ impl Preprocessor {
         let (header, sources) = (&self.headers[index], &self.diagnostics.sources);
         let text = |header: &Header| &sources.text.bytes()[header.text.start as usize..header.text.end as usize];
         let date = |header: &Header| fs::metadata(sources.file_name(header.name)).map(|metadata| metadata.mtime()).ok();
-        let mut others = self.search.once.get(&header.text.len()).into_iter().flatten().map(|&other| &self.headers[other]);
+        let mut others =
+            self.search.once.get(&header.text.len()).into_iter().flatten().map(|&other| &self.headers[other]);
         others.any(|other| text(other) == text(header) && date(other) == date(header))
     }
 
@@ -242,7 +247,8 @@ impl Preprocessor {
             Some(first) if next => first,
             _ if name.angled => self.search.first_angled,
             _ => {
-                let beside = [if name.loc == Loc::NONE { b"./" } else { self.current_directory() }, &name.path].concat();
+                let beside =
+                    [if name.loc == Loc::NONE { b"./" } else { self.current_directory() }, &name.path].concat();
                 if let Some(header) = self.try_path(&beside)? {
                     return Ok(Found { header, system: false, next_directory: Some(0) });
                 }

@@ -33,7 +33,9 @@ static CLASSES: [(Class, Kind); 256] = {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => Class::Word,
             b'0'..=b'9' => Class::Digit,
             b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b'?' | b'~' => Class::Single,
-            b'!' | b'%' | b'&' | b'*' | b'+' | b'-' | b'.' | b':' | b'<' | b'=' | b'>' | b'^' | b'|' | b'#' => Class::Operator,
+            b'!' | b'%' | b'&' | b'*' | b'+' | b'-' | b'.' | b':' | b'<' | b'=' | b'>' | b'^' | b'|' | b'#' => {
+                Class::Operator
+            }
             b' ' | b'\t' | b'\r' | 0x0b | 0x0c => Class::Blank,
             b'\n' => Class::Newline,
             b'/' => Class::Slash,
@@ -304,7 +306,11 @@ impl Preprocessor {
     pub(crate) fn report_unterminated(&mut self, loc: Loc, as_error: bool) -> bool {
         let Some(&quote) = self.spelling.iter().find(|byte| matches!(byte, b'"' | b'\'')) else { return false };
         let message = format_args!("missing terminating {} character", char::from(quote));
-        if as_error { self.diagnostics.error(loc, message) } else { self.diagnostics.warn(Warning::Extension, loc, message) };
+        if as_error {
+            self.diagnostics.error(loc, message)
+        } else {
+            self.diagnostics.warn(Warning::Extension, loc, message)
+        };
         true
     }
 

@@ -38,6 +38,7 @@ use std::ops::Range;
 
 use brisk_base::{Loc, Name, Names};
 use brisk_source::{Diagnostics, Warning};
+use brisk_target::Features;
 pub use options::*;
 pub use rule::escape_for_make;
 pub use token::{Kind, Token};
@@ -101,6 +102,9 @@ pub struct Preprocessor {
 
     pragmas: Vec<Vec<Token>>,
     deferred_pragmas: Vec<Token>,
+    /// As `#pragma GCC target` has left them.
+    features: Features,
+    pushed_features: Vec<Features>,
     printer: Option<Box<print::Printer>>,
     /// The token that was last read with care, or is being decoded.
     spelling: Vec<u8>,
@@ -168,6 +172,8 @@ impl Preprocessor {
             invocation_end: Loc::NONE,
             pragmas: Vec::new(),
             deferred_pragmas: Vec::new(),
+            features: options.target.features,
+            pushed_features: Vec::new(),
             printer: None,
             spelling: Vec::new(),
             scratch: Vec::new(),

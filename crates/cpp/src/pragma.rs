@@ -23,7 +23,8 @@ impl Preprocessor {
 
     pub(crate) fn pragma_operator(&mut self, operator: Token) -> Option<()> {
         let mut string = operator;
-        for (kind, wanted) in [(Kind::LeftParen, "'('"), (Kind::String, "a string literal"), (Kind::RightParen, "')'")] {
+        for (kind, wanted) in [(Kind::LeftParen, "'('"), (Kind::String, "a string literal"), (Kind::RightParen, "')'")]
+        {
             let token = self.nested(operator.loc, Self::expanded)?;
             self.require(token, token.kind == kind, wanted, operator)?;
             if kind == Kind::String {
@@ -81,15 +82,26 @@ impl Preprocessor {
                 match self.pragma_message(&tokens[1..]) {
                     _ if self.printer.is_some() => {}
                     Some(message) => _ = self.diagnostics.note(loc, format_args!("'#pragma message: {message}'")),
-                    None => _ = self.diagnostics.warn(Warning::Pragmas, loc, "expected a string after '#pragma message'"),
+                    None => {
+                        _ = self.diagnostics.warn(Warning::Pragmas, loc, "expected a string after '#pragma message'")
+                    }
                 }
             }
             ("redefine_extname", _) => (tokens, parsed) = (self.expand_pragma(&tokens, 1), true),
+            ("GCC", "target" | "push_options" | "pop_options" | "reset_options") => {
+                self.target_pragma(&second, &tokens[2..]);
+                parsed = true;
+            }
             ("pack" | "weak" | "STDC" | "omp" | "scalar_storage_order", _)
-            | ("GCC", "visibility" | "target" | "optimize" | "push_options" | "pop_options" | "reset_options")
-            | ("GCC", "unroll" | "ivdep" | "novector") => parsed = true,
+            | ("GCC", "visibility" | "optimize" | "unroll" | "ivdep" | "novector") => parsed = true,
             _ if self.printer.is_some() => printed = true,
-            _ => _ = self.diagnostics.warn(Warning::UnknownPragmas, loc, format_args!("ignoring '#pragma {first} {second}'")),
+            _ => {
+                _ = self.diagnostics.warn(
+                    Warning::UnknownPragmas,
+                    loc,
+                    format_args!("ignoring '#pragma {first} {second}'"),
+                )
+            }
         }
         if self.printer.is_some() && (printed || parsed) {
             let mut line = b"#pragma ".to_vec();
@@ -142,6 +154,32 @@ impl Preprocessor {
         }
     }
 
+    /// Keeps `__AVX2__` and its like in step with the pragma. The parser reports what is wrong with it.
+    fn target_pragma(&mut self, action: &str, tokens: &[Token]) {
+        let old = self.features;
+        match action {
+            "push_options" => self.pushed_features.push(old),
+            "pop_options" => self.features = self.pushed_features.pop().unwrap_or(old),
+            "reset_options" => self.features = self.options.target.features,
+            _ => {
+                for &token in tokens.iter().filter(|token| token.kind == Kind::String) {
+                    let list = String::from_utf8_lossy(between_quotes(&self.spelling(token))).into_owned();
+                    self.features = self.features.with_attribute(&list).unwrap_or(self.features);
+                }
+            }
+        }
+        for name in (old - self.features).macros() {
+            let name = self.names.intern(name.as_bytes());
+            self.bind(name, 0);
+        }
+        for name in (self.features - old).macros() {
+            let blank = Macro::built_in(self.names.intern(name.as_bytes()), Flags::empty());
+            self.add_macro(Macro { body: self.bodies.len() as u32, length: 1, flags: Flags::USED, ..blank });
+            self.bodies.push(Token::new(Kind::Integer, 1, Loc::NONE));
+        }
+        self.mark_stream_again();
+    }
+
     /// `_Pragma` can change a macro while tokens wait in the stream.
     fn mark_stream_again(&mut self) {
         let mut at = self.stream.at;
@@ -182,7 +220,9 @@ impl Preprocessor {
         while self.raw(Reach::Unit).kind != Kind::End {}
         let name: HeaderName = name?;
         let found = self.find_header(&name, false).inspect_err(|error| self.unreadable(loc, &name.path, error)).ok()?;
-        let date = |header: usize| self.diagnostics.sources.file_name(self.headers[header].name).metadata().ok()?.modified().ok();
+        let date = |header: usize| {
+            self.diagnostics.sources.file_name(self.headers[header].name).metadata().ok()?.modified().ok()
+        };
         if date(found.header)? > date(self.file.header)? {
             let message = format_args!("current file is older than {}", String::from_utf8_lossy(&name.path));
             self.diagnostics.warn(Warning::Always, loc, message);

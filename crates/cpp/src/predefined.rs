@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use brisk_base::Loc;
-use brisk_target::{Arch, OptLevel, Position};
+use brisk_target::{Arch, Features, OptLevel, Position, StackProtector};
 
 use crate::include::HeaderName;
 use crate::source::Prelude;
@@ -93,6 +93,10 @@ fn built_in(options: &Options) -> String {
         ("__OPTIMIZE_SIZE__", code.level == OptLevel::Size),
         ("__CHAR_UNSIGNED__", !options.char_is_signed),
         ("__NO_MATH_ERRNO__", !code.math_errno),
+        ("__FAST_MATH__", code.associative_math && code.finite_math && !code.math_errno),
+        ("__ASSOCIATIVE_MATH__", code.associative_math),
+        ("__NO_SIGNED_ZEROS__", !code.signed_zeros),
+        ("__ROUNDING_MATH__", code.rounding_math),
         ("__GCC_HAVE_DWARF2_CFI_ASM", code.unwind_tables),
     ];
     flags.into_iter().filter(|flag| flag.1).for_each(|(name, _)| define(name, &1));
@@ -102,6 +106,24 @@ fn built_in(options: &Options) -> String {
         Position::Executable => &["__PIC__", "__pic__", "__PIE__", "__pie__"],
     };
     position.iter().for_each(|name| define(name, &2));
-    options.target.features.iter_names().for_each(|(name, _)| define(&format!("__{name}__"), &1));
+    options.target.features.macros().for_each(|name| define(&name, &1));
+    if options.target.arch == Arch::X86_64 && !options.target.features.contains(Features::NO_SSE) {
+        ["__MMX__", "__MMX_WITH_SSE__", "__SSE__", "__SSE2__", "__SSE_MATH__", "__SSE2_MATH__"]
+            .iter()
+            .for_each(|name| define(name, &1));
+    }
+    match code.stack_protector {
+        StackProtector::None => {}
+        StackProtector::Plain => define("__SSP__", &1),
+        StackProtector::All => define("__SSP_ALL__", &2),
+        StackProtector::Strong => define("__SSP_STRONG__", &3),
+    }
+    if code.branch_protection || code.return_protection {
+        define("__CET__", &(u8::from(code.branch_protection) + 2 * u8::from(code.return_protection)));
+    }
+    define("__FINITE_MATH_ONLY__", &u8::from(code.finite_math));
+    let conformance = if code.finite_math || code.associative_math || !code.signed_zeros { 0 } else { 2 };
+    define("__GCC_IEC_559", &conformance);
+    define("__GCC_IEC_559_COMPLEX", &conformance);
     text
 }

@@ -76,7 +76,8 @@ impl Preprocessor {
         let assembly = self.options.input == Input::Assembly;
         let stays = printer.covered.contains(&site.0) || in_invocation || token.kind == Kind::Hash && !assembly;
         if !stays || printer.last.is_none() {
-            let start = if (self.invocation_start.0..=invocation_end).contains(&site.0) { self.invocation_start } else { site };
+            let start =
+                if (self.invocation_start.0..=invocation_end).contains(&site.0) { self.invocation_start } else { site };
             self.begin_line(printer, start, assembly);
             if token.kind == Kind::Hash && !assembly {
                 printer.out.push(b' ');

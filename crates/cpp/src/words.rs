@@ -63,7 +63,8 @@ pub(crate) fn intern_all(names: &mut Names, options: &Options) -> Vec<Kind> {
         }
     }
     let stems = [Asm, Typeof, TypeofUnqual, Inline, Restrict, Const, Volatile, Signed].map(|kind| (kind, kind.text()));
-    let others = [(Complex, "complex"), (Attribute, "attribute"), (GnuAlignof, "alignof"), (Real, "real"), (Imag, "imag")];
+    let others =
+        [(Complex, "complex"), (Attribute, "attribute"), (GnuAlignof, "alignof"), (Real, "real"), (Imag, "imag")];
     for (kind, stem) in stems.into_iter().chain(others).chain([(Int128, "int128")]) {
         keyword(kind, &["__", stem]);
         keyword(kind, &["__", stem, "__"]);
