@@ -88,14 +88,14 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Places the slots below `reserved` bytes, the small ones first, where short displacements reach.
-    pub fn start(&mut self, function: &Function, reserved: u64) {
+    /// Places the slots: the stack protector's on top, then the small ones, where short displacements reach.
+    pub fn start(&mut self, function: &Function, guard: Option<SlotId>) {
         const SMALL: u32 = 16;
-        self.size = reserved;
+        self.size = if guard.is_some() { 8 } else { 0 };
         self.slots.refill(0, function.slots.len());
         for small in [true, false] {
             for (id, slot) in function.slots.entries().filter(|(_, slot)| (slot.size <= SMALL) == small) {
-                self.slots[id] = self.allocate(slot.size, slot.align);
+                self.slots[id] = if guard == Some(id) { -8 } else { self.allocate(slot.size, slot.align) };
             }
         }
     }

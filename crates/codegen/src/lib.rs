@@ -5,6 +5,7 @@
 //! which hands them out at once, or records [`machine`] IR for a real allocator.
 
 pub mod frame;
+pub mod harden;
 pub mod legalize;
 pub mod machine;
 pub mod quick;

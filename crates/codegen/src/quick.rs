@@ -6,7 +6,7 @@
 //! that is right for any order of blocks, and across a call that returns twice.
 
 use brisk_base::IdVec;
-use brisk_ir::{Function, Type, Value};
+use brisk_ir::{Function, SlotId, Type, Value};
 
 use crate::frame::Frame;
 
@@ -49,8 +49,8 @@ pub struct QuickAllocator {
 }
 
 impl QuickAllocator {
-    pub fn start(&mut self, function: &Function, reserved: u64) {
-        self.frame.start(function, reserved);
+    pub fn start(&mut self, function: &Function, guard: Option<SlotId>) {
+        self.frame.start(function, guard);
         self.locations.refill(Location::default(), function.insts.len());
         (self.live, self.locked) = (0, 0);
     }
@@ -196,7 +196,9 @@ impl QuickAllocator {
     /// For a block that goes nowhere. What is left was wanted only by dead or unreachable code.
     #[inline]
     pub fn forget_all(&mut self) {
-        for value in members(std::mem::take(&mut self.live)).filter_map(|register| self.occupants[register as usize].value) {
+        for value in
+            members(std::mem::take(&mut self.live)).filter_map(|register| self.occupants[register as usize].value)
+        {
             self.locations[value].register = 0;
         }
     }

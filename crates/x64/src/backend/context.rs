@@ -2,14 +2,13 @@
 //! need: copies, loads, stores, constants and addresses. None of these changes the flags.
 
 use brisk_codegen::frame::FrameNeeds;
-use brisk_ir::{Function, Operand, OperandKind, Type};
+use brisk_codegen::harden::PAGE;
+use brisk_ir::{Function, Operand, OperandKind, SlotId, Type};
 use brisk_object::Cfi;
-use brisk_symbols::{SymbolFlags, Alias, Linkage, SymbolId, SymbolKind, SymbolTable, Visibility};
+use brisk_symbols::{Alias, Linkage, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility};
 use brisk_target::{CodeOptions, Features, Position};
 
 use crate::{Access, Cond, Emitter, Inst, Label, Mem, Op, Reg, Size};
-
-const PAGE: u32 = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -17,6 +16,8 @@ pub struct Context<'a> {
     pub symbols: &'a SymbolTable,
     pub options: &'a CodeOptions,
     pub needs: FrameNeeds,
+    /// The stack protector's slot, which shares with no other and lies above them all.
+    pub guard: Option<SlotId>,
 }
 
 /// The size at which an integer is computed: narrow ones use whole 32-bit registers.
@@ -122,8 +123,7 @@ impl Context<'_> {
         if symbol.kind == SymbolKind::Function && matches!(symbol.details().alias, Some(Alias::Indirect(_))) {
             return false;
         }
-        let defined =
-            symbol.has(SymbolFlags::DEFINED) && !symbol.has(SymbolFlags::INLINE_ONLY);
+        let defined = symbol.has(SymbolFlags::DEFINED) && !symbol.has(SymbolFlags::INLINE_ONLY);
         let hidden = matches!(symbol.visibility, Visibility::Hidden | Visibility::Internal);
         match (symbol.linkage, self.options.position) {
             (Linkage::Internal, _) | (_, Position::Fixed) => true,

@@ -213,7 +213,9 @@ impl Template<'_> {
             (b'h', Place::Register(Reg(number @ 0..4))) => Reg(Reg::AH.0 + number).into(),
             (b'h', Place::Register(_)) => return Err("the register has no high byte".into()),
             (_, Place::Register(register)) => register.into(),
-            (_, Place::Tied(output)) => return self.operand(modifier, self.statement.operands[usize::from(output)].place, ty),
+            (_, Place::Tied(output)) => {
+                return self.operand(modifier, self.statement.operands[usize::from(output)].place, ty);
+            }
             (_, Place::Flags) => return Err("invalid use of asm flag output".into()),
         };
         let start = self.text.len();

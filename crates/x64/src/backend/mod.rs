@@ -5,11 +5,11 @@ pub(crate) mod inline_asm;
 mod quick;
 pub(crate) mod sink;
 
-use brisk_codegen::Error;
 use brisk_codegen::frame::FrameNeeds;
 use brisk_codegen::legalize::{self, Machine};
 use brisk_codegen::quick::QuickAllocator;
 use brisk_codegen::uses::Uses;
+use brisk_codegen::{Error, harden};
 use brisk_ir::Function;
 use brisk_object::Fragment;
 use brisk_symbols::SymbolTable;
@@ -43,15 +43,32 @@ pub struct Backend {
 impl Backend {
     /// With `listing`, fragments hold assembly text.
     pub fn new(options: &CodeOptions, listing: bool) -> Self {
-        Self { options: options.clone(), emitter: Emitter::new(listing), uses: Uses::new(), allocator: QuickAllocator::default() }
+        Self {
+            options: options.clone(),
+            emitter: Emitter::new(listing),
+            uses: Uses::new(),
+            allocator: QuickAllocator::default(),
+        }
     }
 
     /// Replaces what `fragment` holds. The function is left in a state that is of no further use.
-    pub fn compile(&mut self, function: &mut Function, symbols: &SymbolTable, fragment: &mut Fragment) -> Result<(), Error> {
+    pub fn compile(
+        &mut self,
+        function: &mut Function,
+        symbols: &SymbolTable,
+        fragment: &mut Fragment,
+    ) -> Result<(), Error> {
         let Self { options, emitter, uses, allocator } = self;
         legalize(function, options);
         legalize::pad_slots(function);
-        let context = Context { function, symbols, options, needs: FrameNeeds::of(function) };
+        let guard = harden::protect_stack(function, options.stack_protector);
+        if options.stack_clash_protection {
+            harden::probe_allocations(function);
+        }
+        if options.optimizes() {
+            select::conversions::drop_free(function);
+        }
+        let context = Context { function, symbols, options, guard, needs: FrameNeeds::of(function) };
         emitter.begin(function.symbol, if function.asms.is_empty() { Layout::OnePass } else { Layout::Relaxed });
         quick::compile(&context, uses, allocator, emitter)?;
         emitter.finish(fragment);

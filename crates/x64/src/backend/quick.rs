@@ -15,22 +15,33 @@ use brisk_target::Target;
 
 use super::context::Context;
 use super::inline_asm::AsmStatement;
-use super::sink::{Branch, CALLEE_SAVED, CALLER_SAVED, INTEGER_ARGUMENTS, Output, Sink, Transfer, VECTOR_REGISTERS, mask};
+use super::sink::{
+    Branch, CALLEE_SAVED, CALLER_SAVED, INTEGER_ARGUMENTS, Output, Sink, Transfer, VECTOR_REGISTERS, mask,
+};
 use crate::{Cond, Emitter, Inst, Label, Mem, Op, Reg, Size, select};
 
 /// The bytes below the stack pointer that a signal leaves alone.
 const RED_ZONE: u64 = 128;
 
-pub(super) fn compile(context: &Context, uses: &mut Uses, allocator: &mut QuickAllocator, emitter: &mut Emitter) -> Result<(), Error> {
+pub(super) fn compile(
+    context: &Context,
+    uses: &mut Uses,
+    allocator: &mut QuickAllocator,
+    emitter: &mut Emitter,
+) -> Result<(), Error> {
     let function = context.function;
     let has_asm = !function.asms.is_empty();
-    allocator.start(function, 0);
+    allocator.start(function, context.guard);
     // A block's label has the block's number.
     emitter.new_labels(function.blocks.len());
     let mut sink = QuickSink {
         allocator: std::mem::take(allocator),
         shared_exit: has_asm.then(|| emitter.new_label()),
-        code: Code { context: *context, emitter, general: if has_asm { CALLER_SAVED | CALLEE_SAVED } else { CALLER_SAVED } },
+        code: Code {
+            context: *context,
+            emitter,
+            general: if has_asm { CALLER_SAVED | CALLEE_SAVED } else { CALLER_SAVED },
+        },
         block: function.entry(),
         blocks_started: 0,
         moves_stack: false,
@@ -213,7 +224,9 @@ impl<'a> QuickSink<'a> {
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        let saved: Vec<(u8, i32)> = members(if self.shared_exit.is_some() { CALLEE_SAVED } else { 0 }).map(|register| (register, self.allocator.frame.allocate(8, 8))).collect();
+        let saved: Vec<(u8, i32)> = members(if self.shared_exit.is_some() { CALLEE_SAVED } else { 0 })
+            .map(|register| (register, self.allocator.frame.allocate(8, 8)))
+            .collect();
         if let (Some(shared_exit), Some(ret)) = (self.shared_exit, self.ret) {
             self.code.emitter.bind(shared_exit);
             saved.iter().for_each(|&(register, offset)| self.code.reload(Type::I64, register, offset));
@@ -378,7 +391,9 @@ impl Sink for QuickSink<'_> {
     fn jump(&mut self) {
         let mut edge = &self.edges()[0];
         let direct;
-        if let [arg] = edge.args[..] && let Some(value) = arg.as_value() {
+        if let [arg] = edge.args[..]
+            && let Some(value) = arg.as_value()
+        {
             let function = self.code.context.function;
             let ty = function[function[edge.target].params[0]].ty;
             self.input_in(value, ty, first_register(ty));
@@ -414,9 +429,15 @@ impl Sink for QuickSink<'_> {
         let emitter = &mut *self.code.emitter;
         let table = emitter.new_label();
         context.table_jump(table, index, spare).iter().for_each(|inst| emitter.emit_any(inst));
-        let targets: Vec<Label> = edges.iter().map(|edge| if edge.args.is_empty() { label(edge.target) } else { emitter.new_label() }).collect();
+        let targets: Vec<Label> = edges
+            .iter()
+            .map(|edge| if edge.args.is_empty() { label(edge.target) } else { emitter.new_label() })
+            .collect();
         let cases = context.function.cases(&context.function[context.function.terminator(self.block)]);
-        emitter.jump_table(table, cases.iter().flat_map(|case| (case.low..=case.high).map(|_| targets[case.edge as usize])));
+        emitter.jump_table(
+            table,
+            cases.iter().flat_map(|case| (case.low..=case.high).map(|_| targets[case.edge as usize])),
+        );
         for (edge, &detour) in edges.iter().zip(&targets).filter(|(edge, _)| !edge.args.is_empty()) {
             self.code.emitter.bind(detour);
             self.follow(edge, None);

@@ -97,7 +97,7 @@ pub(super) fn updated_load(function: &Function, store: &Inst, update: &Inst) -> 
         })
     };
     match update.op {
-        _ if !store.ty.is_int() || store.access().is_volatile() => None,
+        _ if !store.ty.is_int() || update.ty < store.ty || store.access().is_volatile() => None,
         Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor if is_same_place(update.a) => Some((update.a, update.b)),
         Op::Add | Op::And | Op::Or | Op::Xor if is_same_place(update.b) => Some((update.b, update.a)),
         _ => None,
@@ -119,6 +119,7 @@ impl Rules<'_> {
             (Add, Load | Store) if user.a == operand => inst.ty == Type::I64,
             (Shl, Add) => is_scale(inst) && inst.ty >= user.ty && inst.ty.is_int(),
             (Add | Sub | And | Or | Xor, Store) => self.updates(user, inst),
+            (And, Select) => user.a == operand && inst.ty >= Type::I32 && !user.ty.is_vector(),
             (And, Branch | Compare) => tested_for_zero(user).is_some() && inst.ty >= user.source(),
             (Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows, Branch | Select) => {
                 inst.ty == Type::I32 && user.a == operand && (user.op == Select || tested_for_zero(user).is_some())
@@ -131,16 +132,15 @@ impl Rules<'_> {
     fn absorbs_when_optimizing(&self, user: &Inst, operand: Operand, inst: &Inst) -> bool {
         use Op::*;
         let is_wide_enough = inst.ty.is_int() && inst.ty >= user.ty && user.ty >= Type::I32;
+        let is_count = user.ty.is_int() && user.ty >= Type::I32 && user.b == operand;
         match (inst.op, user.op) {
             (Add, Prefetch | MemCopy | MemSet) => inst.ty == Type::I64 && operand != user.c,
             (Add, Add) => is_wide_enough && (inst.b.is_constant() != user.b.is_constant()),
             (And, Shl | LShr | AShr | RotateLeft) => {
                 let count_bits = user.ty.bits() as i32 - 1;
-                is_wide_enough
-                    && user.b == operand
-                    && inst.b.as_int().is_some_and(|mask| mask & count_bits == count_bits)
+                is_count && inst.b.as_int().is_some_and(|mask| mask & count_bits == count_bits)
             }
-            (Neg | Sub, RotateLeft) => is_wide_enough && user.b == operand && negated_count(inst, user.ty).is_some(),
+            (Neg | Sub, RotateLeft) => is_count && negated_count(inst, user.ty).is_some(),
             (LShr | AShr, And) => is_wide_enough && user.b == Operand::ONE && !inst.b.is_constant(),
             (Not, And) => is_wide_enough && self.context.has(Features::BMI),
             (Compare, Add | Sub) => user.ty.is_int() && user.b == operand && is_carry(inst),

@@ -7,6 +7,7 @@
 
 mod calls;
 mod conditions;
+pub(crate) mod conversions;
 mod floats;
 pub(crate) mod folding;
 mod inline_asm;

@@ -173,6 +173,7 @@ impl<S: Sink> Selector<'_, S> {
             OperandKind::Value(value) if !self.uses[value.index()].deferred => {
                 Mem::at(self.sink.input(value, Type::I64), offset)
             }
+            OperandKind::None => Mem::thread(offset),
             _ => self.sum(base, IrOperand::ZERO, offset),
         }
     }
