@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::time::Instant;
 
-use brisk_ir::Function;
+use brisk_ir::{Function, text, verify};
 use brisk_target::OptLevel;
 
 use crate::context::Analyses;
@@ -155,13 +155,19 @@ impl Optimizer {
     /// Dumps and verifies a function after a pass, as the options ask. Returns whether it is sound.
     pub fn inspect(&mut self, pass: &'static str, function: &Function, unit: Unit<'_>) -> bool {
         self.dump(pass, function, unit);
-        true
+        let verdict = if unit.code.checking { verify(function, unit.symbols) } else { Ok(()) };
+        if let Err(fault) = &verdict {
+            let name = String::from_utf8_lossy(unit.name(function.symbol));
+            self.report.faults.push(format!("after the pass '{pass}' on '{name}': {fault}"));
+        }
+        verdict.is_ok()
     }
 
     fn dump(&mut self, pass: &'static str, function: &Function, unit: Unit<'_>) {
         for &(_, format) in unit.options.dumps.iter().filter(|(name, _)| name == pass || name == "all") {
             let text = match format {
-                DumpFormat::Text | DumpFormat::Graphviz => format!("{function:?}"),
+                DumpFormat::Text => text::function(function, unit.symbols, unit.names),
+                DumpFormat::Graphviz => text::graph(function, unit.symbols, unit.names),
             };
             self.report.dumps.push(Dump { function: function.symbol, pass, format, text });
         }

@@ -1,6 +1,7 @@
 //! The order of the passes.
 
-use crate::{Row, flow, interprocedural, loops};
+use crate::scalar::*;
+use crate::{Levels, Row, flow, interprocedural, loops};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -14,14 +15,29 @@ pub enum Stage {
     Finish,
 }
 
-const EARLY: &[&[Row]] = &[];
+const ALWAYS: Levels = Levels::OPTIMIZING;
 
-const INLINED: &[&[Row]] = &[];
+const TO_SSA: &[Row] = &[Row::of::<Split>(ALWAYS), Row::of::<Promote>(ALWAYS)];
+const TIDY: &[Row] = &[Row::of::<DeadCode>(ALWAYS), Row::of::<CleanFlow>(ALWAYS)];
+const SIMPLIFY: &[Row] = &[Row::of::<Simplify>(ALWAYS), Row::of::<DeadCode>(ALWAYS), Row::of::<CleanFlow>(ALWAYS)];
 
-const LATE: &[&[Row]] =
-    &[interprocedural::BEFORE_LOOPS, flow::BEFORE_LOOPS, loops::ROWS, flow::AFTER_LOOPS, interprocedural::LAST];
+const EARLY: &[&[Row]] = &[TO_SSA, SIMPLIFY, TO_SSA, SIMPLIFY];
 
-const FINISH: &[&[Row]] = &[flow::LAST];
+const INLINED: &[&[Row]] = &[SIMPLIFY, TO_SSA, SIMPLIFY];
+
+const LATE: &[&[Row]] = &[
+    &[Row::of::<ResolveQueries>(Levels::REQUIRED)],
+    SIMPLIFY,
+    interprocedural::BEFORE_LOOPS,
+    flow::BEFORE_LOOPS,
+    loops::ROWS,
+    SIMPLIFY,
+    flow::AFTER_LOOPS,
+    TIDY,
+    interprocedural::LAST,
+];
+
+const FINISH: &[&[Row]] = &[&[Row::of::<SimplifyLate>(ALWAYS)], TIDY, flow::LAST];
 
 impl Stage {
     pub const ALL: [Stage; 4] = [Stage::Early, Stage::Inlined, Stage::Late, Stage::Finish];

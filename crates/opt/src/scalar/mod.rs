@@ -1,1 +1,44 @@
 //! The passes over values and memory that know nothing of loops.
+
+mod clean_flow;
+mod dead_code;
+mod promote;
+mod queries;
+mod simplify;
+mod split;
+
+use brisk_ir::{BlockId, Cfg, Function, Inst, Value};
+pub(crate) use clean_flow::CleanFlow;
+pub(crate) use dead_code::DeadCode;
+pub(crate) use promote::Promote;
+pub(crate) use queries::ResolveQueries;
+pub(crate) use simplify::{Simplify, SimplifyLate};
+pub(crate) use split::Split;
+
+/// Points an instruction's operands past any `Copy`.
+#[inline]
+fn resolve_operands(function: &mut Function, value: Value) {
+    let inst = function[value];
+    let [a, b, c] = [inst.a, inst.b, inst.c].map(|operand| function.resolve(operand));
+    function[value] = Inst { a, b, c, ..inst };
+    for item in 0..function.list(b).len() {
+        function.list_mut(b)[item] = function.resolve(function.list(b)[item]);
+    }
+}
+
+/// Drops some of a block's parameters, with their arguments. Returns whether there were any.
+#[inline]
+fn retain_params(function: &mut Function, cfg: &Cfg, block: BlockId, keep: impl Fn(&Function, Value) -> bool) -> bool {
+    if function[block].params.iter().all(|&param| keep(function, param)) {
+        return false;
+    }
+    let mut params = std::mem::take(&mut function[block].params);
+    for &edge in cfg.predecessors(block) {
+        let (mut args, mut params) = (std::mem::take(&mut function[edge].args), params.iter());
+        args.retain(|_| params.next().is_some_and(|&param| keep(function, param)));
+        function[edge].args = args;
+    }
+    params.retain(|&param| keep(function, param));
+    function[block].params = params;
+    true
+}
