@@ -20,7 +20,7 @@ const CANARY_OFFSET: i32 = 40;
 fn is_at_risk(function: &Function, least_size: u32) -> bool {
     let is_buffer = |operand: Operand| operand.as_slot().is_some_and(|slot| function.slots[slot].size >= least_size);
     function.layout.iter().any(|&block| {
-        let exposes = |&value| {
+        let exposes = |&value: &brisk_ir::Value| {
             let inst = &function[value];
             let mut found = inst.op == Op::Alloca;
             match inst.op {
