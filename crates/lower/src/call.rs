@@ -136,6 +136,7 @@ impl Lowering<'_> {
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
         signature.fixed = call.fixed;
         signature.returns_twice = flags.contains(SymbolFlags::RETURNS_TWICE);
+        self.noticed.calls_always_inline |= flags.contains(SymbolFlags::ALWAYS_INLINE);
         let values = self.code.call(callee, signature, &self.state.args);
         if flags.contains(SymbolFlags::NO_RETURN) {
             self.unreachable();

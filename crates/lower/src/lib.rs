@@ -38,6 +38,12 @@ pub struct Error {
     pub message: &'static str,
 }
 
+/// What lowering has noticed, which saves its caller a search.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lowered {
+    pub calls_always_inline: bool,
+}
+
 /// The order in which a call's arguments are evaluated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ArgumentOrder {
@@ -88,6 +94,7 @@ struct Lowering<'a> {
     dispatch: Option<BlockId>,
     result: signature::ResultPlace,
     depth: u32,
+    noticed: Lowered,
     error: Option<Error>,
 }
 
@@ -103,7 +110,7 @@ impl Lowerer {
         body: &Body,
         options: &CodeOptions,
         function: &mut Function,
-    ) -> Result<(), Error> {
+    ) -> Result<Lowered, Error> {
         function.reset(body.symbol);
         function.features = unit.target.features;
         function.tracks_locations = options.debug_info;
@@ -130,12 +137,13 @@ impl Lowerer {
             dispatch: None,
             result: signature::ResultPlace::Scalar,
             depth: 0,
+            noticed: Lowered::default(),
             error: None,
         };
         lowering.code.start(entry);
         lowering.function();
         self.buffers = lowering.state;
-        lowering.error.map_or(Ok(()), Err)
+        lowering.error.map_or(Ok(lowering.noticed), Err)
     }
 }
 
