@@ -146,9 +146,10 @@ pub struct Function {
     /// The instruction set extensions that this function may use.
     pub features: Features,
     pub insts: IdVec<Value, Inst>,
-    /// Where each instruction came from. It is empty unless `tracks_locations` is set.
+    /// Where each instruction came from, as a site of `debug`. It is empty unless `tracks_locations` is set.
     pub locations: IdVec<Value, Loc>,
     pub tracks_locations: bool,
+    pub debug: crate::debug::DebugInfo,
     pub blocks: IdVec<BlockId, Block>,
     /// The blocks that exist, in the order of the output. The first is the entry, which no edge reaches.
     pub layout: Vec<BlockId>,
@@ -175,6 +176,7 @@ impl Function {
             insts: IdVec::new(),
             locations: IdVec::new(),
             tracks_locations: false,
+            debug: Default::default(),
             blocks: IdVec::new(),
             layout: Vec::new(),
             slots: IdVec::new(),
@@ -194,6 +196,7 @@ impl Function {
         self.symbol = symbol;
         self.insts.clear();
         self.locations.clear();
+        self.debug.clear();
         self.spare_blocks.extend(self.blocks.drain(..).rev());
         self.layout.clear();
         self.slots.clear();

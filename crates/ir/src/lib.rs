@@ -6,6 +6,7 @@
 //! itself but symbols, so it can be handed to another thread. [`Op`] says what each operation means.
 
 mod builder;
+pub mod debug;
 mod edit;
 mod function;
 mod graph;

@@ -171,7 +171,8 @@ impl Verifier<'_> {
             }
             OperandKind::Int(_) | OperandKind::Wide(_) => {
                 let bits = function.constant_value(operand).unwrap_or(0);
-                let fits = if ty.size() > 16 { bits == 0 } else { IntType::signed(ty.bits().max(1)).wrap(bits) == bits };
+                let fits =
+                    if ty.size() > 16 { bits == 0 } else { IntType::signed(ty.bits().max(1)).wrap(bits) == bits };
                 require!(fits, "{bits} is not a sign-extended {}", ty.name());
                 ty
             }
@@ -209,7 +210,8 @@ impl Verifier<'_> {
         use Op::*;
         let has_list = matches!(inst.op, Call | Asm | Return);
         require!(!inst.b.is_list() || has_list && self.lists.insert(inst.b), "the list is not its own");
-        let b_is_number = matches!(inst.op, Result | ExtractLane | InsertLane | Load | Store | Prefetch | Alloca | ObjectSize);
+        let b_is_number =
+            matches!(inst.op, Result | ExtractLane | InsertLane | Load | Store | Prefetch | Alloca | ObjectSize);
         let c_is_number = matches!(inst.op, Prefetch | Call | Asm | Switch | JumpTable);
         let fields = [(inst.a, false), (inst.b, b_is_number), (inst.c, c_is_number)];
         for ((operand, is_number), ty) in fields.into_iter().zip(inst.operand_types()) {
@@ -218,7 +220,8 @@ impl Verifier<'_> {
             } else if is_number {
                 require!(operand.as_int().is_some(), "{operand:?} is not a small constant");
             } else {
-                let is_allowed = operand == Operand::NONE || operand == inst.b && operand.is_list() || inst.op == Result;
+                let is_allowed =
+                    operand == Operand::NONE || operand == inst.b && operand.is_list() || inst.op == Result;
                 require!(is_allowed, "{operand:?} is in an unused field");
             }
         }

@@ -34,7 +34,7 @@ impl Lowering<'_> {
         }
 
         let number =
-            self.code.function.asms.push(Asm { asm: statement.asm.clone(), types: types.clone(), loc: self.code.loc });
+            self.code.function.asms.push(Asm { asm: statement.asm.clone(), types: types.clone(), loc: self.loc });
         let (list, jumps) = (self.code.function.new_list(&args), !statement.labels.is_empty());
         let own_type = if jumps { IrType::I32 } else { IrType::Void };
         let asm =

@@ -13,6 +13,7 @@ mod call;
 mod cleanup;
 mod complex;
 mod condition;
+mod debug;
 mod expr;
 mod flow;
 mod intrinsic;
@@ -26,6 +27,7 @@ mod varargs;
 mod vector;
 
 use brisk_base::{IdVec, Loc};
+use brisk_ir::debug::{Scope, ScopeId};
 use brisk_ir::{BlockId, Builder, Function, Operand, Parameter};
 use brisk_symbols::SymbolTable;
 use brisk_target::{CodeOptions, Target};
@@ -78,6 +80,7 @@ struct Buffers {
 struct Lowering<'a> {
     code: Builder<'a>,
     body: &'a Body,
+    unit: &'a Unit,
     types: &'a Types,
     symbols: &'a SymbolTable,
     target: Target,
@@ -93,6 +96,8 @@ struct Lowering<'a> {
     /// The block that every computed goto passes through.
     dispatch: Option<BlockId>,
     result: signature::ResultPlace,
+    loc: Loc,
+    scope: ScopeId,
     depth: u32,
     noticed: Lowered,
     error: Option<Error>,
@@ -121,9 +126,11 @@ impl Lowerer {
         state.slots.clear();
         state.cleanups.clear();
         let entry = function.new_block();
+        let scope = function.debug.scopes.push(Scope { outer: None, inlined: None });
         let mut lowering = Lowering {
             code: Builder::new(function, entry),
             body,
+            unit,
             types: &unit.types,
             symbols: &unit.symbols,
             target: unit.target,
@@ -136,6 +143,8 @@ impl Lowerer {
             may_have_dead_blocks: false,
             dispatch: None,
             result: signature::ResultPlace::Scalar,
+            loc: Loc::NONE,
+            scope,
             depth: 0,
             noticed: Lowered::default(),
             error: None,
@@ -149,20 +158,23 @@ impl Lowerer {
 
 impl Lowering<'_> {
     fn function(&mut self) {
-        self.code.loc = self.symbols[self.body.symbol].loc;
+        self.locate(self.symbols[self.body.symbol].loc);
         self.receive_parameters();
         self.optional_statement(self.body.root);
-        self.code.loc = self.body.end;
+        self.locate(self.body.end);
         if self.open {
             self.return_statement(None);
         }
         self.finish_forward_exits();
         self.finish_blocks();
+        if self.code.function.tracks_locations {
+            self.describe_storage();
+        }
     }
 
     #[cold]
     fn fail(&mut self, message: &'static str) {
-        let loc = if self.code.loc == Loc::NONE { self.symbols[self.body.symbol].loc } else { self.code.loc };
+        let loc = if self.loc == Loc::NONE { self.symbols[self.body.symbol].loc } else { self.loc };
         self.error.get_or_insert(Error { loc, message });
     }
 

@@ -17,14 +17,14 @@ impl Lowering<'_> {
 
     fn statement(&mut self, id: StmtId) {
         let stmt = &self.body.stmts[id];
-        self.code.loc = stmt.loc;
+        self.locate(stmt.loc);
         let mark = self.state.slots.mark();
         match stmt.kind {
             StmtKind::Block(list) => self.nested(|this| this.scope(&this.body[list], |_| ())),
             StmtKind::Declare(local) if self.types.has_runtime_size(self.body.locals[local].ty) => {
                 self.allocate_variable_length(local);
             }
-            StmtKind::Declare(_) => {}
+            StmtKind::Declare(_) | StmtKind::DeclareStatic(_) => {}
             StmtKind::Defer(action) => self.state.cleanups.push(Action::Evaluate(action)),
             StmtKind::If { condition, then, otherwise } => {
                 self.nested(|this| this.if_statement(condition, then, otherwise))
@@ -50,7 +50,10 @@ impl Lowering<'_> {
     /// Lowers statements, and then `last`, as one scope.
     #[inline]
     fn scope<R>(&mut self, statements: &[StmtId], last: impl FnOnce(&mut Self) -> R) -> R {
-        let outer = self.state.cleanups.current;
+        let (outer, outer_scope) = (self.state.cleanups.current, self.scope);
+        if self.code.function.tracks_locations {
+            self.describe_block(statements);
+        }
         // A lifetime starts with the block, not the declaration: a goto may go back to between the two.
         for &id in statements {
             if let StmtKind::Declare(local) = self.body.stmts[id].kind {
@@ -62,13 +65,13 @@ impl Lowering<'_> {
         }
         let result = last(self);
         self.run_cleanups(outer, false);
-        self.state.cleanups.current = outer;
+        (self.state.cleanups.current, self.scope) = (outer, outer_scope);
         result
     }
 
     pub(crate) fn statement_expression(&mut self, ty: Type, block: StmtId) -> Operand {
         let StmtKind::Block(list) = self.body.stmts[block].kind else { unreachable!("statements come in a block") };
-        let (statements, loc) = (&self.body[list], self.code.loc);
+        let (statements, loc) = (&self.body[list], self.loc);
         let result = match statements.last().map(|&last| self.body.stmts[last].kind) {
             Some(StmtKind::Evaluate(result)) if !self.is_void(ty) => {
                 let room = (!self.is_scalar(ty)).then(|| self.temporary(ty));
@@ -88,22 +91,13 @@ impl Lowering<'_> {
                 Operand::UNDEFINED
             }
         };
-        self.code.loc = loc;
+        self.locate(loc);
         self.reopen();
         result
     }
 
     fn if_statement(&mut self, condition: ExprId, then: Option<StmtId>, otherwise: Option<StmtId>) {
         let else_block = self.new_block();
-        if let Some(StmtKind::Goto(label)) = then.map(|id| self.body.stmts[id].kind)
-            && self.state.cleanups.current.is_none()
-            && !self.code.function.tracks_locations
-        {
-            let target = self.label_block(label);
-            self.condition(condition, [target, else_block]);
-            self.enter(else_block);
-            return self.optional_statement(otherwise);
-        }
         let then_block = self.new_block();
         self.condition(condition, [then_block, else_block]);
         self.enter(then_block);
@@ -128,7 +122,7 @@ impl Lowering<'_> {
         step: Option<ExprId>,
         [next, exit]: [LabelId; 2],
     ) {
-        let loc = self.code.loc;
+        let loc = self.loc;
         let runs_once = !test_first && condition.is_some_and(|condition| self.constant_truth(condition) == Some(false));
         let top = (!runs_once).then(|| self.new_block());
         let test = (test_first && condition.is_some()).then(|| self.new_block());
@@ -139,7 +133,7 @@ impl Lowering<'_> {
             self.enter_always(top);
         }
         self.optional_statement(body);
-        self.code.loc = loc;
+        self.locate(loc);
         self.place_forward_label(next);
         if let Some(step) = step.filter(|_| self.open) {
             self.effect(step);

@@ -54,6 +54,8 @@ pub enum StmtKind {
     /// Ties a local's lifetime to the enclosing `Block`, and allocates it if it has a run-time size. A
     /// local that is never declared lives as long as the function.
     Declare(LocalId),
+    /// Tells a debugger that a static object is named in the enclosing `Block`.
+    DeclareStatic(SymbolId),
     /// From here on, any way out of the enclosing `Block` evaluates this, the latest first.
     Defer(ExprId),
     If {

@@ -56,6 +56,15 @@ impl Type {
         Type(index << 4)
     }
 
+    /// The type as a plain number, for a tier that only carries it.
+    pub const fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    pub const fn from_bits(bits: u32) -> Type {
+        Type(bits)
+    }
+
     #[inline(always)]
     pub const fn index(self) -> usize {
         (self.0 >> 4) as usize

@@ -214,7 +214,9 @@ impl<'t> Parser<'t, '_, '_> {
         let mut inst = Inst::nullary(op, self.scanner.eat_named(Type::ALL, Type::name).unwrap_or(Type::Void));
         if matches!(op, Op::Compare | Op::Branch) {
             let condition = self.scanner.eat_named(Condition::ALL, Condition::name);
-            inst = inst.with_source(inst.ty).with_condition(condition.ok_or_else(|| self.scanner.expected("a condition"))?);
+            inst = inst
+                .with_source(inst.ty)
+                .with_condition(condition.ok_or_else(|| self.scanner.expected("a condition"))?);
             inst.ty = if op == Op::Compare { mask_type(inst.ty) } else { inst.ty };
         } else if op.has_source() {
             self.scanner.expect("from")?;
@@ -317,8 +319,10 @@ impl<'t> Parser<'t, '_, '_> {
             constraint(&mut parser.scanner)
         })?;
         self.scanner.expect("clobbers")?;
-        asm.clobbers = self.list(|Parser { scanner, .. }| register(scanner)?.ok_or_else(|| scanner.expected("a register")))?;
-        [asm.clobbers_memory, asm.basic, asm.volatile] = ["memory", "basic", "volatile"].map(|word| self.scanner.eat(word));
+        asm.clobbers =
+            self.list(|Parser { scanner, .. }| register(scanner)?.ok_or_else(|| scanner.expected("a register")))?;
+        [asm.clobbers_memory, asm.basic, asm.volatile] =
+            ["memory", "basic", "volatile"].map(|word| self.scanner.eat(word));
         asm.label_count = if self.scanner.eat("labels") { self.scanner.number()? } else { 0 };
         inst.b = self.function.new_list(&items);
         inst.c = Operand::int(self.function.asms.push(Asm { asm, types, loc: Loc::NONE }).index() as i32);
@@ -345,6 +349,7 @@ fn constraint(scanner: &mut Scanner<'_>) -> Parsed<Constraint> {
     } else {
         register(scanner)?.map(Registers::Exactly)
     };
-    let immediate = if scanner.eat("immediate") { Some((scanner.number()?, scanner.number_after("to")?)) } else { None };
+    let immediate =
+        if scanner.eat("immediate") { Some((scanner.number()?, scanner.number_after("to")?)) } else { None };
     Ok(Constraint { reads, writes, early_clobber, registers, memory, immediate })
 }

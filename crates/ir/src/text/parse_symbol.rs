@@ -64,15 +64,19 @@ impl<'a> SymbolReader<'a> {
                 symbol.details_mut().constructor = Some(scanner.number()?);
             } else if scanner.eat("destructor") {
                 symbol.details_mut().destructor = Some(scanner.number()?);
-            } else if let Some(alias) = scanner.eat_one_of::<fn(_) -> _>(&[("alias", Alias::Of), ("indirect", Alias::Indirect)]) {
+            } else if let Some(alias) =
+                scanner.eat_one_of::<fn(_) -> _>(&[("alias", Alias::Of), ("indirect", Alias::Indirect)])
+            {
                 let target = self.mention(scanner, SymbolKind::Function)?;
                 self.symbols[id].details_mut().alias = Some(alias(target));
             } else if scanner.eat("bytes") {
                 let data = self.data(scanner)?;
                 let symbol = &mut self.symbols[id];
                 symbol.size = symbol.size.max(data.bytes.len() as u64);
-                let fits = |reference: &Reference| reference.offset.saturating_add(reference.size.into()) <= symbol.size;
-                if !data.references.iter().all(fits) || !data.references.is_sorted_by_key(|reference| reference.offset) {
+                let fits =
+                    |reference: &Reference| reference.offset.saturating_add(reference.size.into()) <= symbol.size;
+                if !data.references.iter().all(fits) || !data.references.is_sorted_by_key(|reference| reference.offset)
+                {
                     return Err(scanner.error("the references must be in order, and inside the object".to_owned()));
                 }
                 symbol.data = Some(Box::new(data));
