@@ -10,9 +10,11 @@ use anyhow::{Context, Result};
 use crate::process::succeed;
 
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum Source<'a> {
     /// `name@version`.
-    Crate(&'static str),
+    Crate(&'a str),
+    /// The upstream tree of a source package, without Debian's patches.
+    Debian(&'a str),
     GccTests,
 }
 
@@ -21,11 +23,12 @@ pub fn cache() -> PathBuf {
     env::var_os("XDG_CACHE_HOME").map_or_else(home, PathBuf::from).join("c-corpus")
 }
 
-impl Source {
+impl Source<'_> {
     /// The folder that holds it. A download moves there only once it is complete.
     pub fn fetch(self) -> Result<PathBuf> {
         let folder = cache().join(match self {
             Source::Crate(name) => format!("crate-{name}"),
+            Source::Debian(name) => format!("debian-{name}"),
             Source::GccTests => "gcc-tests".into(),
         });
         if !folder.exists() {
@@ -33,6 +36,7 @@ impl Source {
             let scratch = tempfile::tempdir_in(cache())?;
             let downloaded = match self {
                 Source::Crate(name) => vendor(name, scratch.path()),
+                Source::Debian(name) => upstream_tree(name, scratch.path()),
                 Source::GccTests => gcc_tests(scratch.path()),
             }?;
             fs::rename(downloaded, &folder)?;
@@ -47,6 +51,29 @@ fn vendor(name_and_version: &str, scratch: &Path) -> Result<PathBuf> {
     fs::write(scratch.join("Cargo.toml"), format!("{package}\n[dependencies]\n{name} = '={version}'\n"))?;
     succeed(Command::new("cargo").arg("vendor").current_dir(scratch))?;
     Ok(scratch.join("vendor").join(name))
+}
+
+/// Keeps an index of source packages of its own, so that the system's apt stays as it is.
+fn upstream_tree(package: &str, scratch: &Path) -> Result<PathBuf> {
+    const SYSTEM_SOURCES: &str = "/etc/apt/sources.list.d/debian.sources";
+    let own = cache().join("apt");
+    let apt = |arguments: &[&str]| {
+        let mut apt = Command::new("apt-get");
+        apt.args(["-o", "Dir::Etc::SourceList=/dev/null", "-o", &format!("Dir::Etc::SourceParts={}", own.display())]);
+        succeed(apt.args(["-o", &format!("Dir::State::Lists={}/lists", own.display())]).args(arguments).current_dir(scratch))
+    };
+    if matching(&own, "lists/*Sources*")?.is_empty() {
+        fs::create_dir_all(own.join("lists/partial"))?;
+        let sources = fs::read_to_string(SYSTEM_SOURCES).with_context(|| format!("cannot read {SYSTEM_SOURCES}"))?;
+        fs::write(own.join("src.sources"), sources.replace("Types: deb\n", "Types: deb-src\n"))?;
+        apt(&["update"])?;
+    }
+    apt(&["source", "--download-only", package])?;
+    let tree = scratch.join("tree");
+    fs::create_dir(&tree)?;
+    // A signature has the tarball's name and more, so it sorts after it.
+    succeed(Command::new("tar").arg("xf").arg(first(scratch, "*.orig.tar.*")?).current_dir(&tree))?;
+    Ok(<[_; 1]>::try_from(matching(&tree, "*")?).map_or(tree, |[only]| only))
 }
 
 fn gcc_tests(scratch: &Path) -> Result<PathBuf> {

@@ -5,6 +5,7 @@ mod bench;
 mod corpus;
 mod csmith;
 mod process;
+mod projects;
 mod suite;
 mod torture;
 
@@ -22,6 +23,8 @@ enum Task {
     Torture(torture::Arguments),
     /// Compare with gcc on random programs
     Csmith(csmith::Arguments),
+    /// Build real projects with CC=briskcc, and run their tests
+    Projects(projects::Arguments),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
+        Task::Projects(arguments) => projects::run(&arguments),
     }?;
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -10,7 +10,7 @@ use crate::corpus::{self, Source};
 /// In flags and arguments, `{source}` is the download, `{workloads}` our folder, `{text}` a large text file.
 pub struct Recipe {
     pub name: &'static str,
-    source: Option<Source>,
+    source: Option<Source<'static>>,
     files: &'static [&'static str],
     skip: &'static [&'static str],
     workload: &'static str,
@@ -18,7 +18,7 @@ pub struct Recipe {
     arguments: &'static [&'static str],
 }
 
-const SQLITE: Source = Source::Crate("libsqlite3-sys@0.41.0");
+const SQLITE: Source<'_> = Source::Crate("libsqlite3-sys@0.41.0");
 const NOTHING: Recipe =
     Recipe { name: "", source: None, files: &[], skip: &[], workload: "", flags: &[], arguments: &[] };
 

@@ -1,0 +1,4 @@
+# sources: curl
+configure() { ./configure --with-openssl; }
+check() { make -j"$JOBS" test-nonflaky; }
+failures() { sed -n 's/^TESTFAIL: These test cases failed: //p' | tr ' ' '\n'; }

@@ -1,0 +1,4 @@
+# sources: libzstd
+configure() { :; }
+check() { make check; }
+findings() { :; }
