@@ -1,1 +1,2 @@
 # sources: libsodium
+configure() { autoreconf -fi && ./configure; }

@@ -4,6 +4,7 @@
 mod bench;
 mod corpus;
 mod csmith;
+mod package;
 mod process;
 mod projects;
 mod suite;
@@ -25,6 +26,8 @@ enum Task {
     Csmith(csmith::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
+    /// Build a tarball and a .deb
+    Package(package::Arguments),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
+        Task::Package(arguments) => package::run(&arguments),
     }?;
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
