@@ -1,0 +1,3 @@
+// flags: -march=haswell
+// needs-cpu: avx2
+#include "support/bits.h"

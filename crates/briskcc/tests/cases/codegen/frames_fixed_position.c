@@ -1,0 +1,2 @@
+// flags: -fno-pic -no-pie
+#include "support/frames.h"

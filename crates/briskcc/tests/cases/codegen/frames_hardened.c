@@ -1,0 +1,2 @@
+// flags: -fstack-protector-strong -fstack-clash-protection -fcf-protection -fno-plt
+#include "support/frames.h"
