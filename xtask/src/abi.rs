@@ -16,10 +16,26 @@ const RECORDS: usize = 40;
 const SIGNATURES: usize = 100;
 /// Each with its width, if a bit-field may have the type.
 const SCALARS: &[(&str, u32)] = &[
-    ("_Bool", 1), ("signed char", 8), ("unsigned char", 8), ("short", 16), ("unsigned short", 16), ("int", 32),
-    ("unsigned", 32), ("long", 64), ("float", 0), ("float", 0), ("float", 0), ("double", 0), ("double", 0),
-    ("long double", 0), ("__int128", 0), ("_Float128", 0), ("_Float16", 0), ("_Complex float", 0),
-    ("_Complex double", 0), ("_Complex long double", 0),
+    ("_Bool", 1),
+    ("signed char", 8),
+    ("unsigned char", 8),
+    ("short", 16),
+    ("unsigned short", 16),
+    ("int", 32),
+    ("unsigned", 32),
+    ("long", 64),
+    ("float", 0),
+    ("float", 0),
+    ("float", 0),
+    ("double", 0),
+    ("double", 0),
+    ("long double", 0),
+    ("__int128", 0),
+    ("_Float128", 0),
+    ("_Float16", 0),
+    ("_Complex float", 0),
+    ("_Complex double", 0),
+    ("_Complex long double", 0),
 ];
 const VECTORS: &[(&str, usize)] = &[("float", 4), ("float", 2), ("double", 2), ("short", 8), ("int", 2)];
 
@@ -63,7 +79,9 @@ fn prepare(folder: &Path, seed: u64) -> Result<()> {
     for half in ["CALLER", "CALLEE"] {
         let object = folder.join(format!("{seed}-{half}.o"));
         if !is_current || !object.exists() {
-            process::succeed(Command::new("gcc").args(["-w", "-Wno-psabi", "-c", "-D", half]).arg(&path).arg("-o").arg(object))?;
+            process::succeed(
+                Command::new("gcc").args(["-w", "-Wno-psabi", "-c", "-D", half]).arg(&path).arg("-o").arg(object),
+            )?;
         }
     }
     Ok(())
@@ -98,7 +116,10 @@ impl Generator {
         let (random, types) = (Rng::with_seed(seed), SCALARS.iter().map(scalar).collect());
         let mut this = Generator { random, types, common: common.into(), caller: String::new(), callee: String::new() };
         for (lane, count) in VECTORS {
-            writeln!(this.common, "typedef {lane} {lane}{count} __attribute__((vector_size({count} * sizeof({lane}))));")?;
+            writeln!(
+                this.common,
+                "typedef {lane} {lane}{count} __attribute__((vector_size({count} * sizeof({lane}))));"
+            )?;
             let scalars = (0..*count).map(|index| format!("[{index}]")).collect();
             this.types.push(Type { name: format!("{lane}{count}"), scalars, is_promoted: true });
         }
@@ -165,7 +186,9 @@ impl Generator {
             Some(length) => (format!("[{length}]"), (0..length).map(|index| format!("[{index}]")).collect()),
             None => (String::new(), vec![String::new()]),
         };
-        let paths = elements.iter().flat_map(|element| ty.scalars.iter().map(move |scalar| format!(".{name}{element}{scalar}")));
+        let paths = elements
+            .iter()
+            .flat_map(|element| ty.scalars.iter().map(move |scalar| format!(".{name}{element}{scalar}")));
         let scalars = paths.collect();
         (format!("{} {name}{bound}{}", ty.name, self.attribute()), scalars)
     }
@@ -186,7 +209,8 @@ impl Generator {
     fn signature(&mut self, number: usize) -> std::fmt::Result {
         let count = self.random.usize(1..14);
         let fixed = if self.one_in(4) { self.random.usize(1..=count) } else { count };
-        let (mut parameters, mut arguments, mut fills, mut body) = (Vec::new(), Vec::new(), String::new(), String::new());
+        let (mut parameters, mut arguments, mut fills, mut body) =
+            (Vec::new(), Vec::new(), String::new(), String::new());
         for index in 0..count {
             let mut ty = self.pick();
             while index >= fixed && !ty.is_promoted {

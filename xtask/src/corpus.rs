@@ -60,7 +60,11 @@ fn upstream_tree(package: &str, scratch: &Path) -> Result<PathBuf> {
     let apt = |arguments: &[&str]| {
         let mut apt = Command::new("apt-get");
         apt.args(["-o", "Dir::Etc::SourceList=/dev/null", "-o", &format!("Dir::Etc::SourceParts={}", own.display())]);
-        succeed(apt.args(["-o", &format!("Dir::State::Lists={}/lists", own.display())]).args(arguments).current_dir(scratch))
+        succeed(
+            apt.args(["-o", &format!("Dir::State::Lists={}/lists", own.display())])
+                .args(arguments)
+                .current_dir(scratch),
+        )
     };
     if matching(&own, "lists/*Sources*")?.is_empty() {
         fs::create_dir_all(own.join("lists/partial"))?;

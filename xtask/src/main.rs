@@ -1,6 +1,7 @@
 //! The project's long-running tools, as `cargo xtask COMMAND`. They download other people's programs
 //! and tests into a cache, and compare briskcc with gcc on them.
 
+mod abi;
 mod bench;
 mod corpus;
 mod csmith;
@@ -24,6 +25,8 @@ enum Task {
     Torture(torture::Arguments),
     /// Compare with gcc on random programs
     Csmith(csmith::Arguments),
+    /// Call between our code and gcc's, with random records and signatures
+    Abi(abi::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// Build a tarball and a .deb
@@ -34,6 +37,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let passed = match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Torture(arguments) => torture::run(&arguments),
+        Task::Abi(arguments) => abi::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),

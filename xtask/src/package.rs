@@ -38,7 +38,13 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     install(&compiler, &scratch.path().join(&name))?;
     let tarball = destination.join(format!("{name}.tar.gz"));
     let mut tar = Command::new("tar");
-    succeed(tar.args(["--sort=name", "--owner=0", "--group=0", "-czf"]).arg(&tarball).arg("-C").arg(scratch.path()).arg(name))?;
+    succeed(
+        tar.args(["--sort=name", "--owner=0", "--group=0", "-czf"])
+            .arg(&tarball)
+            .arg("-C")
+            .arg(scratch.path())
+            .arg(name),
+    )?;
 
     let root = scratch.path().join("deb");
     install(&compiler, &root.join("usr"))?;
@@ -59,7 +65,11 @@ fn install(compiler: &Path, prefix: &Path) -> Result<()> {
     let documents = prefix.join("share/doc/briskcc");
     fs::create_dir_all(&documents)?;
     let mut copy = Command::new("cp");
-    succeed(copy.args(["-r", "README.md", "LICENSE-MIT", "LICENSE-APACHE", "docs"]).arg(documents).current_dir(crate::repository()))?;
+    succeed(
+        copy.args(["-r", "README.md", "LICENSE-MIT", "LICENSE-APACHE", "docs"])
+            .arg(documents)
+            .current_dir(crate::repository()),
+    )?;
     succeed(Command::new("chmod").args(["-R", "u=rwX,go=rX"]).arg(prefix)).map(drop)
 }
 

@@ -141,7 +141,13 @@ impl<'a> Build<'a> {
                 let mut shell = self.shell(step.name(), step == Step::Check);
                 let succeeded = shell.stdout(output.try_clone()?).stderr(output).status()?.success();
                 let names_failures = step == Step::Check && !self.lines("failures")?.is_empty();
-                ensure!(succeeded || names_failures, "{} with {}; see {}", step.name(), self.compiler.display(), log.display());
+                ensure!(
+                    succeeded || names_failures,
+                    "{} with {}; see {}",
+                    step.name(),
+                    self.compiler.display(),
+                    log.display()
+                );
                 fs::write(&record, format!("{:.1}", start.elapsed().as_secs_f64()))?;
             }
             let compiler = self.compiler.file_name().unwrap_or_default().to_string_lossy();
