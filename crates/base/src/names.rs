@@ -1,7 +1,7 @@
 //! The interner. A name is hashed once; after that it is a dense id that indexes other tables.
 //!
 //! Nearly every name is short, and lives zero-padded in a record of 32 bytes. A lexer loads the same
-//! padded form straight from its text, so hashing is two multiplications and comparing is one vector
+//! padded form straight from its text, so hashing is one multiplication and comparing is one vector
 //! operation, with no loop over the length. The record has room for a tag, which saves the lexer a
 //! second table for what a name means.
 
@@ -21,6 +21,8 @@ pub struct ShortName(pub [u8; 32]);
 
 impl ShortName {
     pub const MOST: usize = 27;
+    /// The mask of the bytes in which two names can differ.
+    pub const SIGNIFICANT: [u64; 4] = [!0, !0, !0, 0xff_ffffu64.to_le()];
 
     #[inline]
     fn new(text: &[u8]) -> Option<ShortName> {
@@ -30,36 +32,50 @@ impl ShortName {
     }
 
     #[inline(always)]
-    fn hash(&self) -> u32 {
-        let word = |index: usize| u64::from_le_bytes(self.0.as_chunks().0[index]);
-        let low = word(0).wrapping_add(word(2).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let high = word(1).wrapping_add(word(3).rotate_left(17)).wrapping_add(low.rotate_left(32));
-        (high.wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32) as u32
+    fn word(&self, index: usize) -> u64 {
+        u64::from_ne_bytes(self.0.as_chunks().0[index])
+    }
+
+    #[inline(always)]
+    fn hash(&self) -> usize {
+        let left = self.word(0) ^ self.word(2).rotate_left(29) ^ 0x9e37_79b9_7f4a_7c15;
+        let right = self.word(1) ^ self.word(3).rotate_left(17) ^ 0xd6e8_feb8_6659_fd93;
+        let product = u128::from(left) * u128::from(right);
+        (product as u64 ^ (product >> 64) as u64) as usize
+    }
+
+    #[inline(always)]
+    fn is_in(&self, record: &[u8; 32]) -> bool {
+        let difference = |index| (self.word(index) ^ ShortName(*record).word(index)) & Self::SIGNIFICANT[index];
+        difference(0) | difference(1) | difference(2) | difference(3) == 0
     }
 }
 
-/// The length of a record whose `text` is a zero, a one, and then the start and end of the name in `long`.
-const LONG: u8 = u8::MAX;
-
+/// The text, padded; its length in byte 27; and the tag. A long name's text is a zero and a one, which
+/// no short name starts with, and then two words that say where it is in `long`.
 #[derive(Clone, Copy)]
-#[repr(C)]
-struct Record {
-    text: [u8; ShortName::MOST],
-    length: u8,
-    tag: u32,
-}
+struct Record([u8; 32]);
+
+const LONG: u8 = u8::MAX;
 
 impl Record {
     #[inline(always)]
-    fn holds(&self, name: &ShortName) -> bool {
-        self.text[..] == name.0[..ShortName::MOST]
+    fn length(&self) -> u8 {
+        self.0[ShortName::MOST]
+    }
+
+    #[inline(always)]
+    fn tag(&self) -> u32 {
+        u32::from_ne_bytes(self.0.as_chunks().0[7])
     }
 }
 
+/// The table has at least this many slots for each name, so that the first one probed is nearly always right.
+const SPREAD: usize = 4;
 const FIRST_SLOTS: usize = 1 << 8;
 
 pub struct Names {
-    /// Open addressing: zero, or a record's index plus one. At most half are in use.
+    /// Open addressing: zero, or a record's index plus one.
     slots: Vec<u32>,
     records: Vec<Record>,
     long: Vec<u8>,
@@ -73,66 +89,74 @@ impl Default for Names {
 
 impl Names {
     pub fn with_capacity(count: usize) -> Names {
-        let slots = vec![0; (2 * count).next_power_of_two().max(FIRST_SLOTS)];
+        let slots = vec![0; (SPREAD * count).next_power_of_two().max(FIRST_SLOTS)];
         Names { slots, records: Vec::with_capacity(count), long: Vec::new() }
     }
 
-    /// The index of the record that `matches`, or else of the free slot where it belongs.
+    /// The index and tag of the record that `matches`, or else the free slot where it belongs.
     #[inline(always)]
-    fn probe(&self, hash: u32, matches: impl Fn(&Record) -> bool) -> Result<usize, usize> {
-        let mut slot = hash as usize;
+    fn probe(&self, mut slot: usize, matches: impl Fn(&Record) -> bool) -> Result<(usize, u32), usize> {
         loop {
             slot &= self.slots.len() - 1;
             let index = (self.slots[slot] as usize).wrapping_sub(1);
             match self.records.get(index) {
-                Some(record) if matches(record) => return Ok(index),
+                Some(record) if matches(record) => return Ok((index, record.tag())),
                 Some(_) => slot += 1,
                 None => return Err(slot),
             }
         }
     }
 
-    fn probe_text(&self, text: &[u8]) -> Result<usize, usize> {
-        match ShortName::new(text) {
-            Some(name) => self.probe(name.hash(), |record| record.holds(&name)),
-            None => self.probe(FxBuildHasher.hash_one(text) as u32, |record| self.spelling(record) == text),
+    fn probe_long(&self, text: &[u8]) -> Result<(usize, u32), usize> {
+        self.probe(FxBuildHasher.hash_one(text) as usize, |record| self.spelling(record) == text)
+    }
+
+    /// The name and its tag.
+    #[inline(always)]
+    pub fn intern_short(&mut self, name: ShortName) -> (Name, u32) {
+        self.intern_short_by(name, |record| name.is_in(record))
+    }
+
+    /// For a caller that has a quicker way to compare the [`ShortName::SIGNIFICANT`] bytes.
+    #[inline(always)]
+    pub fn intern_short_by(&mut self, name: ShortName, same: impl Fn(&[u8; 32]) -> bool) -> (Name, u32) {
+        match self.probe(name.hash(), |record| same(&record.0)) {
+            Ok((index, tag)) => (Name::new(index), tag),
+            Err(slot) => (self.insert_short(slot, [name.word(0), name.word(1), name.word(2), name.word(3)]), 0),
         }
     }
 
-    /// The name and its tag. `length` is the number of bytes before the padding.
-    #[inline(always)]
-    pub fn intern_short(&mut self, name: &ShortName, length: usize) -> (Name, u32) {
-        match self.probe(name.hash(), |record| record.holds(name)) {
-            Ok(index) => (Name::new(index), self.records[index].tag),
-            Err(slot) => (
-                self.insert(slot, Record { text: std::array::from_fn(|at| name.0[at]), length: length as u8, tag: 0 }),
-                0,
-            ),
-        }
+    #[inline(never)]
+    fn insert_short(&mut self, slot: usize, words: [u64; 4]) -> Name {
+        let mut record = Record([0; 32]);
+        record.0.copy_from_slice(words.map(u64::to_ne_bytes).as_flattened());
+        let lengths = words.map(|word| 8 - u64::from_le(word).leading_zeros() as u8 / 8);
+        record.0[ShortName::MOST] = lengths.iter().sum();
+        self.insert(slot, record)
     }
 
     pub fn intern(&mut self, text: &[u8]) -> Name {
         if let Some(name) = ShortName::new(text) {
-            return self.intern_short(&name, text.len()).0;
+            return self.intern_short(name).0;
         }
-        self.probe_text(text).map_or_else(|slot| self.insert_long(slot, text), Name::new)
+        self.probe_long(text).map_or_else(|slot| self.insert_long(slot, text), |(index, _)| Name::new(index))
     }
 
     fn insert_long(&mut self, slot: usize, text: &[u8]) -> Name {
-        let mut record = Record { text: [0; ShortName::MOST], length: LONG, tag: 0 };
-        record.text[1] = 1;
-        record.text[8..16].copy_from_slice(&(self.long.len() as u64).to_le_bytes());
+        let mut record = Record([0; 32]);
+        (record.0[1], record.0[ShortName::MOST]) = (1, LONG);
+        record.0[8..16].copy_from_slice(&(self.long.len() as u64).to_ne_bytes());
         self.long.extend_from_slice(text);
-        record.text[16..24].copy_from_slice(&(self.long.len() as u64).to_le_bytes());
+        record.0[16..24].copy_from_slice(&(self.long.len() as u64).to_ne_bytes());
         self.insert(slot, record)
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, slot: usize, record: Record) -> Name {
         self.records.push(record);
         self.slots[slot] = self.records.len() as u32;
-        if self.records.len() * 2 > self.slots.len() {
-            self.grow(self.slots.len() * 4);
+        if self.records.len() * SPREAD > self.slots.len() {
+            self.grow(self.slots.len() * 2);
         }
         Name::new(self.records.len() - 1)
     }
@@ -140,8 +164,8 @@ impl Names {
     /// Makes room for `count` names in all, so that the table need not grow step by step.
     pub fn reserve(&mut self, count: usize) {
         self.records.reserve(count.saturating_sub(self.records.len()));
-        if 2 * count > self.slots.len() {
-            self.grow((2 * count).next_power_of_two());
+        if SPREAD * count > self.slots.len() {
+            self.grow((SPREAD * count).next_power_of_two());
         }
     }
 
@@ -149,14 +173,11 @@ impl Names {
     fn grow(&mut self, count: usize) {
         let mut slots = vec![0; count];
         for (index, record) in self.records.iter().enumerate() {
-            let mut padded = ShortName([0; 32]);
-            padded.0[..ShortName::MOST].copy_from_slice(&record.text);
-            let hash = if record.length == LONG {
-                FxBuildHasher.hash_one(self.spelling(record)) as u32
-            } else {
-                padded.hash()
-            };
-            let mut slot = hash as usize & (count - 1);
+            let mut padded = ShortName(record.0);
+            padded.0[ShortName::MOST..].fill(0);
+            let is_long = record.length() == LONG;
+            let hash = if is_long { FxBuildHasher.hash_one(self.spelling(record)) as usize } else { padded.hash() };
+            let mut slot = hash & (count - 1);
             while slots[slot] != 0 {
                 slot = (slot + 1) & (count - 1);
             }
@@ -166,15 +187,17 @@ impl Names {
     }
 
     pub fn find(&self, text: &[u8]) -> Option<Name> {
-        self.probe_text(text).ok().map(Name::new)
+        let found = match ShortName::new(text) {
+            Some(name) => self.probe(name.hash(), |record| name.is_in(&record.0)),
+            None => self.probe_long(text),
+        };
+        found.ok().map(|(index, _)| Name::new(index))
     }
 
     #[inline]
     fn spelling<'a>(&'a self, record: &'a Record) -> &'a [u8] {
-        record.text.get(..record.length as usize).unwrap_or_else(|| {
-            let word = |index: usize| u64::from_le_bytes(record.text.as_chunks().0[index]) as usize;
-            &self.long[word(1)..word(2)]
-        })
+        let word = |index| ShortName(record.0).word(index) as usize;
+        record.0.get(..record.length() as usize).unwrap_or_else(|| &self.long[word(1)..word(2)])
     }
 
     #[inline]
@@ -195,12 +218,12 @@ impl Names {
     /// Zero at first. The tags belong to whoever lexes the text.
     #[inline(always)]
     pub fn tag(&self, name: Name) -> u32 {
-        self.records[name.index()].tag
+        self.records[name.index()].tag()
     }
 
     #[inline]
     pub fn set_tag(&mut self, name: Name, tag: u32) {
-        self.records[name.index()].tag = tag;
+        self.records[name.index()].0.as_chunks_mut().0[7] = tag.to_ne_bytes();
     }
 }
 

@@ -1,6 +1,6 @@
 //! Macro definitions (C23 6.10.5).
 //!
-//! A definition in a system header is only a range of text until it is first used, and most never
+//! A definition is only a range of text until it is first used, and most never
 //! are. Compiling it turns parameters, `#`, `##` and `__VA_OPT__` into tokens of their own kinds, so
 //! that expansion is one walk over the body. A name's tag in the interner points at its macro.
 
@@ -133,9 +133,14 @@ impl Preprocessor {
         if self.text.byte(self.text.past_splices(self.at)) == b'(' {
             new.flags |= Flags::FUNCTION;
         }
-        let valid = self.file.system || self.compile(&mut new);
         self.skip_line();
         new.end = self.at as u32;
+        let mut valid = true;
+        if !self.file.system {
+            self.at = new.start as usize;
+            valid = self.check(&mut new, token.kind == Kind::MacroName);
+            self.at = new.end as usize;
+        }
         if !valid || self.options.input == Input::Preprocessed {
             return;
         }
@@ -194,7 +199,9 @@ impl Preprocessor {
     /// Runs `read` with the lexer at the text of a definition.
     pub(crate) fn rereading<R>(&mut self, definition: Macro, read: impl FnOnce(&mut Self) -> R) -> R {
         let saved = (self.text, self.at);
-        (self.at, self.text.end) = (definition.start as usize, definition.end as usize);
+        self.text.view = self.diagnostics.sources.text.view(definition.start).0;
+        (self.at, self.text.start, self.text.end) =
+            (definition.start as usize, definition.start as usize, definition.end as usize);
         self.text.syntax.line_comments = true;
         let result = read(self);
         (self.text, self.at) = saved;
@@ -202,21 +209,42 @@ impl Preprocessor {
     }
 
     pub(crate) fn compile_late(&mut self, definition: &mut Macro) {
-        if definition.flags.contains(Flags::LAZY) && !self.rereading(*definition, |this| this.compile(definition)) {
+        if definition.flags.contains(Flags::LAZY) && !self.rereading(*definition, |this| this.compile(definition, true))
+        {
             (definition.body, definition.length) = (self.bodies.len() as u32, 0);
         }
     }
 
+    /// Reports what is wrong with a definition, and returns whether it is valid. Nothing can be wrong
+    /// with a body that has no `#`, no `__VA_` and no poisoned name, so that stays lazy.
+    fn check(&mut self, definition: &mut Macro, redefines: bool) -> bool {
+        let (text, is_function) = (self.text, definition.flags.contains(Flags::FUNCTION));
+        let suspect = |at| {
+            let variadic = text.lanes(at).is(b'_').and(text.lanes(at + 1).is(b'V')).and(text.lanes(at + 2).is(b'A'));
+            let found = variadic.or(text.lanes(at).is(b'#')).or(text.lanes(at).is(b'%')).mask();
+            at + found.trailing_zeros() as usize <= (definition.end as usize).min(at + 15)
+        };
+        let spaced = is_function || text.byte(self.at).is_ascii_whitespace();
+        if redefines || self.has_poison || !spaced || (self.at..definition.end as usize).step_by(16).any(suspect) {
+            return self.compile(definition, false);
+        }
+        let first = self.bodies.len();
+        let result = if is_function { self.compile_parameters(definition, false) } else { Ok(()) };
+        self.bodies.truncate(first);
+        result.map_err(|(loc, message)| _ = self.diagnostics.error(loc, message)).is_ok()
+    }
+
     /// Reads the rest of the line as the macro's parameters and body. Returns whether they are valid.
-    fn compile(&mut self, definition: &mut Macro) -> bool {
+    /// A definition that is compiled `late` gets no warnings: it has had them, or is in a system header.
+    fn compile(&mut self, definition: &mut Macro, late: bool) -> bool {
         definition.flags.remove(Flags::LAZY);
         let first = self.bodies.len();
         let mut result = Ok(());
         if definition.flags.contains(Flags::FUNCTION) {
-            result = self.compile_parameters(definition);
+            result = self.compile_parameters(definition, late);
         }
         (definition.body, definition.parameters) = (self.bodies.len() as u32, (self.bodies.len() - first) as u16);
-        if let Err((loc, message)) = result.and_then(|()| self.compile_body(definition)) {
+        if let Err((loc, message)) = result.and_then(|()| self.compile_body(definition, late)) {
             self.diagnostics.error(loc, message);
             return false;
         }
@@ -227,7 +255,7 @@ impl Preprocessor {
         true
     }
 
-    fn compile_parameters(&mut self, definition: &mut Macro) -> Result<(), (Loc, String)> {
+    fn compile_parameters(&mut self, definition: &mut Macro, late: bool) -> Result<(), (Loc, String)> {
         let first = self.bodies.len();
         self.line_token();
         loop {
@@ -242,20 +270,26 @@ impl Preprocessor {
                 return Err((token.loc, format!("duplicate macro parameter {}", self.quote(token))));
             } else if self.bodies.len() - first == u16::MAX.into() {
                 return Err((token.loc, format!("a macro has more than {} parameters", u16::MAX)));
-            } else if token.kind == Kind::MacroName {
+            } else if token.kind == Kind::MacroName && !late {
                 self.report_if_forbidden(token);
             }
             self.bodies.push(Token::new(Kind::Identifier, name.index() as u32, Loc::NONE));
             let mut next = self.line_token();
             if token.kind == Kind::Ellipsis {
                 definition.flags |= Flags::VARIADIC;
-                if self.options.dialect.standard < Standard::C99 {
+                if self.options.dialect.standard < Standard::C99 && !late {
                     let message = "anonymous variadic macros were introduced in C99";
                     self.diagnostics.warn(Warning::VariadicMacros, token.loc, message);
                 }
             } else if next.kind == Kind::Ellipsis {
                 definition.flags |= Flags::VARIADIC;
-                self.diagnostics.warn(Warning::VariadicMacros, next.loc, "ISO C does not permit named variadic macros");
+                if !late {
+                    self.diagnostics.warn(
+                        Warning::VariadicMacros,
+                        next.loc,
+                        "ISO C does not permit named variadic macros",
+                    );
+                }
                 next = self.line_token();
             }
             match (next.kind, definition.flags.contains(Flags::VARIADIC)) {
@@ -267,7 +301,7 @@ impl Preprocessor {
         }
     }
 
-    fn compile_body(&mut self, definition: &mut Macro) -> Result<(), (Loc, String)> {
+    fn compile_body(&mut self, definition: &mut Macro, late: bool) -> Result<(), (Loc, String)> {
         let (body, is_function) = (definition.body as usize, definition.flags.contains(Flags::FUNCTION));
         let parameters = body - usize::from(definition.parameters)..body;
         let fail = |token: Token, message: &str| Err((token.loc, message.to_owned()));
@@ -314,8 +348,7 @@ impl Preprocessor {
                             token.with_kind(Kind::Optional)
                         }
                         None => {
-                            // A body that is compiled late may have been written before the name was poisoned.
-                            if kind == Kind::MacroName && definition.end == 0 {
+                            if kind == Kind::MacroName && !late {
                                 self.report_if_forbidden(source);
                             }
                             token.with_kind(Kind::Identifier)

@@ -157,9 +157,9 @@ impl Preprocessor {
             _ => return None,
         };
         let close = self.text.find(open + 1, |lanes| lanes.is(closer).or(lanes.is(b'\n')));
-        (self.text.byte(close) == closer).then(|| {
+        (close < self.text.end && self.text.byte(close) == closer).then(|| {
             self.at = close + 1;
-            let path = self.diagnostics.sources.text.bytes()[open + 1..close].to_vec();
+            let path = self.text.slice(open + 1..close).to_vec();
             HeaderName { path, angled: closer == b'>', loc: Loc(open as u32) }
         })
     }
@@ -224,7 +224,7 @@ impl Preprocessor {
     /// Whether a header is another path to one with `#pragma once`: as in gcc, the same bytes and date.
     fn is_copy_of_once(&self, index: usize) -> bool {
         let (header, sources) = (&self.headers[index], &self.diagnostics.sources);
-        let text = |header: &Header| &sources.text.bytes()[header.text.start as usize..header.text.end as usize];
+        let text = |header: &Header| sources.text.get(header.text.clone());
         let date = |header: &Header| fs::metadata(sources.file_name(header.name)).map(|metadata| metadata.mtime()).ok();
         let mut others =
             self.search.once.get(&header.text.len()).into_iter().flatten().map(|&other| &self.headers[other]);
@@ -311,7 +311,7 @@ impl Preprocessor {
     }
 
     fn try_path(&mut self, path: &[u8]) -> io::Result<Option<usize>> {
-        self.remembered(path, |text| text.add_file(&File::open(path_of(path))?, false))
+        self.remembered(path, |text| text.add_file(&File::open(path_of(path))?))
     }
 
     fn try_built_in(&mut self, name: &[u8]) -> io::Result<Option<usize>> {

@@ -3,7 +3,7 @@
 //! Anything unusual is left to [`Careful`].
 
 use brisk_base::{Loc, Name, ShortName};
-use brisk_source::Warning;
+use brisk_source::{Sources, Warning};
 
 use crate::careful::{Careful, punctuator};
 use crate::scan::{Scanner, is_blank};
@@ -89,8 +89,16 @@ fn in_text(kind: Kind, start: usize, end: usize) -> Option<(Token, usize)> {
     (payload < PAYLOAD_LIMIT as usize).then(|| (Token::new(kind, payload as u32, Loc(start as u32)), end))
 }
 
+/// The spelling of a literal that is in the text, most likely that of the file being read.
+#[inline]
+pub(crate) fn in_text_spelling<'a>(text: &'a Scanner, sources: &'a Sources, token: Token) -> &'a [u8] {
+    let (start, end) = (token.loc.0, token.loc.0.saturating_add(token.payload() - IN_TEXT));
+    let is_current = text.start <= start as usize && end as usize <= text.end;
+    if is_current { text.slice(start as usize..end as usize) } else { sources.text.get(start..end) }
+}
+
 #[inline(always)]
-fn quick_number(text: &Scanner, start: usize) -> Option<(Token, usize)> {
+pub(crate) fn quick_number(text: &Scanner, start: usize) -> Option<(Token, usize)> {
     let lanes = text.lanes(start);
     let length = (word_bytes(lanes) | lanes.is(b'.').mask()).trailing_ones() as usize;
     let [last, next] = text.read(start + length - 1);
@@ -128,7 +136,7 @@ fn quick_quoted(text: &Scanner, start: usize) -> Option<(Token, usize)> {
 impl Preprocessor {
     #[inline(always)]
     pub(crate) fn word_token(&self, name: Name, loc: Loc) -> Token {
-        Token::new(Kind::OF_TAG[self.names.tag(name) as u8 as usize], name.index() as u32, loc)
+        Token::word(name, self.names.tag(name), loc)
     }
 
     #[inline(always)]
@@ -142,9 +150,9 @@ impl Preprocessor {
             return None;
         }
         let keep = KEEP[32 - length..][..32].as_chunks().0;
-        let padded = [0, 1].map(|half| halves[half].and(Lanes::new(keep[half])).bytes());
-        let (name, tag) = self.names.intern_short(&ShortName(bytemuck::cast(padded)), length);
-        Some((Token::new(Kind::OF_TAG[tag as u8 as usize], name.index() as u32, Loc(start as u32)), start + length))
+        let padded = [halves[0].and(Lanes::new(keep[0])).bytes(), halves[1].and(Lanes::new(keep[1])).bytes()];
+        let (name, tag) = self.names.intern_short(ShortName(bytemuck::cast(padded)));
+        Some((Token::word(name, tag, Loc(start as u32)), start + length))
     }
 
     #[inline(never)]
@@ -157,7 +165,7 @@ impl Preprocessor {
         if PROLONGS_WORD[self.text.byte(end) as usize] {
             return None;
         }
-        let name = self.names.intern(&self.diagnostics.sources.text.bytes()[start..end]);
+        let name = self.names.intern(self.text.slice(start..end));
         Some((self.word_token(name, Loc(start as u32)), end))
     }
 
@@ -241,7 +249,7 @@ impl Preprocessor {
         if self.file.system {
             return;
         }
-        let text = self.diagnostics.sources.text.bytes().get(start + 2..end).unwrap_or_default();
+        let text = self.text.slice(start + 2..end.max(start + 2));
         let loc = Loc(start as u32);
         if self.text.byte(start + 1) == b'*' {
             let body = &text[..text.len().saturating_sub(2)];
@@ -260,7 +268,7 @@ impl Preprocessor {
 
     #[cold]
     fn comment_token(&mut self, start: usize, end: usize) -> Token {
-        let name = self.names.intern(&self.diagnostics.sources.text.bytes()[start..end]);
+        let name = self.names.intern(self.text.slice(start..end));
         Token::new(Kind::Comment, name.index() as u32, Loc(start as u32))
     }
 
@@ -290,9 +298,9 @@ impl Preprocessor {
 
     #[inline(never)]
     fn careful_token(&mut self, start: usize) -> (Token, usize) {
-        let text = &self.diagnostics.sources.text.bytes()[..self.text.end];
-        let mut careful = Careful { text, at: start, syntax: self.text.syntax, spelling: &mut self.spelling };
-        let (kind, end, loc) = (careful.token(), careful.at, Loc(start as u32));
+        let text = self.text.slice(start..self.text.end);
+        let mut careful = Careful { text, at: 0, syntax: self.text.syntax, spelling: &mut self.spelling };
+        let (kind, end, loc) = (careful.token(), start + careful.at, Loc(start as u32));
         if kind == Kind::Stray && self.options.input != Input::Assembly && self.printer.is_some() {
             self.report_unterminated(loc, false);
         }
@@ -354,8 +362,7 @@ impl Preprocessor {
         if !token.kind.is_literal() || token.payload() < IN_TEXT {
             return token;
         }
-        let text = &self.diagnostics.sources.text.bytes()[token.loc.0 as usize..];
-        let name = self.names.intern(&text[..(token.payload() - IN_TEXT) as usize]);
+        let name = self.names.intern(in_text_spelling(&self.text, &self.diagnostics.sources, token));
         Token::new(token.kind, name.index() as u32, token.loc).with_space(token.has_space())
     }
 }

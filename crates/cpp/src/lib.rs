@@ -8,6 +8,8 @@
 //! `pragma`. `expand` replaces macros in the stream. `print` and `rule` write `-E` and `-M`.
 
 mod built_in;
+#[cfg(target_arch = "x86_64")]
+mod bulk;
 mod careful;
 mod clock;
 mod conditional;
@@ -84,6 +86,7 @@ pub struct Preprocessor {
     bodies: Vec<Token>,
     plain_kinds: Vec<Kind>,
     pushed_macros: Vec<(Name, usize)>,
+    has_poison: bool,
     counter: u32,
     now: Option<i64>,
 
@@ -141,7 +144,7 @@ impl Preprocessor {
             options: options.clone(),
             stream: stream::Stream::new(),
             stopped: false,
-            text: Scanner { view: diagnostics.sources.text.view(), start: 0, end: 0, syntax: Syntax::of(options) },
+            text: Scanner { view: diagnostics.sources.text.view(0).0, start: 0, end: 0, syntax: Syntax::of(options) },
             at: 0,
             file: OpenFile::NONE,
             suspended: Vec::new(),
@@ -161,6 +164,7 @@ impl Preprocessor {
             bodies: Vec::new(),
             plain_kinds,
             pushed_macros: Vec::new(),
+            has_poison: false,
             counter: 0,
             now: None,
             work: Vec::new(),
@@ -252,8 +256,7 @@ impl Preprocessor {
         Cow::Borrowed(match token.kind {
             Kind::Integer => return Cow::Owned(payload.to_string().into_bytes()),
             kind if kind.is_literal() && payload >= IN_TEXT => {
-                let text = self.diagnostics.sources.text.bytes().get(token.loc.0 as usize..).unwrap_or_default();
-                text.get(..(payload - IN_TEXT) as usize).unwrap_or_default()
+                lex::in_text_spelling(&self.text, &self.diagnostics.sources, token)
             }
             kind if kind.is_literal() || kind.is_word() => self.names.bytes(token.name()),
             kind if payload == DIGRAPH => careful::digraph_of(kind).unwrap_or(kind.text().as_bytes()),

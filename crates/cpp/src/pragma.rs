@@ -190,6 +190,7 @@ impl Preprocessor {
     }
 
     fn poison(&mut self, tokens: &[Token]) {
+        self.has_poison = true;
         for &token in tokens {
             if !token.kind.is_word() {
                 self.diagnostics.error(token.loc, "invalid #pragma GCC poison directive");

@@ -15,6 +15,7 @@ use crate::{Definitions, Input, Kind, Preprocessor, PrintOptions, Token};
 const FLUSH_FROM: usize = 1 << 16;
 /// A longer gap takes a marker and not empty lines.
 const MOST_EMPTY_LINES: u32 = 8;
+const MOST_INDENT: usize = 240;
 
 #[derive(Default)]
 pub(crate) struct Printer {
@@ -105,7 +106,7 @@ impl Preprocessor {
 
     /// The place after the end of the line that holds `at`: the logical line, or else the physical one.
     fn line_limit(&self, at: u32, logical: bool) -> u32 {
-        let text = &self.diagnostics.sources.text.bytes()[at as usize..];
+        let text = self.diagnostics.sources.text.get(at..u32::MAX);
         let physical = at + memchr::memchr(b'\n', text).unwrap_or(0) as u32;
         let in_file = logical && (self.text.start..self.text.end).contains(&(at as usize));
         1 + if in_file { self.text.line_end(at as usize).map_or(physical, |end| end as u32) } else { physical }
@@ -114,10 +115,10 @@ impl Preprocessor {
     fn begin_line(&self, printer: &mut Printer, site: Loc, assembly: bool) {
         self.move_to(printer, site);
         printer.covered = site.0..self.line_limit(site.0, assembly || printer.options.no_line_markers);
-        let before = self.diagnostics.sources.text.bytes()[..site.0 as usize].iter().rev();
-        let indent = before.take(240).take_while(|&&byte| byte != b'\n' && byte != 0).count();
-        let after_mark = self.diagnostics.sources.line_mark(site).map_or(0, |mark| site.0 - mark.start);
-        printer.out.extend(std::iter::repeat_n(b' ', indent.min(after_mark as usize)));
+        let text = &self.diagnostics.sources.text;
+        let before = text.get(text.view(site.0).1.start..site.0).iter().rev();
+        let indent = before.take(MOST_INDENT).take_while(|&&byte| byte != b'\n').count();
+        printer.out.extend(std::iter::repeat_n(b' ', indent));
     }
 
     /// Whether the first `length` bytes of the text stop being a token because of the rest.

@@ -5,6 +5,8 @@
 //! loop here and in the lexer stops at that zero at the latest.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use brisk_source::View;
 
 use crate::simd::Lanes;
@@ -59,6 +61,13 @@ impl Scanner {
     #[inline(always)]
     pub fn byte(&self, at: usize) -> u8 {
         self.read::<1>(at)[0]
+    }
+
+    #[inline(always)]
+    pub fn slice(&self, range: Range<usize>) -> &[u8] {
+        assert!(self.start <= range.start && range.end <= self.end + 1);
+        // SAFETY: the bytes are in the file.
+        unsafe { self.view.slice(range) }
     }
 
     #[inline(always)]

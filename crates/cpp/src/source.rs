@@ -84,7 +84,7 @@ impl Preprocessor {
     /// Makes a file the unit's main file. If it cannot be read, that is a fatal error.
     pub fn open(&mut self, path: &Path) {
         let text = &mut self.diagnostics.sources.text;
-        let piece = std::fs::File::open(path).and_then(|file| text.add_file(&file, true));
+        let piece = std::fs::File::open(path).and_then(|file| text.add_file(&file));
         self.open_piece(path, piece);
     }
 
@@ -121,7 +121,7 @@ impl Preprocessor {
     /// Records text that has just been read, after making plain what phase 1 of translation would.
     pub(crate) fn add_header(&mut self, name: &[u8], mut piece: Range<u32>) -> io::Result<usize> {
         let sources = &mut self.diagnostics.sources;
-        let text = &sources.text.bytes()[piece.start as usize..piece.end as usize];
+        let text = sources.text.get(piece.clone());
         if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
             return Err(io::Error::other("the file is in UTF-16; save it as UTF-8"));
         }
@@ -130,8 +130,8 @@ impl Preprocessor {
         if let Some(plain) = normalized(text, trigraphs && self.options.input != Input::Preprocessed) {
             piece = sources.text.add(&plain)?;
         }
-        sources.text.release_before(piece.end as usize);
-        if sources.text.bytes()[piece.start as usize..].starts_with(b"\xef\xbb\xbf") {
+        sources.text.release_before(piece.end);
+        if sources.text.get(piece.clone()).starts_with(b"\xef\xbb\xbf") {
             piece.start += 3;
         }
         self.headers.push(Header::new(sources.file_id(name), piece));
@@ -142,7 +142,7 @@ impl Preprocessor {
         let (header, sources) = (&mut self.headers[found.header], &mut self.diagnostics.sources);
         let mut piece = header.text.clone();
         if std::mem::replace(&mut header.entered, true) {
-            match sources.text.repeat(piece) {
+            match sources.text.repeat(piece.start) {
                 Ok(copy) => piece = copy,
                 Err(error) => return self.fatal(from, error),
             }
@@ -161,6 +161,7 @@ impl Preprocessor {
             released: start,
         };
         self.suspended.push(Suspended { file: std::mem::replace(&mut self.file, file), text: self.text, at: self.at });
+        self.text.view = self.diagnostics.sources.text.view(piece.start).0;
         (self.text.start, self.text.end, self.at) = (start, end, start);
         let dialect = self.options.dialect;
         self.text.syntax.line_comments = system || dialect.gnu || dialect.standard >= Standard::C99;
@@ -212,6 +213,7 @@ impl Preprocessor {
     }
 
     /// Puts at least one token in the stream, which has run out.
+    #[inline(never)]
     pub(crate) fn refill(&mut self, reach: Reach) {
         self.stream.clear();
         if self.names.count() >= IN_TEXT as usize - (1 << 16) {
@@ -246,10 +248,17 @@ impl Preprocessor {
         }
     }
 
+    #[inline(never)]
     fn lex_batch(&mut self) {
         let (text, first) = (self.text, self.stream.at);
-        let (mut at, mut count) = (self.at, 0);
-        while count < BATCH - 1 {
+        let (mut at, mut next) = (self.at, first);
+        #[cfg(target_arch = "x86_64")]
+        let bulk = crate::bulk::Bulk::detect();
+        while next < first + BATCH * 3 / 4 {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(bulk) = bulk {
+                (at, next) = bulk.lex(self, at, next);
+            }
             let token;
             (token, at) = self.lex::<false>(&text, at);
             match token.kind {
@@ -258,15 +267,15 @@ impl Preprocessor {
                     self.file.directive = Some(token.loc);
                     break;
                 }
-                _ => self.stream.tokens[first + count] = token,
+                _ => self.stream.tokens[next] = token,
             }
-            count += 1;
+            next += 1;
         }
         self.at = at;
-        if count > 0 && self.conditionals.len() == self.file.conditionals {
+        if next > first && self.conditionals.len() == self.file.conditionals {
             self.file.guard = Guard::None;
         }
-        self.stream.tokens[first + if self.file.quiet { 0 } else { count }] = REFILL;
+        self.stream.tokens[if self.file.quiet { first } else { next }] = REFILL;
         if at - self.file.released > RELEASE_EVERY {
             self.file.released = at;
             self.diagnostics.sources.release_before(at as u32);

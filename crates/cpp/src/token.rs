@@ -191,6 +191,12 @@ impl Token {
         Token::compose(kind, (loc.0.to_le() as u64) << 32 | (payload << 9) as u64)
     }
 
+    /// A word, with the kind that its tag in the interner gives it.
+    #[inline(always)]
+    pub(crate) fn word(name: Name, tag: u32, loc: Loc) -> Token {
+        Token::new(Kind::OF_TAG[tag as u8 as usize], name.index() as u32, loc)
+    }
+
     #[inline(always)]
     pub(crate) const fn payload(self) -> u32 {
         self.bits() as u32 >> 9

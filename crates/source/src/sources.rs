@@ -172,7 +172,7 @@ impl Sources {
     }
 
     fn newlines_before(&self, inclusion: &Inclusion, at: u32) -> u32 {
-        let text = &self.text.bytes()[inclusion.first.start as usize..at as usize];
+        let text = self.text.get(inclusion.first.start..at);
         let mut counts = inclusion.newlines.lock().unwrap_or_else(PoisonError::into_inner);
         let (blocks, rest) = text.as_chunks::<BLOCK>();
         let mut total = counts.last().copied().unwrap_or(0);
@@ -203,7 +203,7 @@ impl Sources {
 
     fn line_start(&self, at: u32) -> Option<u32> {
         let start = self.inclusion(at)?.0.first.start;
-        let before = &self.text.bytes()[start as usize..at as usize];
+        let before = self.text.get(start..at);
         Some(memchr::memrchr(b'\n', before).map_or(start, |newline| start + newline as u32 + 1))
     }
 
@@ -211,7 +211,7 @@ impl Sources {
     pub fn line_text(&self, loc: Loc) -> Option<(&[u8], usize)> {
         let at = self.site(loc).0;
         let start = self.line_start(at)?;
-        let rest = &self.text.bytes()[start as usize..];
+        let rest = self.text.get(start..u32::MAX);
         let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(0)];
         Some((line.strip_suffix(b"\r").unwrap_or(line), (at - start) as usize))
     }
@@ -229,10 +229,13 @@ impl Sources {
         if let Some((inclusion, _)) = self.inclusion(at) {
             self.newlines_before(inclusion, at);
         }
-        self.text.release_before(at as usize);
+        self.text.release_before(at);
     }
 }
 
+#[inline(always)]
 fn count_newlines(text: &[u8]) -> u32 {
-    memchr::memchr_iter(b'\n', text).count() as u32
+    // A sum that fits in a byte is one that the compiler can do sixteen at a time.
+    let count = |part: &[u8]| u32::from(part.iter().map(|&byte| u8::from(byte == b'\n')).fold(0, u8::wrapping_add));
+    text.chunks(128).map(count).sum()
 }

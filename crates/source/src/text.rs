@@ -1,13 +1,13 @@
-//! All the text of a unit, in one stretch of address space that never moves. A location is an
-//! offset into it, so a lexer needs one pointer and one index, whatever file it is in.
+//! All the text of a unit, as pieces that never move. Each piece has a range of locations of its own.
 //!
-//! Each piece of text is followed by a newline and a zero, and at least [`View::PADDING`] bytes after
-//! that can be read, so vector loads need no bounds check. A large file is mapped, not copied, and
-//! its pages are given back behind the lexer: that holds SQLite's 9 MB in half a megabyte of memory.
+//! A piece has a readable byte before it, and after it a newline and [`View::PADDING`] zeros, so vector
+//! loads need no bounds check. Small files are read into shared chunks of the heap, since a fresh page
+//! costs more than filling it does. A large file is mapped, and its pages are given back behind the
+//! lexer: that holds SQLite's 9 MB in half a megabyte of memory.
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
@@ -15,182 +15,204 @@ use std::ptr::null_mut;
 
 /// The top bit of a location marks a macro expansion.
 const MOST: usize = 1 << 31;
-const LEAST: usize = 1 << 22;
 /// A multiple of every page size.
 const GRANULE: usize = 1 << 16;
-const GROWTH: usize = 1 << 20;
-/// Below this size, copying a file is cheaper than mapping it.
-const MAP_FROM: usize = 1 << 18;
+const CHUNK: usize = 1 << 17;
+const MAP_FROM: usize = 1 << 19;
+const TRAILER: usize = 1 + View::PADDING;
 
-pub struct Text {
-    base: *mut u8,
-    reserved: usize,
-    writable: usize,
-    /// Everything from here on is zero.
-    used: usize,
-    /// The parts that mirror a file.
-    mapped: Vec<Range<usize>>,
-}
-
-// SAFETY: the mapping belongs to this value alone, and changes only through `&mut self`.
-unsafe impl Send for Text {}
-// SAFETY: as above.
-unsafe impl Sync for Text {}
-
-/// The lexer's unchecked window on a [`Text`].
+/// The lexer's unchecked window on one piece, indexed by location.
 #[derive(Clone, Copy)]
 pub struct View(*const u8);
 
 impl View {
-    pub const PADDING: usize = 256;
+    pub const PADDING: usize = 128;
 
     /// # Safety
-    /// The text must be alive, and the bytes must end within the padding of its last piece.
+    /// The text must be alive, and the bytes must lie in the piece or in what surrounds it.
     #[inline(always)]
     pub unsafe fn read<const COUNT: usize>(self, at: usize) -> [u8; COUNT] {
         // SAFETY: the caller's promise.
-        unsafe { self.0.add(at).cast::<[u8; COUNT]>().read() }
+        unsafe { self.0.wrapping_add(at).cast::<[u8; COUNT]>().read() }
+    }
+
+    /// # Safety
+    /// As for [`View::read`], for as long as the result lives.
+    #[inline(always)]
+    pub unsafe fn slice<'a>(self, range: Range<usize>) -> &'a [u8] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.0.wrapping_add(range.start), range.len()) }
     }
 }
 
+// SAFETY: text never changes once it has been added.
+unsafe impl Send for View {}
+// SAFETY: as above.
+unsafe impl Sync for View {}
+
+struct Piece {
+    range: Range<u32>,
+    view: View,
+    mapped: bool,
+}
+
+struct Mapping {
+    address: usize,
+    length: usize,
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and nothing borrows it.
+        unsafe { libc::munmap(self.address as *mut _, self.length) };
+    }
+}
+
+pub struct Text {
+    /// In the order of their locations. The first is empty, and holds `Loc::NONE`.
+    pieces: Vec<Piece>,
+    /// It never grows past its capacity.
+    chunk: Vec<u8>,
+    full_chunks: Vec<Vec<u8>>,
+    mappings: Vec<Mapping>,
+}
+
 fn too_much() -> io::Error {
-    io::Error::new(io::ErrorKind::FileTooLarge, "the unit has more source text than fits in 2 GiB or in memory")
+    io::Error::new(io::ErrorKind::FileTooLarge, "the unit has more than 2 GiB of source text")
 }
 
 impl Text {
     pub(crate) fn new() -> Text {
-        let mut reserved = MOST;
-        loop {
-            let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
-            // SAFETY: a new mapping at an address that the kernel chooses.
-            let base = unsafe { libc::mmap(null_mut(), reserved, libc::PROT_READ, flags, -1, 0) };
-            if base != libc::MAP_FAILED {
-                // Offset zero is `Loc::NONE`.
-                return Text { base: base.cast(), reserved, writable: 0, used: 16, mapped: Vec::new() };
-            }
-            // Under a limit on address space, leave most of it to the rest of the compiler.
-            reserved /= 8;
-            if reserved < LEAST {
-                std::alloc::handle_alloc_error(std::alloc::Layout::new::<[u8; LEAST]>());
-            }
-        }
+        static NOTHING: [u8; 1 + TRAILER] = {
+            let mut bytes = [0; 1 + TRAILER];
+            bytes[1] = b'\n';
+            bytes
+        };
+        let nothing = Piece { range: 0..0, view: View(NOTHING.as_ptr().wrapping_add(1)), mapped: false };
+        Text { pieces: vec![nothing], chunk: Vec::new(), full_chunks: Vec::new(), mappings: Vec::new() }
     }
 
-    #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the whole reservation can be read.
-        unsafe { std::slice::from_raw_parts(self.base, self.used) }
+    fn piece(&self, at: u32) -> &Piece {
+        &self.pieces[self.pieces.partition_point(|piece| piece.range.start <= at) - 1]
     }
 
-    #[inline(always)]
-    pub fn view(&self) -> View {
-        View(self.base)
+    /// The piece that holds a location, and its range.
+    pub fn view(&self, at: u32) -> (View, Range<u32>) {
+        let piece = self.piece(at);
+        (piece.view, piece.range.clone())
     }
 
-    /// The `length` bytes at `start`, past everything in use.
-    fn room(&mut self, start: usize, length: usize) -> io::Result<&mut [u8]> {
-        let end = start.saturating_add(length);
-        if end > self.reserved - GROWTH {
+    /// The part of a range that is in the piece where it starts, or is the newline after that.
+    pub fn get(&self, range: Range<u32>) -> &[u8] {
+        let piece = self.piece(range.start);
+        let end = range.end.min(piece.range.end + 1);
+        // SAFETY: the bytes are in the piece.
+        unsafe { piece.view.slice(range.start.min(end) as usize..end as usize) }
+    }
+
+    fn add_piece(&mut self, address: *const u8, length: usize, mapped: bool) -> io::Result<Range<u32>> {
+        let start = self.pieces.last().map_or(0, |last| last.range.end as usize + 2);
+        if start + length >= MOST {
             return Err(too_much());
         }
-        if end > self.writable {
-            let wanted = end.next_multiple_of(GROWTH);
-            // SAFETY: the range is inside the reservation.
-            let status = unsafe {
-                let from = self.base.add(self.writable).cast();
-                libc::mprotect(from, wanted - self.writable, libc::PROT_READ | libc::PROT_WRITE)
-            };
-            if status != 0 {
-                return Err(too_much());
-            }
-            self.writable = wanted;
-        }
-        // SAFETY: the range is writable, and nothing else borrows it.
-        Ok(unsafe { std::slice::from_raw_parts_mut(self.base.add(start), length) })
+        let range = start as u32..(start + length) as u32;
+        self.pieces.push(Piece { range: range.clone(), view: View(address.wrapping_sub(start)), mapped });
+        Ok(range)
     }
 
-    fn close(&mut self, piece: Range<usize>) -> io::Result<Range<u32>> {
-        self.room(piece.end, 2)?[0] = b'\n';
-        self.used = piece.end + 2;
-        Ok(piece.start as u32..piece.end as u32)
+    /// How much fits in the chunk, after making sure that `length` does.
+    fn room(&mut self, length: usize) -> usize {
+        if self.chunk.capacity() - self.chunk.len() < length + TRAILER {
+            let fresh = Vec::with_capacity(CHUNK.max(1 + length + TRAILER));
+            self.full_chunks.push(std::mem::replace(&mut self.chunk, fresh));
+            self.chunk.push(0);
+        }
+        self.chunk.capacity() - self.chunk.len() - TRAILER
+    }
+
+    /// Makes a piece of the last `length` bytes of the chunk.
+    fn close(&mut self, length: usize) -> io::Result<Range<u32>> {
+        let start = self.chunk.len() - length;
+        self.chunk.push(b'\n');
+        self.chunk.extend_from_slice(&[0; View::PADDING]);
+        self.add_piece(self.chunk.as_ptr().wrapping_add(start), length, false)
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> io::Result<Range<u32>> {
-        let start = self.used;
-        self.room(start, bytes.len())?.copy_from_slice(bytes);
-        self.close(start..start + bytes.len())
+        self.room(bytes.len());
+        self.chunk.extend_from_slice(bytes);
+        self.close(bytes.len())
     }
 
-    /// Adds a piece again, so that its second reading has locations of its own.
-    pub fn repeat(&mut self, piece: Range<u32>) -> io::Result<Range<u32>> {
-        let (start, from) = (self.used, self.bytes()[piece.start as usize..piece.end as usize].as_ptr());
-        let room = self.room(start, piece.len())?;
-        // SAFETY: the source is in use, and the room is past everything in use.
-        room.copy_from_slice(unsafe { std::slice::from_raw_parts(from, piece.len()) });
-        self.close(start..start + piece.len())
+    /// Gives the end of a piece, from `start` on, new locations for another reading.
+    pub fn repeat(&mut self, start: u32) -> io::Result<Range<u32>> {
+        let piece = self.piece(start);
+        let (address, length) = (piece.view.0.wrapping_add(start as usize), piece.range.end.saturating_sub(start));
+        self.add_piece(address, length as usize, false)
     }
 
-    /// Adds the whole of a file. Unless it `may_be_large`, the usual file takes one system call.
-    pub fn add_file(&mut self, mut file: &File, may_be_large: bool) -> io::Result<Range<u32>> {
-        let mut start = self.used;
-        if !may_be_large {
-            // This fails on a pipe, so a short count means the end of the file.
-            match file.read_at(self.room(start, MAP_FROM)?, 0) {
-                Ok(count) if count < MAP_FROM => return self.close(start..start + count),
-                Ok(count) => start = self.close(start..start + count)?.end as usize + 2,
-                Err(error) if error.kind() == io::ErrorKind::IsADirectory => return Err(error),
-                Err(_) => {}
+    /// Reads the file into the chunk, if it fits in `room`. That takes one system call: it fails on a
+    /// pipe, so a short count means the end of the file.
+    fn read_if_fits(&mut self, file: &File, room: usize) -> Option<io::Result<Range<u32>>> {
+        // SAFETY: the chunk has that much spare capacity.
+        let count =
+            unsafe { libc::pread(file.as_raw_fd(), self.chunk.spare_capacity_mut().as_mut_ptr().cast(), room, 0) };
+        let count = usize::try_from(count).ok().filter(|&count| count < room)?;
+        // SAFETY: the bytes have just been written.
+        unsafe { self.chunk.set_len(self.chunk.len() + count) };
+        Some(self.close(count))
+    }
+
+    pub fn add_file(&mut self, file: &File) -> io::Result<Range<u32>> {
+        let room = self.room(1 << 10).min(CHUNK);
+        if let Some(piece) = self.read_if_fits(file, room) {
+            return piece;
+        }
+        let size = usize::try_from(file.metadata()?.len()).ok().filter(|&size| size < MOST).ok_or_else(too_much)?;
+        let quick = if size >= MAP_FROM {
+            self.map(file, size)
+        } else {
+            let room = self.room(size + 1);
+            self.read_if_fits(file, room)
+        };
+        quick.unwrap_or_else(|| {
+            let mut bytes = Vec::new();
+            file.take(MOST as u64).read_to_end(&mut bytes)?;
+            if bytes.len() == MOST { Err(too_much()) } else { self.add(&bytes) }
+        })
+    }
+
+    /// The file's whole granules are mapped between two stretches of zeros, and the rest is copied.
+    fn map(&mut self, file: &File, size: usize) -> Option<io::Result<Range<u32>>> {
+        let (length, whole) = (size + 2 * GRANULE, size / GRANULE * GRANULE);
+        let (read, write) = (libc::PROT_READ, libc::PROT_WRITE);
+        // SAFETY: a new mapping, at an address that the kernel chooses.
+        let address =
+            unsafe { libc::mmap(null_mut(), length, read | write, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0) };
+        let mapping = (address != libc::MAP_FAILED).then(|| Mapping { address: address as usize, length })?;
+        let start = address.cast::<u8>().wrapping_add(GRANULE);
+        // SAFETY: both parts are inside the new mapping, which nothing else knows of.
+        let rest = unsafe {
+            let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
+            if libc::mmap(start.cast(), whole, read, flags, file.as_raw_fd(), 0) == libc::MAP_FAILED {
+                return None;
             }
-        }
-        let size = usize::try_from(file.metadata()?.len()).map_err(|_| too_much())?;
-        let mut end = start;
-        if size >= MAP_FROM {
-            start = start.next_multiple_of(GRANULE);
-            end = start + self.map(file, start, size / GRANULE * GRANULE)?;
-            file.seek(io::SeekFrom::Start((end - start) as u64))?;
-        }
-        // A pipe has no size.
-        while size == 0 || end < start + size {
-            let wanted = if size == 0 { GRANULE } else { start + size - end };
-            self.used = end;
-            match file.read(self.room(end, wanted)?) {
-                Ok(0) => break,
-                Ok(count) => end += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        self.close(start..end)
-    }
-
-    /// Maps the first `length` bytes of a file, and returns how many that worked for.
-    fn map(&mut self, file: &File, start: usize, length: usize) -> io::Result<usize> {
-        let address = self.room(start, length)?.as_mut_ptr().cast();
-        let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
-        // SAFETY: this replaces whole unused pages of the reservation.
-        if unsafe { libc::mmap(address, length, libc::PROT_READ, flags, file.as_raw_fd(), 0) } != libc::MAP_FAILED {
-            self.mapped.push(start..start + length);
-            return Ok(length);
-        }
-        // SAFETY: as above; a failed attempt may have left a hole.
-        let again =
-            unsafe { libc::mmap(address, length, libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_ANON, -1, 0) };
-        if again == libc::MAP_FAILED { Err(too_much()) } else { Ok(0) }
+            start.add(size).write(b'\n');
+            std::slice::from_raw_parts_mut(start.add(whole), size - whole)
+        };
+        file.read_exact_at(rest, whole as u64).ok()?;
+        self.mappings.push(mapping);
+        Some(self.add_piece(start, size, true))
     }
 
     /// Gives back the pages before `at`, if it is in a mapped file. Reading them again brings them back.
-    pub fn release_before(&mut self, at: usize) {
-        if let Some(part) = self.mapped.iter().find(|part| (part.start..part.end + GRANULE).contains(&at)) {
-            let length = at / GRANULE * GRANULE - part.start;
+    pub fn release_before(&mut self, at: u32) {
+        let piece = self.piece(at);
+        if piece.mapped {
+            let length = (at.min(piece.range.end) - piece.range.start) as usize / GRANULE * GRANULE;
+            let start = piece.view.0.wrapping_add(piece.range.start as usize);
             // SAFETY: the pages are an unchanged mirror of a file, so their contents stay.
-            unsafe { libc::madvise(self.base.add(part.start).cast(), length, libc::MADV_DONTNEED) };
+            unsafe { libc::madvise(start.cast_mut().cast(), length, libc::MADV_DONTNEED) };
         }
-    }
-}
-
-impl Drop for Text {
-    fn drop(&mut self) {
-        // SAFETY: the reservation is ours, and nothing borrows it.
-        unsafe { libc::munmap(self.base.cast(), self.reserved) };
     }
 }
