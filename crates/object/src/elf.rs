@@ -29,11 +29,56 @@ impl Object {
     pub fn into_elf(self) -> Result<Output, Error> {
         Elf::new(self)?.finish()
     }
+
+    /// Gives each alias the place of its target, unless that is undefined, and each version its symbol.
+    fn settle_names(&mut self) -> Result<(), Error> {
+        for at in 0..self.symbols.len() {
+            let (mut alias, mut steps) = (self.symbols[at], 0);
+            while let Home::Alias(number) = alias.home {
+                let target = self.symbols[number as usize];
+                if matches!(target.home, Home::Undefined | Home::Common) {
+                    alias.binding = Binding::Temporary;
+                    break;
+                }
+                (alias.home, alias.value, steps) = (target.home, alias.value.wrapping_add(target.value), steps + 1);
+                alias.size = if alias.size == 0 { target.size } else { alias.size };
+                alias.kind = if alias.kind == SymbolType::None { target.kind } else { alias.kind };
+                if steps > self.symbols.len() {
+                    return Err(Error::invalid(format!(
+                        "'{}' is an alias of itself",
+                        self.name_of(&alias).escape_ascii()
+                    )));
+                }
+            }
+            if steps != 0 || alias.binding == Binding::Temporary {
+                self.symbols[at] = alias;
+            }
+        }
+        for (plain, versioned) in std::mem::take(&mut self.versions) {
+            let symbol = self.symbols[plain as usize];
+            let name = String::from_utf8_lossy(self.name_of(&self.symbols[versioned as usize])).into_owned();
+            // An undefined symbol is renamed, and a defined one gets a second name. `@@@` asks for renaming either way.
+            let is_defined = symbol.home != Home::Undefined;
+            let named = self.add_symbol(name.replace("@@@", if is_defined { "@@" } else { "@" }).as_bytes());
+            let changed = if is_defined && !name.contains("@@@") { named } else { plain };
+            self.symbols[changed as usize] = Symbol { name: self.symbols[named as usize].name, ..symbol };
+        }
+        // The name of a group need not be a symbol of the program.
+        for (number, section) in (0..).zip(&self.sections) {
+            let Some(name) = section.group.map(|(name, _)| &mut self.symbols[name as usize]) else { continue };
+            if name.binding == Binding::Temporary || name.home == Home::Undefined {
+                (name.binding, name.home) =
+                    (Binding::Local, if name.home == Home::Undefined { Home::Section(number) } else { name.home });
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Elf {
     /// No symbol or section may be added after this.
     pub fn new(mut object: Object) -> Result<Elf, Error> {
+        object.settle_names()?;
         let mut numbers = vec![0; object.symbols.len()];
         let mut next = object.sections.len() as u32 + 2;
         let mut number_all = |is_wanted: fn(Binding) -> bool| {
@@ -94,11 +139,22 @@ impl Elf {
             // The linker finds an entry of a merged section by the symbol, so an addend must stay apart from it.
             (Home::Section(home), plain)
                 if number == 0
-                    || is_local && plain.is_some() && (addend == 0 && !is_relative(kind) || !self.is_merged(home)) =>
+                    || is_local
+                        && plain.is_some()
+                        && (addend == 0 && !is_relative(kind) || !self.object.sections[home as usize].is_merged()) =>
             {
                 kind = if kind == RelocationKind::Plt32 { RelocationKind::Relative32 } else { kind };
                 addend = total;
                 home + 2
+            }
+            (Home::Alias(target), _) => {
+                return self.relocate(Field {
+                    target: Target::Symbol(target),
+                    kind,
+                    addend: total,
+                    minus: None,
+                    ..field
+                });
             }
             (Home::Absolute, _) if number == 0 => {
                 addend = total;
@@ -110,10 +166,6 @@ impl Elf {
         let entry = Rel { r_offset: offset, r_sym: number, r_type: elf::RelocationType(kind as u32), r_addend: addend };
         encoder().relocation(&mut self.relocations[section as usize], true, &entry);
         Ok(())
-    }
-
-    fn is_merged(&self, section: u32) -> bool {
-        self.object.sections[section as usize].flags.0 & elf::SHF_MERGE.0 != 0
     }
 
     #[inline]
@@ -205,7 +257,7 @@ impl Elf {
             }
             let (section, st_shndx) = match symbol.home {
                 Home::Section(section) => (Some(first_section + section), elf::SHN_UNDEF),
-                Home::Undefined => (None, elf::SHN_UNDEF),
+                Home::Undefined | Home::Alias(_) => (None, elf::SHN_UNDEF),
                 Home::Absolute => (None, elf::SHN_ABS),
                 Home::Common => (None, elf::SHN_COMMON),
             };

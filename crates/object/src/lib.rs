@@ -15,6 +15,6 @@ mod writer;
 pub use fragment::{Fragment, Piece, Relocation, RelocationTarget, split_symbols, write_symbol};
 pub use model::{Binding, Field, Home, Object, RelocationKind, Section, Symbol, SymbolType, Target, write_padding};
 pub use output::{Error, ErrorKind, Output};
-pub use syntax::{START_OF_CONSTANTS, write_bytes};
+pub use syntax::{START_OF_CONSTANTS, is_name_byte, write_bytes};
 pub use unwind::{Cfi, Cie, write_advance, write_description};
 pub use writer::{Assemble, Format, Writer};

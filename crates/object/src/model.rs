@@ -10,6 +10,8 @@ pub struct Object {
     /// The symbols' names, one after another.
     pub names: Vec<u8>,
     pub fields: Vec<Field>,
+    /// Symbols, each with one that has only a name: the first's name with a version.
+    pub versions: Vec<(u32, u32)>,
     pub source_name: Vec<u8>,
 }
 
@@ -36,6 +38,8 @@ pub enum Home {
     Absolute,
     /// Its value is its alignment.
     Common,
+    /// Wherever that symbol is. Its value counts from there.
+    Alias(u32),
     Section(u32),
 }
 
@@ -184,6 +188,11 @@ impl Section {
     #[inline]
     pub fn is_code(&self) -> bool {
         self.flags.0 & elf::SHF_EXECINSTR.0 != 0
+    }
+
+    #[inline]
+    pub fn is_merged(&self) -> bool {
+        self.flags.0 & elf::SHF_MERGE.0 != 0
     }
 
     #[inline]

@@ -11,7 +11,9 @@ macro_rules! put {
     }};
 }
 
-pub(crate) fn is_name_byte(byte: u8) -> bool {
+/// Whether the byte can be part of a name without quotes.
+#[inline]
+pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
 }
 

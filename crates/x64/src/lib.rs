@@ -4,6 +4,7 @@
 //! encodes a function; the [`Printer`] behind `-S`; the [`Effects`] that the register allocator
 //! respects; and the assembler's operand parser.
 
+mod assembly;
 pub mod backend;
 mod effects;
 mod emit;
@@ -15,6 +16,7 @@ mod print;
 mod select;
 mod table;
 
+pub use assembly::assemble;
 pub use effects::{Effects, Traits};
 pub use emit::{Emitter, Layout};
 use inst::Prefixes;

@@ -267,33 +267,22 @@ impl<'a> Layout<'a> {
     /// Aliases, and the labels of code that was dropped.
     fn define_the_rest(&mut self) -> Result<(), Error> {
         let unit = self.unit;
-        let alias_of = |id: SymbolId| unit.symbols[unit.kept[unit.place(id)?].id].details().alias;
-        for kept in &unit.kept {
-            if unit.symbols[kept.id].kind == SymbolKind::Label {
-                let text = self.section(&Placement { category: Category::Code, name: None });
-                self.entry(kept.id)
-                    .filter(|entry| entry.home == Home::Undefined)
-                    .into_iter()
-                    .for_each(|entry| entry.home = Home::Section(text));
-            }
-            let (mut target, mut is_indirect, mut steps) = (kept.id, false, 0);
-            while let Some(alias @ (Alias::Of(next) | Alias::Indirect(next))) = alias_of(target) {
-                (target, is_indirect, steps) = (next, is_indirect || alias == Alias::Indirect(next), steps + 1);
-                if steps > unit.kept.len() {
-                    return Err(unit.fault(kept.id, "is an alias of itself"));
-                }
-            }
-            if steps != 0 {
-                let Some(&mut Symbol { home: home @ (Home::Section(_) | Home::Absolute), value, size, .. }) =
-                    self.entry(target)
-                else {
+        for (at, kept) in unit.kept.iter().enumerate() {
+            let (symbol, number) = (&unit.symbols[kept.id], self.numbers[at] as usize);
+            if let Some(alias @ (Alias::Of(target) | Alias::Indirect(target))) = symbol.details().alias {
+                let is_defined = |&place: &usize| {
+                    unit.kept[place].is_defined
+                        || self.object.symbols[self.numbers[place] as usize].home != Home::Undefined
+                };
+                let Some(place) = unit.place(target).filter(is_defined) else {
                     return Err(unit.fault(kept.id, "is an alias of a symbol that is not defined here"));
                 };
-                self.define(kept.id, home, value, size)?;
-                self.entry(kept.id)
-                    .filter(|_| is_indirect)
-                    .into_iter()
-                    .for_each(|entry| entry.kind = SymbolType::Indirect);
+                self.define(kept.id, Home::Alias(self.numbers[place]), 0, 0)?;
+                self.object.symbols[number].kind =
+                    if alias == Alias::Of(target) { SymbolType::None } else { SymbolType::Indirect };
+            } else if symbol.kind == SymbolKind::Label && self.object.symbols[number].home == Home::Undefined {
+                let text = self.section(&Placement { category: Category::Code, name: None });
+                self.object.symbols[number].home = Home::Section(text);
             }
         }
         Ok(())

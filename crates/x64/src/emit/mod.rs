@@ -13,6 +13,7 @@ use brisk_symbols::SymbolId;
 
 use crate::encode::{address_relocation, encode};
 use crate::{Anchor, Cond, Inst, Label, Mem, Op, Operand, Printer, Shape, Size};
+pub(crate) use quick::{long_length, long_opcode, short_opcode};
 use recorded::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
