@@ -229,7 +229,7 @@ impl Preprocessor {
             return self.compile(definition, false);
         }
         let first = self.bodies.len();
-        let result = if is_function { self.compile_parameters(definition, false) } else { Ok(()) };
+        let result = if is_function { self.compile_parameters(&mut { *definition }, false) } else { Ok(()) };
         self.bodies.truncate(first);
         result.map_err(|(loc, message)| _ = self.diagnostics.error(loc, message)).is_ok()
     }
