@@ -207,6 +207,29 @@ impl<S: Sink> Selector<'_, S> {
         self.output_in(value, Reg::RDX);
     }
 
+    /// If the other half of the same product comes soon, computes both at once and returns true.
+    pub(super) fn multiply_whole(&mut self, value: Value, rest: &[Value]) -> bool {
+        const LOOK_AHEAD: usize = 12;
+        let inst = self.insts[value.index()];
+        let is_other_half = |other: &Value| {
+            let Ir { op, ty, a, b, .. } = self.insts[other.index()];
+            let completes =
+                if inst.op == IrOp::Mul { matches!(op, IrOp::SMulHigh | IrOp::UMulHigh) } else { op == IrOp::Mul };
+            completes
+                && ty == Type::I64
+                && [(a, b), (b, a)].contains(&(inst.a, inst.b))
+                && self.uses[other.index()].count != 0
+        };
+        let other = rest.iter().copied().take(LOOK_AHEAD).find(is_other_half);
+        let Some(other) = other.filter(|_| inst.ty == Type::I64) else { return false };
+        let (low, high) = if inst.op == IrOp::Mul { (value, other) } else { (other, value) };
+        self.multiply_high(high, &self.insts[high.index()]);
+        self.output_in(low, Reg::RAX);
+        // The walk passes over what has no uses.
+        self.uses[other.index()].count = 0;
+        true
+    }
+
     pub(super) fn extend(&mut self, value: Value, inst: &Ir) {
         let (op, size) = match (inst.op, inst.source()) {
             (IrOp::SignExtend, Type::I8) => (Op::Movsxb, full_size(inst.ty)),

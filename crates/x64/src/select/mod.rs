@@ -97,6 +97,7 @@ impl<S: Sink> Selector<'_, S> {
                 IrOp::Jump => self.sink.jump(),
                 IrOp::Call => values = self.call(value, inst, rest),
                 IrOp::Asm => values = self.inline_asm(value, inst, rest),
+                IrOp::Mul | IrOp::SMulHigh | IrOp::UMulHigh if S::OPTIMIZING && self.multiply_whole(value, rest) => {}
                 _ => self.instruction(value, inst),
             }
             self.sink.release();
