@@ -71,12 +71,18 @@ bitflags::bitflags! {
 pub struct Row {
     pub name: &'static str,
     levels: Levels,
+    is_tidying: bool,
     run: fn(&mut Function, &mut Context<'_>) -> Changed,
 }
 
 impl Row {
     pub const fn of<P: Pass>(levels: Levels) -> Row {
-        Row { name: P::NAME, levels, run: |function, context| context.run::<P>(function) }
+        Row { name: P::NAME, levels, is_tidying: false, run: |function, context| context.run::<P>(function) }
+    }
+
+    /// Marks a row whose changes are no reason to run any but the other such rows again.
+    pub const fn tidying(self) -> Row {
+        Row { is_tidying: true, ..self }
     }
 
     fn is_wanted(&self, unit: &Unit<'_>, selection: Selection) -> bool {
@@ -99,7 +105,7 @@ pub struct Optimizer {
     pub(crate) analyses: Analyses,
     pub(crate) buffers: Vec<(TypeId, Option<Box<dyn Any + Send>>)>,
     /// The passes that have run since the function last changed.
-    settled: Vec<&'static str>,
+    settled: Vec<&'static Row>,
 }
 
 impl Optimizer {
@@ -135,14 +141,14 @@ impl Optimizer {
         self.analyses.forget();
         self.settled.clear();
         for row in rows {
-            if self.settled.contains(&row.name) {
+            if self.settled.iter().any(|settled| settled.name == row.name) {
                 continue;
             }
             let start = unit.options.time_report.then(Instant::now);
             if (row.run)(function, &mut Context { unit, optimizer: self }) != Changed::Nothing {
-                self.settled.clear();
+                self.settled.retain(|settled| row.is_tidying && !settled.is_tidying);
             }
-            self.settled.push(row.name);
+            self.settled.push(row);
             if let Some(start) = start {
                 self.report.add_time(row.name, start.elapsed());
             }

@@ -1,7 +1,7 @@
 //! The order of the passes.
 
 use crate::scalar::*;
-use crate::{Levels, Row, flow, interprocedural, loops};
+use crate::{Levels, Pass, Row, flow, interprocedural, loops};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -15,29 +15,42 @@ pub enum Stage {
     Finish,
 }
 
-const ALWAYS: Levels = Levels::OPTIMIZING;
+const fn always<P: Pass>() -> Row {
+    Row::of::<P>(Levels::OPTIMIZING)
+}
 
-const TO_SSA: &[Row] = &[Row::of::<Split>(ALWAYS), Row::of::<Promote>(ALWAYS)];
-const TIDY: &[Row] = &[Row::of::<DeadCode>(ALWAYS), Row::of::<CleanFlow>(ALWAYS)];
-const SIMPLIFY: &[Row] = &[Row::of::<Simplify>(ALWAYS), Row::of::<DeadCode>(ALWAYS), Row::of::<CleanFlow>(ALWAYS)];
+const fn thorough<P: Pass>() -> Row {
+    Row::of::<P>(Levels::THOROUGH)
+}
 
-const EARLY: &[&[Row]] = &[TO_SSA, SIMPLIFY, TO_SSA, SIMPLIFY];
+const TO_SSA: &[Row] = &[always::<Split>(), always::<Promote>()];
+const TIDY: &[Row] = &[always::<DeadCode>().tidying(), always::<CleanFlow>().tidying()];
+const SIMPLIFY: &[Row] = &[always::<Simplify>(), TIDY[0], TIDY[1]];
 
-const INLINED: &[&[Row]] = &[SIMPLIFY, TO_SSA, SIMPLIFY];
+const EARLY: &[&[Row]] = &[TO_SSA, SIMPLIFY, TO_SSA, &[thorough::<MergeLoads>(), always::<JoinTests>()], SIMPLIFY];
+
+const INLINED: &[&[Row]] = &[SIMPLIFY, TO_SSA, &[always::<Thread>()], SIMPLIFY];
 
 const LATE: &[&[Row]] = &[
     &[Row::of::<ResolveQueries>(Levels::REQUIRED)],
     SIMPLIFY,
+    &[always::<Constants>(), thorough::<RedundantLoads>(), always::<Thread>()],
+    SIMPLIFY,
+    &[thorough::<RedundantLoads>(), thorough::<Thread>(), thorough::<JoinTests>(), thorough::<MergeLoads>()],
+    SIMPLIFY,
+    &[always::<DeadStores>().tidying(), always::<DropAssumptions>().tidying(), Row::of::<SquareRoots>(Levels::SPEED)],
+    TIDY,
     interprocedural::BEFORE_LOOPS,
     flow::BEFORE_LOOPS,
     loops::ROWS,
     SIMPLIFY,
     flow::AFTER_LOOPS,
+    &[thorough::<MergeStores>()],
     TIDY,
     interprocedural::LAST,
 ];
 
-const FINISH: &[&[Row]] = &[&[Row::of::<SimplifyLate>(ALWAYS)], TIDY, flow::LAST];
+const FINISH: &[&[Row]] = &[&[always::<SimplifyLate>()], TIDY, flow::LAST];
 
 impl Stage {
     pub const ALL: [Stage; 4] = [Stage::Early, Stage::Inlined, Stage::Late, Stage::Finish];

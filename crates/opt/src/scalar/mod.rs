@@ -1,19 +1,36 @@
 //! The passes over values and memory that know nothing of loops.
 
+mod assumptions;
 mod clean_flow;
+mod constants;
 mod dead_code;
+mod dead_stores;
+mod join_tests;
+mod merge_bytes;
 mod promote;
 mod queries;
+mod redundant_loads;
 mod simplify;
 mod split;
+mod square_roots;
+pub mod switch_tables;
+mod thread;
 
+pub(crate) use assumptions::DropAssumptions;
 use brisk_ir::{BlockId, Cfg, Function, Inst, Value};
 pub(crate) use clean_flow::CleanFlow;
+pub(crate) use constants::Constants;
 pub(crate) use dead_code::DeadCode;
+pub(crate) use dead_stores::DeadStores;
+pub(crate) use join_tests::JoinTests;
+pub(crate) use merge_bytes::{MergeLoads, MergeStores};
 pub(crate) use promote::Promote;
 pub(crate) use queries::ResolveQueries;
+pub(crate) use redundant_loads::RedundantLoads;
 pub(crate) use simplify::{Simplify, SimplifyLate};
 pub(crate) use split::Split;
+pub(crate) use square_roots::SquareRoots;
+pub(crate) use thread::Thread;
 
 /// Points an instruction's operands past any `Copy`.
 #[inline]
