@@ -4,12 +4,10 @@
 //! made on any thread and in any order. The [`Writer`](crate::Writer) decides at the end of the unit
 //! whether it is kept, which section it goes in and what each symbol is called.
 
-use std::io::Write;
-
 use brisk_base::Loc;
 use brisk_symbols::SymbolId;
 
-use crate::{Cfi, RelocationKind};
+use crate::{Cfi, RelocationKind, put};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fragment {
@@ -24,6 +22,8 @@ pub struct Fragment {
     pub unwind: Vec<(u32, Cfi)>,
     /// Where the code of each source location starts.
     pub lines: Vec<(u32, Loc)>,
+    /// For a debugger, where each stack slot is: a register's DWARF number and an offset from it.
+    pub slots: Vec<(u8, i32)>,
     /// The body as assembly text, with symbols as [`write_symbol`] leaves them. It is there when text
     /// was asked for, and when inline assembly needs the unit's assembler. It then replaces the code.
     pub listing: Vec<u8>,
@@ -64,14 +64,14 @@ impl Fragment {
         self.labels.clear();
         self.unwind.clear();
         self.lines.clear();
+        self.slots.clear();
         self.listing.clear();
     }
 }
 
 /// Mentions a symbol in assembly text, as its number between two NUL bytes. The writer puts the name there.
 pub fn write_symbol(text: &mut Vec<u8>, symbol: SymbolId) {
-    // Writing to a vector cannot fail.
-    let _ = write!(text, "\0{}\0", symbol.index());
+    put!(text, "\0{}\0", symbol.index());
 }
 
 /// Splits assembly text into runs of plain text, each with the symbol that follows it.

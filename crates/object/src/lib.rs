@@ -5,6 +5,7 @@
 //! its result as an [`Object`], which becomes a file by the same road.
 
 mod elf;
+mod extra;
 mod fragment;
 mod model;
 mod output;
@@ -12,6 +13,7 @@ mod syntax;
 mod unwind;
 mod writer;
 
+pub use extra::{Describe, ExtraReference, ExtraSection, ExtraTarget};
 pub use fragment::{Fragment, Piece, Relocation, RelocationTarget, split_symbols, write_symbol};
 pub use model::{Binding, Field, Home, Object, RelocationKind, Section, Symbol, SymbolType, Target, write_padding};
 pub use output::{Error, ErrorKind, Output};

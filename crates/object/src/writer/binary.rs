@@ -9,8 +9,8 @@ use super::unit::{Category, Placement, Unit, contents, is_zero};
 use super::{Function, PRODUCER};
 use crate::elf::Elf;
 use crate::{
-    Binding, Cie, Error, Field, Home, Object, Output, RelocationKind, RelocationTarget, Symbol, SymbolType, Target,
-    write_description, write_padding,
+    Binding, Cie, Error, ExtraReference, ExtraSection, ExtraTarget, Field, Home, Object, Output, RelocationKind,
+    RelocationTarget, Section, Symbol, SymbolType, Target, write_description, write_padding,
 };
 
 struct Layout<'a> {
@@ -34,16 +34,20 @@ struct Placed<'a> {
 }
 
 /// `object` is what the assembler made of the unit's text, and `code` the writer's buffer.
-pub(super) fn write(unit: &Unit, object: Object, code: Vec<u8>) -> Result<Output, Error> {
+pub(super) fn write(unit: &Unit, object: Object, code: Vec<u8>, extras: Vec<ExtraSection>) -> Result<Output, Error> {
     let ungrouped = (0..).zip(&object.sections).filter(|(_, section)| section.group.is_none());
     let named_sections = ungrouped.map(|(number, section)| (section.name.clone(), number)).collect();
     let mut layout = Layout { unit, object, numbers: Vec::new(), usual_sections: Default::default(), named_sections };
-    layout.declare_symbols();
+    let assembled_names = layout.object.names.clone();
+    let name_of = |symbol: &Symbol| &assembled_names[symbol.name.0 as usize..symbol.name.1 as usize];
+    let assembled = layout.object.symbols.iter().map(name_of).zip(0..).collect();
+    layout.declare_symbols(&assembled);
     let mut functions = layout.place_functions(code)?;
     layout.describe_frames(&mut functions);
     layout.place_objects()?;
     layout.list_startup_functions();
     layout.define_the_rest()?;
+    layout.add_extras(extras, &assembled);
     let Layout { mut object, numbers, .. } = layout;
     object.sections.extend(unit.property_note());
     object.add_comment(PRODUCER.as_bytes());
@@ -86,11 +90,9 @@ pub(super) fn write(unit: &Unit, object: Object, code: Vec<u8>) -> Result<Output
 }
 
 impl<'a> Layout<'a> {
-    fn declare_symbols(&mut self) {
+    /// `assembled` has the symbols that the object has already.
+    fn declare_symbols(&mut self, assembled: &HashMap<&[u8], u32>) {
         let (unit, object) = (self.unit, &mut self.object);
-        let assembled_names = object.names.clone();
-        let name_of = |symbol: &Symbol| &assembled_names[symbol.name.0 as usize..symbol.name.1 as usize];
-        let assembled: HashMap<_, u32> = object.symbols.iter().map(name_of).zip(0..).collect();
         object.symbols.reserve(unit.kept.len());
         self.numbers.reserve(unit.kept.len());
         let mut name = Vec::new();
@@ -252,7 +254,7 @@ impl<'a> Layout<'a> {
         for (name, function) in self.unit.startup_entries() {
             let placement = Placement { category: Category::Data, name: Some(name.into_bytes().into()) };
             let (section, offset) = self.append(&placement, &[], 8, 3);
-            let target = self.unit.place(function).map_or(Target::Nothing, |place| Target::Symbol(self.numbers[place]));
+            let target = self.target(function);
             self.object.fields.push(Field {
                 section,
                 offset,
@@ -261,6 +263,40 @@ impl<'a> Layout<'a> {
                 minus: None,
                 addend: 0,
             });
+        }
+    }
+
+    fn target(&self, id: SymbolId) -> Target {
+        self.unit.place(id).map_or(Target::Nothing, |place| Target::Symbol(self.numbers[place]))
+    }
+
+    fn add_extras(&mut self, mut extras: Vec<ExtraSection>, assembled: &HashMap<&[u8], u32>) {
+        let mut add = |extra: &mut ExtraSection| {
+            let bytes = std::mem::take(&mut extra.bytes);
+            (extra.name, self.object.add_section(Section { bytes, ..extra.section() }))
+        };
+        let (sections, mut label): (Vec<_>, _) = (extras.iter_mut().map(&mut add).collect(), Vec::new());
+        for (extra, &(_, section)) in extras.iter().zip(&sections) {
+            for &ExtraReference { offset, size, addend, target } in &extra.references {
+                let kind = match (target, size) {
+                    (ExtraTarget::TlsOffset(_), 8) => RelocationKind::TlsModuleOffset64,
+                    (ExtraTarget::TlsOffset(_), _) => RelocationKind::TlsModuleOffset32,
+                    _ => RelocationKind::plain(size, false),
+                };
+                let target = match target {
+                    ExtraTarget::Symbol(id) | ExtraTarget::TlsOffset(id) => Some(self.target(id)),
+                    ExtraTarget::Section(name) => {
+                        sections.iter().find(|found| found.0 == name).map(|found| Target::Section(found.1))
+                    }
+                    ExtraTarget::Mark { .. } | ExtraTarget::End(_) => {
+                        label.clear();
+                        target.write_label(&mut label);
+                        assembled.get(&label[..]).copied().map(Target::Symbol)
+                    }
+                };
+                let target = target.unwrap_or(Target::Nothing);
+                self.object.fields.push(Field { section, offset: offset.into(), kind, target, minus: None, addend });
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use brisk_base::{Loc, Names};
 use brisk_symbols::{SymbolId, SymbolTable};
 use brisk_target::{CodeOptions, Position};
 
-use crate::{Error, Fragment, Object, Output, Relocation, write_advance, write_padding};
+use crate::{Describe, Error, Fragment, Object, Output, Relocation, write_advance, write_padding};
 use unit::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,19 +126,32 @@ impl Writer {
     }
 
     pub fn finish(
-        mut self,
+        self,
         symbols: &SymbolTable,
         names: &Names,
         source_name: &[u8],
         assemble: Assemble,
     ) -> Result<Output, Error> {
+        self.finish_described(symbols, names, source_name, assemble, &mut |_| Vec::new())
+    }
+
+    /// The same, with extra sections.
+    pub fn finish_described(
+        mut self,
+        symbols: &SymbolTable,
+        names: &Names,
+        source_name: &[u8],
+        assemble: Assemble,
+        describe: Describe,
+    ) -> Result<Output, Error> {
         let code = std::mem::take(&mut self.code);
         let unit = Unit::settle(&self, symbols, names)?;
+        let extras = describe(&|id| unit.definition(id).is_some());
         if self.settings.format == Format::Assembly {
-            return Ok(text::whole(&unit, source_name).into());
+            return Ok(text::whole(&unit, source_name, extras).into());
         }
         let mut object = text::assemble_listings(&unit, assemble)?;
         object.source_name = source_name.to_vec();
-        binary::write(&unit, object, code)
+        binary::write(&unit, object, code, extras)
     }
 }

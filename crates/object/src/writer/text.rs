@@ -7,7 +7,7 @@ use object::elf;
 use super::unit::{Kept, Unit, contents};
 use super::{Assemble, Function, PRODUCER};
 use crate::syntax::{write_name, write_string};
-use crate::{Error, Object, START_OF_CONSTANTS, Section, put, split_symbols, write_bytes};
+use crate::{Error, ExtraSection, ExtraTarget, Object, START_OF_CONSTANTS, Section, put, split_symbols, write_bytes};
 
 struct Text<'a> {
     unit: &'a Unit<'a>,
@@ -19,7 +19,7 @@ struct Text<'a> {
     origins: Vec<(usize, Loc)>,
 }
 
-pub(super) fn whole(unit: &Unit, source_name: &[u8]) -> Vec<u8> {
+pub(super) fn whole(unit: &Unit, source_name: &[u8], extras: Vec<ExtraSection>) -> Vec<u8> {
     let mut text = Text::new(unit);
     text.raw(b"\t.file\t");
     write_string(&mut text.out, source_name);
@@ -32,6 +32,7 @@ pub(super) fn whole(unit: &Unit, source_name: &[u8]) -> Vec<u8> {
         text.directive(".quad", function, "");
     }
     text.other_symbols();
+    extras.into_iter().for_each(|extra| text.extra(extra));
     if let Some(note) = unit.property_note() {
         text.enter(&note);
         text.raw(b"\t.balign\t8\n");
@@ -99,7 +100,7 @@ impl<'a> Text<'a> {
             let flags: String =
                 letters.iter().filter(|(flag, _)| section.flags.0 & flag.0 != 0).map(|pair| pair.1).collect();
             // The assembler knows the type from the name.
-            put!(&mut directive, ",\"{flags}\"");
+            put!(&mut directive, ",\"{flags}{}", if section.is_merged() { "MS\",@progbits,1" } else { "\"" });
         }
         directive.push(b'\n');
         if directive != self.section {
@@ -164,7 +165,8 @@ impl<'a> Text<'a> {
             let lines = code.split_inclusive(|&byte| byte == b'\n');
             lines.filter(|line| !line.starts_with(b"\t.cfi_")).for_each(|line| self.listing(line));
         }
-        self.raw(b"\t.size\t");
+        ExtraTarget::End(id).write_label(&mut self.out);
+        self.raw(b":\n\t.size\t");
         self.symbol(id);
         self.raw(b", .-");
         self.symbol(id);
@@ -198,23 +200,49 @@ impl<'a> Text<'a> {
         let (bytes, mut done) = (if section.is_zeros() && super::unit::is_zero(symbol) { &[] } else { bytes }, 0);
         for reference in symbol.data.iter().flat_map(|data| &data.references) {
             self.plain_bytes(bytes, done, reference.offset);
-            put!(
-                &mut self.out,
-                "\t{}\t",
-                [".byte", ".value", ".long", ".quad"][reference.size.trailing_zeros() as usize & 3]
-            );
+            self.start_number(reference.size);
             self.symbol(reference.target);
             if let Some(minus) = reference.minus {
                 self.raw(b"-");
                 self.symbol(minus);
             }
-            if reference.addend != 0 {
-                put!(&mut self.out, "{:+}", reference.addend);
-            }
-            self.raw(b"\n");
+            self.end_number(reference.addend);
             done = reference.offset + u64::from(reference.size.min(8));
         }
         self.plain_bytes(bytes, done, size);
+    }
+
+    fn extra(&mut self, mut extra: ExtraSection) {
+        self.enter(&extra.section());
+        ExtraTarget::Section(extra.name).write_label(&mut self.out);
+        self.raw(b":\n");
+        extra.references.sort_by_key(|reference| reference.offset);
+        let mut done = 0;
+        for reference in extra.references {
+            self.plain_bytes(&extra.bytes, done, reference.offset.into());
+            self.start_number(reference.size);
+            match reference.target {
+                ExtraTarget::Symbol(id) | ExtraTarget::TlsOffset(id) => self.symbol(id),
+                target => target.write_label(&mut self.out),
+            }
+            if let ExtraTarget::TlsOffset(_) = reference.target {
+                self.raw(b"@dtpoff");
+            }
+            self.end_number(reference.addend);
+            done = u64::from(reference.offset) + u64::from(reference.size);
+        }
+        self.plain_bytes(&extra.bytes, done, extra.bytes.len() as u64);
+    }
+
+    fn start_number(&mut self, size: u8) {
+        put!(&mut self.out, "\t{}\t", [".byte", ".value", ".long", ".quad"][size.min(8).trailing_zeros() as usize]);
+    }
+
+    fn end_number(&mut self, addend: i64) {
+        if addend != 0 {
+            put!(&mut self.out, "{addend:+}");
+        }
+        self.raw(b"\n");
     }
 
     fn plain_bytes(&mut self, bytes: &[u8], start: u64, end: u64) {

@@ -5,7 +5,7 @@
 //! all reach. Then the code is copied once more with the gaps filled, and every offset is moved.
 
 use brisk_base::Loc;
-use brisk_object::{Cfi, put, write_padding};
+use brisk_object::{Cfi, ExtraTarget, put, write_padding};
 use brisk_symbols::SymbolId;
 
 use super::quick::{long_length, long_opcode, short_opcode};
@@ -112,7 +112,12 @@ impl Emitter {
                     text.push(b':');
                 }
                 Event::Cfi(change) => put!(text, "\t{change}"),
-                Event::Line(_) => continue,
+                Event::Line(loc) => {
+                    let (function, index) = (SymbolId::new(printer.function), self.fragment.lines.len() as u32);
+                    self.fragment.lines.push((0, loc));
+                    ExtraTarget::Mark { function, index }.write_label(text);
+                    text.push(b':');
+                }
                 Event::Text(start, end) => {
                     text.extend_from_slice(b"#APP\n\t");
                     text.extend_from_slice(&self.recording.text[start..end]);

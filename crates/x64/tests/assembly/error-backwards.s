@@ -1,0 +1,3 @@
+# error: 3: Invalid: '.org' cannot move backwards
+.quad 0
+.org 4

@@ -1,0 +1,2 @@
+# error: 2: UnknownAssembly: a REX prefix
+movb %ah, %sil

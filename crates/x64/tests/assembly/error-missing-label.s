@@ -1,0 +1,2 @@
+# error: 0: Invalid: '.Lnowhere' is used but never defined
+jmp .Lnowhere

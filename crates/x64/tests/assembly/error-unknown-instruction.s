@@ -1,0 +1,3 @@
+# error: 3: UnknownAssembly: unknown instruction in 'frobnicate %eax'
+nop
+frobnicate %eax
