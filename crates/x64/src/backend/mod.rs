@@ -15,7 +15,7 @@ use brisk_object::Fragment;
 use brisk_symbols::SymbolTable;
 use brisk_target::{CodeOptions, Features, OptLevel};
 
-use crate::{Emitter, Layout, select};
+use crate::{Emitter, Layout, Reg, select};
 use context::Context;
 
 /// Rewrites what x86-64 lacks, and returns whether there was anything. [`Backend::compile`] does it in
@@ -72,6 +72,9 @@ impl Backend {
         emitter.begin(function.symbol, if function.asms.is_empty() { Layout::OnePass } else { Layout::Relaxed });
         quick::compile(&context, uses, allocator, emitter)?;
         emitter.finish(fragment);
+        if options.debug_info && !options.optimizes() {
+            fragment.slots.extend(allocator.frame.slots.iter().map(|&offset| (Reg::RBP.dwarf(), offset)));
+        }
         Ok(())
     }
 }
