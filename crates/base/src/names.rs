@@ -54,6 +54,7 @@ impl ShortName {
 /// The text, padded; its length in byte 27; and the tag. A long name's text is a zero and a one, which
 /// no short name starts with, and then two words that say where it is in `long`.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct Record([u8; 32]);
 
 const LONG: u8 = u8::MAX;
@@ -71,7 +72,7 @@ impl Record {
 }
 
 /// The table has at least this many slots for each name, so that the first one probed is nearly always right.
-const SPREAD: usize = 4;
+const SPREAD: usize = 3;
 const FIRST_SLOTS: usize = 1 << 8;
 
 pub struct Names {

@@ -162,6 +162,11 @@ fn block(
     while rest != 0 {
         let place = rest.trailing_zeros();
         let (start, length) = (at + place as usize, (words >> place).trailing_ones() as usize);
+        if length == 1 && text.byte(start + 1) != b'.' {
+            put(starts, place, Token::new(Kind::Integer, u32::from(text.byte(start) - b'0'), Loc(start as u32)));
+            rest &= rest - 1;
+            continue;
+        }
         match quick_number(text, start) {
             Some((token, end)) if end == start + length => put(starts, place, token),
             _ => limit = limit.min(place),

@@ -31,7 +31,9 @@ impl Preprocessor {
     fn guard_name(&mut self, directive: Token) -> Option<Name> {
         use Kind::*;
         let start = self.at;
-        let tokens: [Token; 6] = std::array::from_fn(|_| self.line_token());
+        let count = if directive.is(words::IF) { 6 } else { 1 };
+        let tokens: [Token; 6] =
+            std::array::from_fn(|index| if index < count { self.line_token() } else { Token::END });
         self.at = start;
         let name = match (directive.name(), tokens.map(|token| token.kind)) {
             (words::IFNDEF, _) => tokens[0],
@@ -108,7 +110,7 @@ impl Preprocessor {
             if !matches!(self.text.read(self.at), [b'i', b'f' | b'\\'] | [b'e', _]) {
                 continue;
             }
-            let directive = self.line_token();
+            let directive = self.directive_name();
             match directive.name() {
                 words::IF | words::IFDEF | words::IFNDEF => depth += 1,
                 words::ENDIF if depth > 0 => depth -= 1,

@@ -20,12 +20,16 @@ bitflags::bitflags! {
         const LAZY = 1 << 2;
         /// It is being expanded.
         const ACTIVE = 1 << 3;
-        /// The body has `##` or `__VA_OPT__`.
-        const PASTES = 1 << 4;
+        /// The body has `#`, `##` or `__VA_OPT__`.
+        const OPERATORS = 1 << 4;
         const BUILT_IN = 1 << 5;
         /// A name that may not be used, and is no macro to `#ifdef`.
         const FORBIDDEN = 1 << 6;
         const USED = 1 << 7;
+        /// Some word in the body is marked as a macro's name.
+        const NAMES_MACROS = 1 << 8;
+        /// It is object-like, compiled, and its body is one token that is no word.
+        const CONSTANT = 1 << 9;
     }
 }
 
@@ -39,13 +43,15 @@ pub(crate) struct Macro {
     /// its offset from `start`.
     pub body: u32,
     pub length: u32,
+    /// The generation in which the words of the body were given their kinds; zero before its first use.
+    pub marked: u32,
     pub parameters: u16,
     pub flags: Flags,
 }
 
 impl Macro {
     pub fn built_in(name: Name, flags: Flags) -> Macro {
-        Macro { name, start: 0, end: 0, body: 0, length: 0, parameters: 0, flags: flags | Flags::BUILT_IN }
+        Macro { name, start: 0, end: 0, body: 0, length: 0, marked: 0, parameters: 0, flags: flags | Flags::BUILT_IN }
     }
 
     #[inline(always)]
@@ -71,6 +77,7 @@ impl Preprocessor {
 
     #[inline]
     pub(crate) fn bind(&mut self, name: Name, index: usize) {
+        self.generation += 1;
         let kind = if index == 0 { self.plain_kind(name) } else { Kind::MacroName };
         self.names.set_tag(name, (index as u32) << 8 | kind.tag());
     }
@@ -180,7 +187,7 @@ impl Preprocessor {
         let shape = |it: &Macro| (it.flags & (Flags::FUNCTION | Flags::VARIADIC), it.parameters, it.length);
         let spelled = |it: &Macro| {
             let tokens = &self.bodies[(it.body - u32::from(it.parameters)) as usize..it.tokens().end];
-            tokens.iter().map(|token| token.at(Loc::NONE))
+            tokens.iter().map(|&token| self.marked(token).at(Loc::NONE))
         };
         if !built_in && shape(&old) == shape(new) && spelled(&old).eq(spelled(new)) {
             return;
@@ -208,7 +215,32 @@ impl Preprocessor {
         result
     }
 
-    pub(crate) fn compile_late(&mut self, definition: &mut Macro) {
+    /// Makes a macro ready to be expanded: compiled, and with its words marked as they are now.
+    pub(crate) fn prepare(&mut self, index: usize) {
+        let mut definition = self.macros[index];
+        self.compile_late(&mut definition);
+        let mut names_macros = false;
+        for at in definition.tokens() {
+            self.bodies[at] = self.marked(self.bodies[at]);
+            names_macros |= self.bodies[at].kind == Kind::MacroName;
+        }
+        let is_constant =
+            matches!(self.bodies[definition.tokens()], [only] if (only.kind as u8) < Kind::Identifier as u8);
+        definition.flags.set(Flags::CONSTANT, is_constant && !definition.flags.contains(Flags::FUNCTION));
+        definition.flags.set(Flags::NAMES_MACROS, names_macros);
+        self.macros[index] = Macro { marked: self.generation, flags: definition.flags | Flags::USED, ..definition };
+    }
+
+    /// The token, with the kind that it has now if it is a word that is not painted.
+    #[inline(always)]
+    pub(crate) fn marked(&self, token: Token) -> Token {
+        if !token.kind.is_word() || token.kind == Kind::Painted {
+            return token;
+        }
+        token.with_kind(Kind::OF_TAG[self.names.tag(token.name()) as u8 as usize])
+    }
+
+    fn compile_late(&mut self, definition: &mut Macro) {
         if definition.flags.contains(Flags::LAZY) && !self.rereading(*definition, |this| this.compile(definition, true))
         {
             (definition.body, definition.length) = (self.bodies.len() as u32, 0);
@@ -323,7 +355,7 @@ impl Preprocessor {
                 (Kind::RightParen, Some((_, depth))) => *depth -= 1,
                 (Kind::LeftParen, Some((_, depth))) => *depth += 1,
                 (Kind::HashHash, _) => {
-                    definition.flags |= Flags::PASTES;
+                    definition.flags |= Flags::OPERATORS;
                     token = token.with_kind(Kind::Paste);
                 }
                 (kind, _) if kind.is_word() => {
@@ -344,7 +376,7 @@ impl Preprocessor {
                                     "__VA_OPT__ is not available until C23",
                                 );
                             }
-                            definition.flags |= Flags::PASTES;
+                            definition.flags |= Flags::OPERATORS;
                             token.with_kind(Kind::Optional)
                         }
                         None => {
@@ -380,6 +412,7 @@ impl Preprocessor {
             };
             previous = merged.unwrap_or(token.kind);
             if let Some(kind) = merged {
+                definition.flags |= Flags::OPERATORS;
                 let hash = self.bodies[last];
                 self.bodies[last] = Token::new(kind, token.payload(), hash.loc).with_space(hash.has_space());
             } else if !ends {

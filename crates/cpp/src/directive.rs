@@ -12,9 +12,8 @@ use crate::{Input, Kind, Preprocessor, Standard, Token, words};
 
 impl Preprocessor {
     pub(crate) fn directive(&mut self, hash: Loc) {
-        self.directives += 1;
         let start = self.at;
-        let token = self.line_token();
+        let token = self.directive_name();
         let outermost = self.conditionals.len() == self.file.conditionals;
         let first_in_file = outermost && std::mem::replace(&mut self.file.guard, Guard::None) == Guard::Possible;
         match if token.kind.is_word() { token.name() } else { words::DEFINED } {
@@ -94,7 +93,7 @@ impl Preprocessor {
                 break;
             }
         }
-        self.stream.room(self.work.len() - floor).copy_from_slice(&self.work[floor..]);
+        self.stream.push_all(&self.work[floor..]);
         self.work.truncate(floor);
     }
 

@@ -65,7 +65,7 @@ impl Preprocessor {
         };
         self.dependencies.push((path.into_os_string().into_encoded_bytes(), self.file.system));
         let first = if bytes.is_empty() { parameters.if_empty } else { parameters.prefix }.unwrap_or_default();
-        self.stream.room(first.len()).copy_from_slice(&first);
+        self.stream.push_all(&first);
         self.embedded = Embedded { bytes, at: 0, suffix: parameters.suffix.unwrap_or_default(), loc: directive.loc };
     }
 
@@ -74,7 +74,7 @@ impl Preprocessor {
         let part = embedded.at..embedded.bytes.len().min(embedded.at + BATCH / 2);
         embedded.at = part.end;
         if embedded.is_empty() {
-            self.stream.room(embedded.suffix.len()).copy_from_slice(&embedded.suffix);
+            self.stream.push_all(&embedded.suffix);
         }
         let pairs = self.stream.room(2 * part.len()).as_chunks_mut().0;
         for (pair, &byte) in pairs.iter_mut().zip(&embedded.bytes[part.clone()]) {
@@ -169,7 +169,7 @@ impl Preprocessor {
 
     fn embed_count(&mut self, parameter: Token, clause: &[Token]) -> Option<u64> {
         self.stream.push(Token::END.at(parameter.loc));
-        self.stream.room(clause.len()).copy_from_slice(clause);
+        self.stream.push_all(clause);
         let value = self.evaluate(parameter);
         while self.raw(Reach::Unit).kind != Kind::End {}
         let count = u64::try_from(value?).ok();

@@ -24,12 +24,47 @@ const MOST_TOKENS: usize = 1 << 26;
 pub(crate) const MOST_DEPTH: u32 = 1 << 14;
 
 /// Places in `work`.
-#[derive(Clone)]
-pub(crate) struct Argument {
-    raw: Range<usize>,
-    /// `None` while it has macros that have not been expanded.
-    expanded: Option<Range<usize>>,
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    end: u32,
 }
+
+impl Span {
+    const EMPTY: Span = Span { start: 0, end: 0 };
+
+    #[inline(always)]
+    fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    #[inline(always)]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Argument {
+    raw: Span,
+    /// The same as `raw` until it has been expanded.
+    expanded: Span,
+    needs_expanding: bool,
+}
+
+/// For each kind, its change to the depth of parentheses, and the depth below which it ends a scan of arguments.
+static NESTING: [(i32, i32); 256] = {
+    let mut table = [(0, i32::MIN); 256];
+    table[Kind::LeftParen as usize] = (1, i32::MIN);
+    table[Kind::RightParen as usize] = (-1, 0);
+    table[Kind::Comma as usize] = (0, 1);
+    let (stops, mut index) = ([Kind::End, Kind::Comment, Kind::MacroEnd, Kind::Refill, Kind::Directive], 0);
+    while index < stops.len() {
+        table[stops[index] as usize] = (0, i32::MAX);
+        index += 1;
+    }
+    table
+};
 
 struct Invocation {
     /// The index of its first argument.
@@ -38,111 +73,142 @@ struct Invocation {
     variadic: Option<u32>,
     /// There was no variable argument, not even an empty one.
     omitted: bool,
+    /// Some argument holds a macro's name: before the arguments are expanded, and again after.
+    names_macros: bool,
     /// What to add to a body token's offset to get its location, and the mask for the offset.
     base: u32,
     mask: u32,
 }
 
+impl Invocation {
+    #[inline(always)]
+    fn located(&self, token: Token) -> Token {
+        token.at(Loc(self.base + (token.loc.0 & self.mask)))
+    }
+}
+
+/// Most arguments are one token, for which a call to copy memory is slow.
+#[inline(always)]
+fn append(work: &mut Vec<Token>, tokens: &[Token]) {
+    if let [only] = *tokens { work.push(only) } else { work.extend_from_slice(tokens) }
+}
+
 impl Preprocessor {
     /// The next token, unexpanded. A macro's name may come back painted.
-    #[inline(always)]
     pub(crate) fn raw(&mut self, reach: Reach) -> Token {
-        let mut token = self.stream.take();
-        if token.kind as u8 >= Kind::MacroEnd as u8 {
-            token = self.past_markers(token, reach);
-        }
+        let token = self.stream.take();
+        let mut token = self.past_markers(token, reach);
         if token.kind == Kind::MacroName && self.macros[self.macro_index(token.name())].flags.contains(Flags::ACTIVE) {
             token = token.with_kind(Kind::Painted);
         }
         token
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn past_markers(&mut self, mut token: Token, reach: Reach) -> Token {
+        while matches!(token.kind, Kind::MacroEnd | Kind::Refill) {
+            self.pass_marker(token, reach);
+            token = self.stream.take();
+        }
+        token
+    }
+
+    #[inline(always)]
+    fn pass_marker(&mut self, marker: Token, reach: Reach) {
+        if marker.kind == Kind::MacroEnd {
+            self.macros[marker.payload() as usize].flags.remove(Flags::ACTIVE);
+            self.active -= 1;
+        } else {
+            self.refill(reach);
+        }
+        if marker.has_space() {
+            self.stream.add_space();
+        }
+    }
+
+    /// The next token after expansion. Words keep the kinds that say whether they may yet be expanded.
+    #[inline(always)]
+    pub(crate) fn expanded(&mut self) -> Token {
+        let token = self.stream.take();
+        if (token.kind as u8) < Kind::MacroName as u8 { token } else { self.expanded_from(token) }
+    }
+
+    /// The replacement of a macro that stands for one literal or punctuator, as about half of all do.
+    #[inline(always)]
+    pub(crate) fn constant(&self, name: Token) -> Option<Token> {
+        let definition = self.macros.get((name.kind == Kind::MacroName).then(|| self.macro_index(name.name()))?)?;
+        let token = self.bodies.get(definition.body as usize).filter(|_| definition.flags.contains(Flags::CONSTANT))?;
+        Some(token.at(name.loc).with_space(name.has_space()))
+    }
+
+    #[inline(never)]
+    fn expanded_from(&mut self, mut token: Token) -> Token {
         loop {
-            match token.kind {
-                Kind::MacroEnd => {
-                    self.macros[token.payload() as usize].flags.remove(Flags::ACTIVE);
-                    self.active -= 1;
-                }
-                Kind::Refill => self.refill(reach),
-                _ => return token,
-            }
-            if token.has_space() {
-                self.stream.add_space();
+            token = self.past_markers(token, Reach::Unit);
+            if token.kind != Kind::MacroName {
+                return token;
+            } else if let Some(result) = self.constant(token).or_else(|| self.expand(token)) {
+                return result;
             }
             token = self.stream.take();
         }
     }
 
-    /// The next token after expansion. Words keep the kinds that say whether they may yet be expanded.
-    #[inline]
-    pub(crate) fn expanded(&mut self) -> Token {
-        loop {
-            let token = self.raw(Reach::Unit);
-            if token.kind != Kind::MacroName {
-                return token;
-            }
-            if let Some(token) = self.expand(token) {
-                return token;
-            }
-        }
-    }
-
     /// Replaces the macro that `name` starts. Returns the first token of the result, if it is at hand
     /// and final.
+    #[inline(always)]
     fn expand(&mut self, name: Token) -> Option<Token> {
         let index = self.macro_index(name.name());
-        let mut definition = self.macros[index];
-        if definition.flags.contains(Flags::BUILT_IN) {
-            return if index == 0 { Some(name) } else { self.expand_built_in(name, definition) };
+        let flags = self.macros[index].flags;
+        if flags.contains(Flags::ACTIVE) {
+            return Some(name.with_kind(Kind::Painted));
+        } else if flags.contains(Flags::BUILT_IN) {
+            return if index == 0 { Some(name) } else { self.expand_built_in(name, self.macros[index]) };
         }
-        let is_function = definition.flags.contains(Flags::FUNCTION);
+        let is_function = flags.contains(Flags::FUNCTION);
         if is_function && !self.takes_parenthesis() {
             return Some(name);
         }
-        if !definition.flags.contains(Flags::USED) || definition.flags.contains(Flags::LAZY) {
-            self.compile_late(&mut definition);
-            definition.flags |= Flags::USED;
-            self.macros[index] = definition;
+        if self.macros[index].marked != self.generation {
+            self.prepare(index);
         }
-        if !is_function && definition.length == 1 {
-            let token = self.marked(self.bodies[definition.body as usize]);
-            if token.kind != Kind::MacroName {
-                return Some(token.at(name.loc).with_space(name.has_space()));
-            }
+        let definition = self.macros[index];
+        if !is_function && definition.length == 1 && !definition.flags.contains(Flags::NAMES_MACROS) {
+            return Some(self.bodies[definition.body as usize].at(name.loc).with_space(name.has_space()));
         }
-        if self.active == 0 && self.depth == 0 {
+        if self.active | self.depth == 0 {
             self.produced = 0;
+        } else if self.produced > MOST_TOKENS {
+            self.too_many_tokens(name.loc);
+            return None;
         }
         let (floor, arguments) = (self.work.len(), self.arguments.len());
-        let mut invocation = Invocation { arguments, variadic: None, omitted: false, base: name.loc.0, mask: 0 };
+        let mut invocation =
+            Invocation { arguments, variadic: None, omitted: false, names_macros: false, base: name.loc.0, mask: 0 };
         let valid = !is_function || self.read_arguments(name, &definition, &mut invocation);
         if valid {
-            self.replace(name, index, &definition, invocation);
+            self.replace(name, index, &mut invocation);
         }
         self.work.truncate(floor);
         self.arguments.truncate(arguments);
-        if self.produced > MOST_TOKENS {
-            self.produced = 0;
-            let site = self.diagnostics.sources.site(name.loc);
-            self.fatal(site, format_args!("macro expansion makes more than {MOST_TOKENS} tokens"));
-        }
         (!valid).then(|| name.with_kind(Kind::Painted))
     }
 
-    /// A body's token, with the kind that a word has now.
-    #[inline(always)]
-    fn marked(&self, token: Token) -> Token {
-        if token.kind != Kind::Identifier {
-            return token;
-        }
-        token.with_kind(Kind::OF_TAG[self.names.tag(token.name()) as u8 as usize])
+    #[cold]
+    fn too_many_tokens(&mut self, loc: Loc) {
+        let site = self.diagnostics.sources.site(loc);
+        self.fatal(site, format_args!("macro expansion makes more than {MOST_TOKENS} tokens"));
     }
 
     /// Reads a `(` if one comes next.
-    #[inline]
+    #[inline(always)]
     fn takes_parenthesis(&mut self) -> bool {
+        self.stream.take().kind == Kind::LeftParen || self.takes_distant_parenthesis()
+    }
+
+    #[inline(never)]
+    fn takes_distant_parenthesis(&mut self) -> bool {
+        self.stream.at -= 1;
         let mut token = self.raw(Reach::Text);
         while token.kind == Kind::Comment {
             token = self.raw(Reach::Text).with_space(true);
@@ -154,48 +220,49 @@ impl Preprocessor {
         token.kind == Kind::LeftParen
     }
 
+    /// Moves the arguments, up to the closing parenthesis, to `work`.
+    #[inline(always)]
     fn read_arguments(&mut self, name: Token, definition: &Macro, invocation: &mut Invocation) -> bool {
         let (wanted, variadic) = (usize::from(definition.parameters), definition.flags.contains(Flags::VARIADIC));
-        let (floor, directives) = (self.work.len(), self.directives);
-        let (mut start, mut depth, mut has_macros) = (floor, 0u32, false);
+        let floor = self.work.len();
+        let (mut start, mut depth, mut names_macros) = (floor, 0, false);
         let last = if variadic { invocation.arguments + wanted - 1 } else { usize::MAX };
         let closing = loop {
-            let token = self.raw(Reach::File);
+            // One branch for each argument, not for each token.
+            let waiting = &self.stream.tokens[self.stream.at..];
+            let length = waiting.iter().position(|token| {
+                let (change, least) = NESTING[token.kind as usize];
+                depth += change;
+                names_macros |= token.kind == Kind::MacroName;
+                depth < least
+            });
+            let length = length.unwrap_or_default();
+            let token = waiting[length];
+            append(&mut self.work, &waiting[..length]);
+            self.stream.at += length + 1;
             match token.kind {
-                Kind::LeftParen => depth += 1,
-                Kind::RightParen if depth > 0 => depth -= 1,
-                Kind::Comma if depth > 0 || self.arguments.len() == last => {}
+                Kind::Comma if self.arguments.len() == last => self.work.push(token),
                 Kind::Comma | Kind::RightParen => {
-                    let raw = start..self.work.len();
-                    self.arguments.push(Argument { expanded: (!has_macros).then(|| raw.clone()), raw });
-                    (start, has_macros) = (self.work.len(), false);
+                    let raw = Span::new(start, self.work.len());
+                    self.arguments.push(Argument { raw, expanded: raw, needs_expanding: names_macros });
+                    invocation.names_macros |= names_macros;
+                    (start, names_macros) = (self.work.len(), false);
                     if token.kind == Kind::RightParen {
                         break token;
                     }
-                    continue;
                 }
-                Kind::MacroName => has_macros = true,
-                Kind::Comment => {
-                    self.stream.add_space();
-                    continue;
-                }
-                Kind::End | Kind::Directive => {
-                    if token.kind == Kind::End {
-                        self.stream.push(token);
+                _ => {
+                    let generation = self.generation;
+                    if !self.continue_arguments(name, token, floor) {
+                        return false;
+                    } else if generation != self.generation {
+                        self.mark_again(floor, invocation.arguments);
+                        names_macros = true;
                     }
-                    let text = self.names.text(name.name());
-                    self.diagnostics
-                        .error(name.loc, format_args!("unterminated argument list invoking macro \"{text}\""));
-                    return false;
                 }
-                _ => {}
             }
-            self.work.push(token);
         };
         self.produced += self.work.len() - floor;
-        if self.directives != directives {
-            self.mark_again(floor, invocation.arguments);
-        }
         // An invocation inside an expansion ends no later than the one that made it, or outside it.
         if self.depth == 0 && self.active == 0 {
             self.invocation_end = closing.loc;
@@ -209,7 +276,7 @@ impl Preprocessor {
             invocation.variadic = Some(wanted as u32 - 1);
             invocation.omitted = given < wanted || all_empty && self.options.dialect.gnu;
             if given + 1 == wanted {
-                self.arguments.push(Argument { raw: 0..0, expanded: Some(0..0) });
+                self.arguments.push(Argument { raw: Span::EMPTY, expanded: Span::EMPTY, needs_expanding: false });
                 if self.options.dialect.standard < Standard::C23 && self.is_pedantic_about(definition) {
                     let message = "ISO C99 requires at least one argument for the \"...\" in a variadic macro";
                     self.diagnostics.warn(Warning::Pedantic, closing.loc, message);
@@ -218,6 +285,34 @@ impl Preprocessor {
             }
         }
         given == wanted || wanted == 0 && all_empty || self.wrong_argument_count(name, definition, given)
+    }
+
+    /// Deals with a marker among the arguments. Returns whether there are tokens after it.
+    #[inline(never)]
+    fn continue_arguments(&mut self, name: Token, marker: Token, floor: usize) -> bool {
+        match marker.kind {
+            Kind::Comment => self.stream.add_space(),
+            Kind::MacroEnd => {
+                // The macro will not be active when these tokens are read again.
+                let ending = self.macros[marker.payload() as usize].name;
+                for token in
+                    self.work[floor..].iter_mut().filter(|token| token.kind == Kind::MacroName && token.is(ending))
+                {
+                    *token = token.with_kind(Kind::Painted);
+                }
+                self.pass_marker(marker, Reach::File);
+            }
+            Kind::Refill => self.pass_marker(marker, Reach::File),
+            _ => {
+                if marker.kind == Kind::End {
+                    self.stream.push(marker);
+                }
+                let text = self.names.text(name.name());
+                self.diagnostics.error(name.loc, format_args!("unterminated argument list invoking macro \"{text}\""));
+                return false;
+            }
+        }
+        true
     }
 
     fn is_pedantic_about(&self, definition: &Macro) -> bool {
@@ -236,21 +331,17 @@ impl Preprocessor {
         false
     }
 
-    /// Directives among the arguments may have changed which names are macros.
+    /// Directives among the arguments have changed which names are macros.
     #[cold]
     fn mark_again(&mut self, floor: usize, first_argument: usize) {
         for at in floor..self.work.len() {
-            self.work[at] = self.marked_again(self.work[at]);
+            self.work[at] = self.marked(self.work[at]);
         }
-        self.arguments[first_argument..].iter_mut().for_each(|argument| argument.expanded = None);
-    }
-
-    pub(crate) fn marked_again(&self, token: Token) -> Token {
-        let may_change = token.kind.is_word() && token.kind != Kind::Painted;
-        if may_change { self.marked(token.with_kind(Kind::Identifier)) } else { token }
+        self.arguments[first_argument..].iter_mut().for_each(|argument| argument.needs_expanding = true);
     }
 
     /// Runs `step` one level deeper, unless that is too deep.
+    #[inline(always)]
     pub(crate) fn nested<R>(&mut self, loc: Loc, step: impl FnOnce(&mut Self) -> R) -> Option<R> {
         if self.depth == MOST_DEPTH {
             self.fatal(loc, format_args!("macro arguments or #if operands nest more than {MOST_DEPTH} deep"));
@@ -262,90 +353,133 @@ impl Preprocessor {
         Some(result)
     }
 
-    #[inline]
-    fn expand_argument(&mut self, index: usize, loc: Loc) {
-        let Argument { raw, expanded: None } = self.arguments[index].clone() else { return };
-        let start = self.work.len();
-        self.nested(loc, |this| {
-            let room = this.stream.room(raw.len() + 1);
-            room[..raw.len()].copy_from_slice(&this.work[raw.clone()]);
-            room[raw.len()] = Token::END;
-            loop {
-                let token = this.expanded();
-                if token.kind == Kind::End {
-                    break;
+    /// Expands the arguments that the body uses, in its order. Returns whether a macro's name is left in any.
+    #[inline(never)]
+    fn expand_arguments(&mut self, body: Range<usize>, invocation: &Invocation, loc: Loc) -> bool {
+        let mut names_macros = false;
+        for at in body {
+            let token = self.bodies[at];
+            let number = match token.kind {
+                Kind::Parameter => token.payload(),
+                Kind::Optional | Kind::StringifyOptional => invocation.variadic.unwrap_or(0),
+                _ => continue,
+            };
+            let index = invocation.arguments + number as usize;
+            let Argument { raw, needs_expanding: true, .. } = self.arguments[index] else { continue };
+            let start = self.work.len();
+            self.stream.push(Token::END);
+            self.stream.push_all(&self.work[raw.range()]);
+            self.nested(loc, |this| {
+                loop {
+                    let token = this.expanded();
+                    if token.kind == Kind::End {
+                        break;
+                    }
+                    names_macros |= token.kind == Kind::MacroName;
+                    this.work.push(token);
                 }
-                this.work.push(token);
-            }
-        });
-        self.arguments[index].expanded = Some(start..self.work.len());
+            });
+            self.arguments[index] =
+                Argument { raw, expanded: Span::new(start, self.work.len()), needs_expanding: false };
+        }
+        names_macros
     }
 
-    #[inline]
-    fn replace(&mut self, name: Token, index: usize, definition: &Macro, mut invocation: Invocation) {
-        if self.arguments[invocation.arguments..].iter().any(|argument| argument.expanded.is_none()) {
-            for at in definition.tokens() {
-                let token = self.bodies[at];
-                let argument = match token.kind {
-                    Kind::Parameter => token.payload(),
-                    Kind::Optional | Kind::StringifyOptional => invocation.variadic.unwrap_or(0),
-                    _ => continue,
-                };
-                self.expand_argument(invocation.arguments + argument as usize, name.loc);
-            }
+    #[inline(always)]
+    fn replace(&mut self, name: Token, index: usize, invocation: &mut Invocation) {
+        if invocation.names_macros {
+            invocation.names_macros = self.expand_arguments(self.macros[index].tokens(), invocation, name.loc);
         }
-        if let Some(base) =
-            self.diagnostics.sources.expand(name.loc, definition.start, definition.end - definition.start)
+        if self.macros[index].marked != self.generation {
+            self.prepare(index);
+        }
+        let definition = self.macros[index];
+        let sources = &mut self.diagnostics.sources;
+        if definition.length > 0
+            && let Some(base) = sources.expand(name.loc, definition.start, definition.end - definition.start)
         {
             (invocation.base, invocation.mask) = (base.0, u32::MAX);
         }
+        let length = if definition.flags.contains(Flags::OPERATORS) {
+            self.push_with_operators(index, invocation)
+        } else {
+            if invocation.names_macros || definition.flags.contains(Flags::NAMES_MACROS) {
+                self.activate(index);
+            }
+            self.push_plain(definition.tokens(), invocation)
+        };
+        self.produced += length + 1;
+        if self.produced > MOST_TOKENS || self.stopped {
+            return self.too_many_tokens(name.loc);
+        }
+        let first = &mut self.stream.tokens[self.stream.at];
+        *first = first.with_space(name.has_space() || length == 0 && first.has_space());
+        while let Some(pragma) = self.deferred_pragmas.pop() {
+            self.stream.push(pragma);
+        }
+    }
+
+    #[inline(always)]
+    fn activate(&mut self, index: usize) {
+        self.stream.push(Token::new(Kind::MacroEnd, index as u32, Loc::NONE));
+        self.macros[index].flags |= Flags::ACTIVE;
+        self.active += 1;
+    }
+
+    /// Writes a body that has no operators straight into the stream, last token first. Returns the length.
+    #[inline(always)]
+    fn push_plain(&mut self, body: Range<usize>, invocation: &Invocation) -> usize {
+        let stream = &mut self.stream;
+        let before = stream.waiting();
+        for &token in self.bodies[body].iter().rev() {
+            if token.kind != Kind::Parameter {
+                stream.push(invocation.located(token));
+                continue;
+            }
+            let argument = &self.work[self.arguments[invocation.arguments + token.payload() as usize].expanded.range()];
+            stream.push_all(argument);
+            let first = &mut stream.tokens[stream.at];
+            *first = first.with_space(token.has_space() || argument.is_empty() && first.has_space());
+            if argument.len() > 16 && stream.waiting() - before > MOST_TOKENS {
+                break;
+            }
+        }
+        stream.waiting() - before
+    }
+
+    #[inline(never)]
+    fn push_with_operators(&mut self, index: usize, invocation: &Invocation) -> usize {
         let start = self.work.len();
-        let mut trailing_space = false;
-        if self.substitute(definition.tokens(), &invocation) {
-            trailing_space = self.remove_placemarkers(start);
-        }
-        let result = &mut self.work[start..];
-        if self.stopped {
-            return;
-        }
-        self.produced += result.len() + 1;
-        if result.iter().any(|token| token.kind == Kind::MacroName) {
-            self.stream.push(Token::new(Kind::MacroEnd, index as u32, Loc::NONE));
-            self.macros[index].flags |= Flags::ACTIVE;
-            self.active += 1;
-        }
-        match result.first_mut() {
-            Some(first) => *first = first.with_space(name.has_space()),
-            None => trailing_space = name.has_space(),
+        let trailing_space =
+            self.substitute(self.macros[index].tokens(), invocation) && self.remove_placemarkers(start);
+        if self.work[start..].iter().any(|token| token.kind == Kind::MacroName) {
+            self.activate(index);
         }
         if trailing_space {
             self.stream.add_space();
         }
-        self.stream.room(result.len()).copy_from_slice(result);
-        while let Some(pragma) = self.deferred_pragmas.pop() {
-            self.stream.push(pragma);
-        }
+        self.stream.push_all(&self.work[start..]);
+        self.work.len() - start
     }
 
     /// Pushes the replacement of part of a body on `work`. Returns whether it may hold placemarkers.
     fn substitute(&mut self, body: Range<usize>, invocation: &Invocation) -> bool {
         let (mut at, mut placemarkers, mut pastes) = (body.start, false, false);
         while at < body.end {
-            let token = self.bodies[at];
-            let token = token.at(Loc(invocation.base + (token.loc.0 & invocation.mask)));
+            let token = invocation.located(self.bodies[at]);
             let start = self.work.len();
             at += 1;
             let argument = invocation.arguments + token.payload() as usize;
             match token.kind {
                 kind if (kind as u8) < Kind::Parameter as u8 => {
-                    self.work.push(self.marked(token));
+                    self.work.push(token);
                     if !pastes {
                         continue;
                     }
                 }
-                Kind::Parameter => self.copy_work(self.arguments[argument].expanded.clone().unwrap_or_default()),
+                Kind::Parameter => self.work.extend_from_within(self.arguments[argument].expanded.range()),
                 Kind::RawParameter => {
-                    self.copy_work(self.arguments[argument].raw.clone());
+                    self.work.extend_from_within(self.arguments[argument].raw.range());
                     // GNU's `, ## __VA_ARGS__` pastes nothing, and drops the comma with the argument.
                     if pastes
                         && invocation.variadic == Some(token.payload())
@@ -360,7 +494,7 @@ impl Preprocessor {
                     }
                 }
                 Kind::Stringify => {
-                    let string = self.stringify(self.arguments[argument].raw.clone(), token.loc);
+                    let string = self.stringify(self.arguments[argument].raw.range(), token.loc);
                     self.work.push(string);
                 }
                 Kind::Paste => {
@@ -371,7 +505,7 @@ impl Preprocessor {
                     let governed = at..at + token.payload() as usize;
                     at = governed.end;
                     let variable = &self.arguments[invocation.arguments + invocation.variadic.unwrap_or(0) as usize];
-                    if variable.expanded.as_ref().is_some_and(|tokens| !tokens.is_empty()) {
+                    if !variable.expanded.range().is_empty() {
                         placemarkers |= self.substitute(governed, invocation);
                     }
                     if token.kind == Kind::StringifyOptional {
@@ -399,11 +533,6 @@ impl Preprocessor {
             }
         }
         placemarkers
-    }
-
-    #[inline(always)]
-    fn copy_work(&mut self, tokens: Range<usize>) {
-        if tokens.len() == 1 { self.work.push(self.work[tokens.start]) } else { self.work.extend_from_within(tokens) }
     }
 
     /// Each passes its space on to the next token. Returns whether a space is left over at the end.

@@ -2,14 +2,14 @@
 //! and compared with vector operations, and its tag in the interner gives its kind, macro or not.
 //! Anything unusual is left to [`Careful`].
 
-use brisk_base::{Loc, Name, ShortName};
+use brisk_base::{Loc, Name, Names, ShortName};
 use brisk_source::{Sources, Warning};
 
 use crate::careful::{Careful, punctuator};
 use crate::scan::{Scanner, is_blank};
 use crate::simd::Lanes;
 use crate::token::{DIGRAPH, IN_TEXT, PAYLOAD_LIMIT};
-use crate::{Input, Kind, Preprocessor, Standard, Token};
+use crate::{Input, Kind, Preprocessor, Standard, Token, words};
 
 #[derive(Clone, Copy)]
 enum Class {
@@ -112,6 +112,19 @@ pub(crate) fn quick_number(text: &Scanner, start: usize) -> Option<(Token, usize
 }
 
 #[inline(always)]
+fn short_word(names: &mut Names, text: &Scanner, start: usize) -> Option<(Token, usize)> {
+    let halves = [text.lanes(start), text.lanes(start + 16)];
+    let length = (word_bytes(halves[0]) | word_bytes(halves[1]) << 16).trailing_ones() as usize;
+    if length > ShortName::MOST || PROLONGS_WORD[text.byte(start + length) as usize] {
+        return None;
+    }
+    let keep = KEEP[32 - length..][..32].as_chunks().0;
+    let padded = [halves[0].and(Lanes::new(keep[0])).bytes(), halves[1].and(Lanes::new(keep[1])).bytes()];
+    let (name, tag) = names.intern_short(ShortName(bytemuck::cast(padded)));
+    Some((Token::word(name, tag, Loc(start as u32)), start + length))
+}
+
+#[inline(always)]
 fn quick_operator(text: &Scanner, start: usize) -> Option<(Token, usize)> {
     let bytes = text.read(start);
     match bytes {
@@ -139,22 +152,6 @@ impl Preprocessor {
         Token::word(name, self.names.tag(name), loc)
     }
 
-    #[inline(always)]
-    fn quick_word(&mut self, text: &Scanner, start: usize) -> Option<(Token, usize)> {
-        let halves = [text.lanes(start), text.lanes(start + 16)];
-        let length = (word_bytes(halves[0]) | word_bytes(halves[1]) << 16).trailing_ones() as usize;
-        if length > ShortName::MOST {
-            return self.long_word(start);
-        }
-        if PROLONGS_WORD[text.byte(start + length) as usize] {
-            return None;
-        }
-        let keep = KEEP[32 - length..][..32].as_chunks().0;
-        let padded = [halves[0].and(Lanes::new(keep[0])).bytes(), halves[1].and(Lanes::new(keep[1])).bytes()];
-        let (name, tag) = self.names.intern_short(ShortName(bytemuck::cast(padded)));
-        Some((Token::word(name, tag, Loc(start as u32)), start + length))
-    }
-
     #[inline(never)]
     fn long_word(&mut self, start: usize) -> Option<(Token, usize)> {
         let mut end = start;
@@ -172,14 +169,15 @@ impl Preprocessor {
     /// The token from `from` on, and the place after it. It is `End` at the end of the file and, in a
     /// directive, at the end of the line, which is not passed.
     #[inline(always)]
-    pub(crate) fn lex<const IN_DIRECTIVE: bool>(&mut self, text: &Scanner, from: usize) -> (Token, usize) {
+    pub(crate) fn lex<const IN_DIRECTIVE: bool>(&mut self, from: usize) -> (Token, usize) {
+        let text = &{ self.text };
         let mut at = from + usize::from(text.byte(from) == b' ');
         let mut space = at != from;
         let mut starts_line = false;
         loop {
             let (class, kind) = CLASSES[text.byte(at) as usize];
             let quick = match class {
-                Class::Word => self.quick_word(text, at),
+                Class::Word => short_word(&mut self.names, text, at).or_else(|| self.long_word(at)),
                 Class::Single => Some((Token::new(kind, 0, Loc(at as u32)), at + 1)),
                 Class::Digit => quick_number(text, at),
                 Class::Operator => quick_operator(text, at),
@@ -220,10 +218,48 @@ impl Preprocessor {
     /// The next token of the directive that is being read.
     #[inline(never)]
     pub(crate) fn line_token(&mut self) -> Token {
-        let (text, token);
-        text = self.text;
-        (token, self.at) = self.lex::<true>(&text, self.at);
+        let space = self.text.byte(self.at) == b' ';
+        let at = self.at + usize::from(space);
+        let (token, end) = match CLASSES[self.text.byte(at) as usize] {
+            (Class::Word, _) => match short_word(&mut self.names, &self.text, at) {
+                Some(word) => word,
+                None => return self.any_line_token(),
+            },
+            (Class::Single, kind) => (Token::new(kind, 0, Loc(at as u32)), at + 1),
+            (Class::Newline, _) => (Token::END.at(Loc(at as u32)), at),
+            _ => return self.any_line_token(),
+        };
+        self.at = end;
+        token.with_space(space)
+    }
+
+    #[inline(never)]
+    fn any_line_token(&mut self) -> Token {
+        let token;
+        (token, self.at) = self.lex::<true>(self.at);
         token
+    }
+
+    /// The same as `line_token`, but quicker for the usual names of directives.
+    #[inline(always)]
+    pub(crate) fn directive_name(&mut self) -> Token {
+        let start = self.at + self.text.lanes(self.at).is(b' ').mask().trailing_ones() as usize;
+        let bytes = u64::from_le_bytes(self.text.read(start));
+        let found = |word: &[u8], name: Name| {
+            let (mut padded, shift) = ([0; 8], 8 * word.len());
+            padded[..word.len()].copy_from_slice(word);
+            let matches = bytes & ((1 << shift) - 1) == u64::from_le_bytes(padded) && (bytes >> shift) as u8 <= b' ';
+            matches.then_some((name, word.len()))
+        };
+        let known = found(b"define", words::DEFINE)
+            .or_else(|| found(b"endif", words::ENDIF))
+            .or_else(|| found(b"if", words::IF))
+            .or_else(|| found(b"ifdef", words::IFDEF))
+            .or_else(|| found(b"ifndef", words::IFNDEF))
+            .or_else(|| found(b"else", words::ELSE));
+        let Some((name, length)) = known else { return self.line_token() };
+        self.at = start + length;
+        Token::new(Kind::Identifier, name.index() as u32, Loc(start as u32))
     }
 
     /// The place after the comment at `at`, if there is one.

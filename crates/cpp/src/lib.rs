@@ -68,8 +68,6 @@ pub struct Preprocessor {
     preludes: Vec<source::Prelude>,
     conditionals: Vec<conditional::Conditional>,
     embedded: embed::Embedded,
-    /// How many directives have been read.
-    directives: u32,
     in_condition: bool,
     keeps_comments: bool,
     checks_comments: bool,
@@ -86,6 +84,8 @@ pub struct Preprocessor {
     bodies: Vec<Token>,
     plain_kinds: Vec<Kind>,
     pushed_macros: Vec<(Name, usize)>,
+    /// Counts the changes to which names are macros.
+    generation: u32,
     has_poison: bool,
     counter: u32,
     now: Option<i64>,
@@ -151,7 +151,6 @@ impl Preprocessor {
             preludes: Vec::new(),
             conditionals: Vec::new(),
             embedded: embed::Embedded::default(),
-            directives: 0,
             in_condition: false,
             keeps_comments: false,
             checks_comments: pedantic_c89 || diagnostics.enabled(Warning::Comment),
@@ -164,6 +163,7 @@ impl Preprocessor {
             bodies: Vec::new(),
             plain_kinds,
             pushed_macros: Vec::new(),
+            generation: 1,
             has_poison: false,
             counter: 0,
             now: None,
@@ -196,11 +196,16 @@ impl Preprocessor {
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Token {
         let token = self.stream.take();
-        if (token.kind as u8) < Kind::MacroName as u8 { token } else { self.next_with_work() }
+        if (token.kind as u8) < Kind::MacroName as u8 { token } else { self.next_with_work(token) }
     }
 
     #[inline(never)]
-    fn next_with_work(&mut self) -> Token {
+    fn next_with_work(&mut self, token: Token) -> Token {
+        self.constant(token).unwrap_or_else(|| self.next_with_more_work())
+    }
+
+    #[inline(never)]
+    fn next_with_more_work(&mut self) -> Token {
         self.stream.at -= 1;
         loop {
             let token = self.expanded();

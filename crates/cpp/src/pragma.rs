@@ -117,7 +117,7 @@ impl Preprocessor {
     /// Expands the macros in all but the first `kept` tokens.
     fn expand_pragma(&mut self, tokens: &[Token], kept: usize) -> Vec<Token> {
         self.stream.push(Token::END);
-        self.stream.room(tokens.len() - kept).copy_from_slice(&tokens[kept..]);
+        self.stream.push_all(&tokens[kept..]);
         self.depth += 1;
         let rest = std::iter::repeat_with(|| self.expanded()).take_while(|token| token.kind != Kind::End);
         let expanded = tokens[..kept].iter().copied().chain(rest).collect();
@@ -184,7 +184,7 @@ impl Preprocessor {
     fn mark_stream_again(&mut self) {
         let mut at = self.stream.at;
         while self.stream.tokens[at].kind != Kind::Refill {
-            self.stream.tokens[at] = self.marked_again(self.stream.tokens[at]);
+            self.stream.tokens[at] = self.marked(self.stream.tokens[at]);
             at += 1;
         }
     }
@@ -216,7 +216,7 @@ impl Preprocessor {
 
     fn check_dependency(&mut self, loc: Loc, tokens: &[Token]) -> Option<()> {
         self.stream.push(Token::END.at(loc));
-        self.stream.room(tokens.len()).copy_from_slice(tokens);
+        self.stream.push_all(tokens);
         let name = self.header_name(Token::new(Kind::Pragma, 0, loc));
         while self.raw(Reach::Unit).kind != Kind::End {}
         let name: HeaderName = name?;

@@ -53,7 +53,7 @@ pub(crate) fn is_word_byte(byte: u8) -> bool {
 impl Scanner {
     #[inline(always)]
     pub fn read<const COUNT: usize>(&self, at: usize) -> [u8; COUNT] {
-        debug_assert!(at + COUNT <= self.end + View::PADDING);
+        debug_assert!(at.wrapping_add(COUNT) <= self.end + View::PADDING);
         // SAFETY: see the top of the file.
         unsafe { self.view.read(at) }
     }
@@ -77,9 +77,16 @@ impl Scanner {
 
     /// The first place from `at` on where `test` holds, or some place past the end.
     #[inline(always)]
-    pub fn find(&self, mut at: usize, test: impl Fn(Lanes) -> Lanes) -> usize {
+    pub fn find(&self, at: usize, test: impl Fn(Lanes) -> Lanes) -> usize {
+        self.find_pair(at, |lanes, _| test(lanes))
+    }
+
+    /// Like `find`, for a test of each byte together with the next.
+    #[inline(always)]
+    pub fn find_pair(&self, mut at: usize, test: impl Fn(Lanes, Lanes) -> Lanes) -> usize {
         loop {
-            let found = test(self.lanes(at)).mask() | test(self.lanes(at + 16)).mask() << 16;
+            let mask = |at| test(self.lanes(at), self.lanes(at + 1)).mask();
+            let found = mask(at) | mask(at + 16) << 16;
             if found != 0 {
                 return at + found.trailing_zeros() as usize;
             }
@@ -221,13 +228,20 @@ impl Scanner {
     pub fn next_directive(&self, mut at: usize) -> Result<Option<usize>, usize> {
         loop {
             // A line with none of these can neither be a directive nor hide one.
-            let found = self.find(at, |lanes| lanes.is(b'#').or(lanes.is(b'/')).or(lanes.is(b'%')));
+            let found = self.find_pair(at, |first, second| {
+                let starts_pair = first.is(b'/').or(first.is(b'%'));
+                first.is(b'#').or(starts_pair.and(second.is(b'*').or(second.is(b':')).or(second.is(b'\\'))))
+            });
             if found >= self.end {
                 return Ok(None);
             }
-            let mut newline = found - 1;
-            while newline > at && (self.byte(newline) != b'\n' || self.splice_before(newline).is_some()) {
-                newline -= 1;
+            let mut newline = found;
+            loop {
+                let newlines = self.lanes(newline.wrapping_sub(16)).is(b'\n').mask() as u16;
+                newline -= 16.min(1 + newlines.leading_zeros() as usize);
+                if newlines != 0 && (newline == at || self.splice_before(newline).is_none()) {
+                    break;
+                }
             }
             let first = self.past_blanks(newline + 1)?;
             match self.byte(first) {

@@ -101,7 +101,7 @@ impl Preprocessor {
             Err(error) => return self.unreadable(Loc::NONE, name, &error),
         };
         self.main = self.headers[header].text.clone();
-        self.names.reserve(self.main.len() / 256);
+        self.names.reserve(self.main.len() / 1024);
         self.list_dependency(header, false);
         self.enter(Found { header, system: false, next_directory: None }, Loc::NONE);
         self.suspended.clear();
@@ -250,7 +250,7 @@ impl Preprocessor {
 
     #[inline(never)]
     fn lex_batch(&mut self) {
-        let (text, first) = (self.text, self.stream.at);
+        let first = self.stream.at;
         let (mut at, mut next) = (self.at, first);
         #[cfg(target_arch = "x86_64")]
         let bulk = crate::bulk::Bulk::detect();
@@ -260,7 +260,7 @@ impl Preprocessor {
                 (at, next) = bulk.lex(self, at, next);
             }
             let token;
-            (token, at) = self.lex::<false>(&text, at);
+            (token, at) = self.lex::<false>(at);
             match token.kind {
                 Kind::End => break,
                 Kind::Directive => {

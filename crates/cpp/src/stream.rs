@@ -32,15 +32,33 @@ impl Stream {
 
     /// After a `Refill`, the stream must be cleared or the token given back.
     #[inline(always)]
+    #[allow(unsafe_code)]
     pub fn take(&mut self) -> Token {
-        let token = self.tokens[self.at];
+        debug_assert!(self.at < self.tokens.len());
+        // SAFETY: the cursor never rests past the marker. The check would be a third of the cost of a token.
+        let token = unsafe { *self.tokens.get_unchecked(self.at) };
         self.at += 1;
         token
     }
 
     #[inline(always)]
     pub fn push(&mut self, token: Token) {
-        self.room(1)[0] = token;
+        if self.at == 0 {
+            self.grow(1);
+        }
+        self.at -= 1;
+        self.tokens[self.at] = token;
+    }
+
+    #[inline(always)]
+    pub fn push_all(&mut self, tokens: &[Token]) {
+        if let [only] = *tokens { self.push(only) } else { self.room(tokens.len()).copy_from_slice(tokens) }
+    }
+
+    /// Grows by one with each token that is pushed.
+    #[inline(always)]
+    pub fn waiting(&self) -> usize {
+        self.tokens.len() - self.at
     }
 
     /// The next `count` tokens to be read, for the caller to fill in.

@@ -1,6 +1,6 @@
 //! All the text of a unit, as pieces that never move. Each piece has a range of locations of its own.
 //!
-//! A piece has a readable byte before it, and after it a newline and [`View::PADDING`] zeros, so vector
+//! A piece has 16 readable bytes before it, and after it a newline and [`View::PADDING`] zeros, so vector
 //! loads need no bounds check. Small files are read into shared chunks of the heap, since a fresh page
 //! costs more than filling it does. A large file is mapped, and its pages are given back behind the
 //! lexer: that holds SQLite's 9 MB in half a megabyte of memory.
@@ -19,6 +19,7 @@ const MOST: usize = 1 << 31;
 const GRANULE: usize = 1 << 16;
 const CHUNK: usize = 1 << 17;
 const MAP_FROM: usize = 1 << 19;
+const LEAD: usize = 16;
 const TRAILER: usize = 1 + View::PADDING;
 
 /// The lexer's unchecked window on one piece, indexed by location.
@@ -83,12 +84,12 @@ fn too_much() -> io::Error {
 
 impl Text {
     pub(crate) fn new() -> Text {
-        static NOTHING: [u8; 1 + TRAILER] = {
-            let mut bytes = [0; 1 + TRAILER];
-            bytes[1] = b'\n';
+        static NOTHING: [u8; LEAD + TRAILER] = {
+            let mut bytes = [0; LEAD + TRAILER];
+            bytes[LEAD] = b'\n';
             bytes
         };
-        let nothing = Piece { range: 0..0, view: View(NOTHING.as_ptr().wrapping_add(1)), mapped: false };
+        let nothing = Piece { range: 0..0, view: View(NOTHING.as_ptr().wrapping_add(LEAD)), mapped: false };
         Text { pieces: vec![nothing], chunk: Vec::new(), full_chunks: Vec::new(), mappings: Vec::new() }
     }
 
@@ -123,9 +124,9 @@ impl Text {
     /// How much fits in the chunk, after making sure that `length` does.
     fn room(&mut self, length: usize) -> usize {
         if self.chunk.capacity() - self.chunk.len() < length + TRAILER {
-            let fresh = Vec::with_capacity(CHUNK.max(1 + length + TRAILER));
+            let fresh = Vec::with_capacity(CHUNK.max(LEAD + length + TRAILER));
             self.full_chunks.push(std::mem::replace(&mut self.chunk, fresh));
-            self.chunk.push(0);
+            self.chunk.resize(LEAD, 0);
         }
         self.chunk.capacity() - self.chunk.len() - TRAILER
     }
