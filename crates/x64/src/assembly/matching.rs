@@ -103,11 +103,13 @@ fn is_string_instruction(name: &[u8], operands: &[Written]) -> bool {
             displacement,
             ..
         }) => displacement.as_constant() == Some(0) && segment.is_none_or(|segment| segment.number() < 4),
+        Written::Register(Reg::RDX, Size::Word) => matches!(name[0], b'i' | b'o'),
         Written::Register(Reg::RAX, _) => !matches!(name[0], b'm' | b'c'),
         _ => false,
     };
-    matches!(name.first_chunk(), Some(b"movs" | b"cmps" | b"stos" | b"lods" | b"scas"))
-        && name.len() <= 5
+    ["movs", "cmps", "stos", "lods", "scas", "ins", "outs"]
+        .iter()
+        .any(|stem| name.strip_prefix(stem.as_bytes()).is_some_and(|suffix| suffix.len() <= 1))
         && operands.iter().all(is_implied)
 }
 

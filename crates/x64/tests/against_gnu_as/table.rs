@@ -2,7 +2,7 @@
 //! emitter's bytes for each must be what both assemblers make of its listing, and they must also agree
 //! on its AVX-512 decorations and on objdump's Intel syntax for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use brisk_object::Fragment;
 use brisk_symbols::SymbolId;
@@ -85,32 +85,35 @@ fn in_slots(header: &str, lines: &[String]) -> Vec<u8> {
     lines.iter().fold(header.to_owned(), |text, line| text + line + "; .balign 16, 0xcc\n").into_bytes()
 }
 
-fn compare(lines: &[String], ours: &[u8], theirs: &[u8]) -> Result<(), Failed> {
-    let pairs =
-        lines.iter().zip(ours.chunks(SLOT).zip(theirs.chunks(SLOT))).filter(|(_, (ours, theirs))| ours != theirs);
-    let report: String = pairs
-        .take(40)
-        .map(|(line, (ours, theirs))| format!("{line}\n  ours  {ours:02x?}\n  GNU's {theirs:02x?}\n"))
-        .collect();
-    if ours == theirs { Ok(()) } else { Err(report.into()) }
+/// What is wrong, by mnemonic, so that one fault is not reported for each operand.
+type Faults = BTreeMap<String, String>;
+
+fn note(faults: &mut Faults, line: &str, fault: String) {
+    let mnemonic = line.trim_start_matches("{evex}").split_whitespace().next().unwrap_or_default();
+    faults.entry(mnemonic.into()).or_insert(format!("{line}: {fault}\n"));
 }
 
-/// Returns GNU's object.
-fn assemble_both(header: &str, lines: &[String]) -> Result<Vec<u8>, Failed> {
-    let text = in_slots(header, lines);
-    let theirs = gnu_as(&text).map_err(|error| {
-        let message = error.message().unwrap_or_default();
-        let line_of =
-            |report: &str| lines.get(report.split(':').nth(1)?.parse::<usize>().ok()? - 1 - header.lines().count());
-        message
-            .lines()
-            .filter(|report| !report.contains("Warning"))
-            .take(60)
-            .map(|report| format!("{report} {:?}\n", line_of(report)))
-            .collect::<String>()
-    })?;
-    compare(lines, &code_of(&built_in(&text)?)?, &code_of(&theirs)?)?;
-    Ok(theirs)
+/// Compares the assemblers with each other, and with any bytes given for a line. Returns GNU's object.
+fn assemble_both(header: &str, lines: &[String], encoded: &[Vec<u8>], faults: &mut Faults) -> Result<Vec<u8>, Failed> {
+    let mut accepted = lines.to_vec();
+    if let Err(error) = gnu_as(&in_slots(header, lines)) {
+        for report in error.message().unwrap_or_default().lines().filter(|report| report.contains(": Error: ")) {
+            let at = report.split(':').nth(1).unwrap_or_default().parse::<usize>()? - 1 - header.lines().count();
+            note(faults, &lines[at], report.into());
+            accepted[at] = "int3".into();
+        }
+    }
+    let object = gnu_as(&in_slots(header, &accepted))?;
+    for (at, theirs) in code_of(&object)?.chunks(SLOT).enumerate() {
+        let assembled =
+            built_in(&in_slots(header, &accepted[at..=at])).map_err(Failed::from).and_then(|ours| code_of(&ours));
+        for ours in [Ok(encoded.get(at).map_or(theirs, |bytes| bytes).to_vec()), assembled] {
+            if ours.as_deref().ok() != Some(theirs) {
+                note(faults, &lines[at], format!("ours {ours:02x?}, GNU's {theirs:02x?}").replace(", cc", ""));
+            }
+        }
+    }
+    Ok(object)
 }
 
 /// The forms of a line with a mask, a broadcast or a rounding mode that the built-in assembler accepts.
@@ -145,7 +148,7 @@ pub fn check() -> Result<(), Failed> {
         }
         if !is_wide_movd && seen.insert((line.clone(), fragment.code.bytes.clone())) {
             lines.push(line);
-            encoded.extend(fragment.code.bytes.iter().chain(&[0xcc; SLOT]).take(SLOT));
+            encoded.push([&fragment.code.bytes[..], &[0xcc; SLOT]].concat()[..SLOT].to_vec());
         }
     }
     let missing: Vec<_> =
@@ -155,16 +158,17 @@ pub fn check() -> Result<(), Failed> {
         ["jcc", "loopne", "loope", "loop", "jrcxz", "jecxz", "xbegin"],
         "only branches may be left to the files"
     );
-    compare(&lines, &encoded, &code_of(&assemble_both("", &lines)?)?)?;
 
     let vector_lines = lines.iter().filter(|line| line.starts_with('v') && !line.contains("%k1}"));
-    let mut all: Vec<_> = vector_lines.flat_map(|line| decorated(line)).collect();
-    all.extend(lines);
-    let object = assemble_both("", &all)?;
-
-    let dump = run("objdump", &["-d", "-Mintel", "--no-show-raw-insn"], &object)?;
-    let starts_slot = |address: &str| address.ends_with("0:");
-    let intel = dump.lines().filter_map(|line| line.split_once('\t')).filter(|(address, _)| starts_slot(address));
-    let intel = intel.filter_map(|(_, text)| text.split('#').next()).filter(|text| !text.contains("int3"));
-    assemble_both(".intel_syntax noprefix\n", &intel.map(String::from).collect::<Vec<_>>()).map(drop)
+    lines.extend(vector_lines.flat_map(|line| decorated(line)).collect::<Vec<_>>());
+    let mut faults = Faults::new();
+    let dump =
+        run("objdump", &["-d", "-Mintel", "--no-show-raw-insn"], &assemble_both("", &lines, &encoded, &mut faults)?)?;
+    let intel = dump.lines().filter_map(|line| line.split_once('\t')).filter(|(address, _)| address.ends_with("0:"));
+    // A prefix that stands alone is shown with the padding after it, and `xlat` with an operand that nobody writes.
+    let intel = intel
+        .filter_map(|(_, text)| text.split('#').next())
+        .filter(|text| !text.contains("int3") && !text.starts_with("xlat"));
+    assemble_both(".intel_syntax noprefix\n", &intel.map(String::from).collect::<Vec<_>>(), &[], &mut faults)?;
+    if faults.is_empty() { Ok(()) } else { Err(faults.into_values().collect::<String>().into()) }
 }
