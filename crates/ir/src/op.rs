@@ -129,6 +129,22 @@ operations! {
     ExtractLane "extract" PURE;
     /// The vector `a` with lane number `b`, a constant, replaced by the scalar `c`.
     InsertLane "insert" PURE;
+    /// The lanes of the lower halves of `a` and `b`, in turn, starting with `a`'s first.
+    InterleaveLow "interleave_low" PURE;
+    InterleaveHigh "interleave_high" PURE;
+    /// Lanes 0, 2, 4 and so on of `a`, then those of `b`.
+    EvenLanes "even_lanes" PURE;
+    OddLanes "odd_lanes" PURE;
+    ReverseLanes "reverse_lanes" PURE;
+    /// The `F64` lanes that half number `b`, a constant, of `a` converts to. The source type, of the same
+    /// size, has `F32` or signed `I32` lanes.
+    WidenToDoubles "widen_to_doubles" PURE;
+    /// The `F64` lanes of `a` and then of `b`, of the source type, converted to `F32` or signed `I32` lanes.
+    NarrowDoubles "narrow_doubles" PURE;
+    /// Each `I32` lane is the sum of the two products of the signed `I16` lanes of `a` and `b` that it covers.
+    MultiplyAddPairs "multiply_add_pairs" COMMUTES;
+    /// Each `I64` lane is the sum of the distances between the unsigned `I8` lanes of `a` and `b` that it covers.
+    SumDistances "sum_distances" COMMUTES;
 
     /// Reads address `a` plus the small constant `b`, at any alignment. It has an `Access`.
     Load "load" READS | TRAPS;

@@ -14,6 +14,7 @@ impl Op {
         self.is_conversion()
             || matches!(self, SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows)
             || matches!(self, Compare | Branch | ExtractLane | IsConstant)
+|| matches!(self, WidenToDoubles | NarrowDoubles | MultiplyAddPairs | SumDistances)
     }
 
     /// Whether [`Inst::flags`] means anything.
@@ -57,6 +58,10 @@ impl Inst {
             Select => [mask_type(ty), ty, ty],
             Truncate | SignExtend | ZeroExtend | Bitcast | SignedToFloat | UnsignedToFloat | FloatToSigned
             | FloatToUnsigned | FloatConvert | ExtractLane | IsConstant => [self.source(), Void, Void],
+            InterleaveLow | InterleaveHigh | EvenLanes | OddLanes => [ty, ty, Void],
+            ReverseLanes => [ty, Void, Void],
+            WidenToDoubles => [self.source(), Void, Void],
+            NarrowDoubles | MultiplyAddPairs | SumDistances => [self.source(), self.source(), Void],
             Splat => [ty.lane(), Void, Void],
             InsertLane => [ty, Void, ty.lane()],
             Load | AtomicLoad | Prefetch | ThreadLocal | Alloca | StackRestore | SlotEnd | VaStart => [I64, Void, Void],

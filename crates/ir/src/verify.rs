@@ -211,7 +211,7 @@ impl Verifier<'_> {
         let has_list = matches!(inst.op, Call | Asm | Return);
         require!(!inst.b.is_list() || has_list && self.lists.insert(inst.b), "the list is not its own");
         let b_is_number =
-            matches!(inst.op, Result | ExtractLane | InsertLane | Load | Store | Prefetch | Alloca | ObjectSize);
+            matches!(inst.op, Result | ExtractLane | InsertLane | WidenToDoubles | Load | Store | Prefetch | Alloca | ObjectSize);
         let c_is_number = matches!(inst.op, Prefetch | Call | Asm | Switch | JumpTable);
         let fields = [(inst.a, false), (inst.b, b_is_number), (inst.c, c_is_number)];
         for ((operand, is_number), ty) in fields.into_iter().zip(inst.operand_types()) {
@@ -303,6 +303,7 @@ fn check_types(inst: &Inst) -> Check {
     use Op::*;
     let (ty, source) = (inst.ty, if inst.op.has_source() { inst.source() } else { inst.ty });
     let (to, from, same_lanes) = (ty.lane(), source.lane(), ty.lanes() == source.lanes());
+    let same_size = ty.is_vector() && source.is_vector() && ty.size() == source.size();
     let is_wide_int = |ty: Type| ty.is_int() && ty >= Type::I32;
     let is_word = |ty: Type| matches!(ty, Type::I32 | Type::I64);
     let compares = || {
@@ -324,7 +325,11 @@ fn check_types(inst: &Inst) -> Check {
         SignedToFloat | UnsignedToFloat => same_lanes && to.is_float() && is_wide_int(from),
         FloatToSigned | FloatToUnsigned => same_lanes && is_wide_int(to) && from.is_float(),
         FloatConvert => same_lanes && to.is_float() && from.is_float() && to != from,
-        Splat => ty.is_vector(),
+        Splat | InterleaveLow | InterleaveHigh | EvenLanes | OddLanes | ReverseLanes => ty.is_vector(),
+        WidenToDoubles => same_size && to == Type::F64 && from.size() == 4 && is_below(inst.b, 2),
+        NarrowDoubles => same_size && to.size() == 4 && from == Type::F64,
+        MultiplyAddPairs => same_size && (to, from) == (Type::I32, Type::I16),
+        SumDistances => same_size && (to, from) == (Type::I64, Type::I8),
         ExtractLane => source.is_vector() && ty == from && is_below(inst.b, source.lanes() as usize),
         InsertLane => ty.is_vector() && is_below(inst.b, ty.lanes() as usize),
         Copy | Select | Load | Store | Result | Param => ty != Type::Void,

@@ -6,7 +6,7 @@ mod layout;
 mod sink;
 pub(crate) mod speculate;
 
-pub(crate) use estimate::Estimate;
+pub(crate) use estimate::{Estimate, is_rare};
 pub(crate) use if_convert::IfConvert;
 
 use crate::{Levels, Row};

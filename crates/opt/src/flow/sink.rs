@@ -5,7 +5,7 @@
 //! its uses. A load goes one block at most, and only if nothing is written on the way.
 
 use brisk_base::IdVec;
-use brisk_ir::{BlockId, Cfg, Dominators, Frequencies, Function, Inst, Loops, Op, Operand, Value};
+use brisk_ir::{BlockId, Cfg, Condition, Dominators, EdgeId, Flags, Frequencies, Function, Inst, Loops, Op, Operand, Value};
 
 use crate::analysis::Alias;
 use crate::{Changed, Context, Pass};
@@ -50,7 +50,7 @@ impl Pass for Sink {
             for at in (0..insts.len()).rev() {
                 let (value, inst) = (insts[at], &function[insts[at]]);
                 let target = self.needed_in[value].filter(|&needed| needed != block);
-                let target = target.and_then(|needed| flow.destination(inst, block, needed, memory_changes));
+                let target = target.and_then(|needed| flow.destination(function, inst, block, needed, memory_changes));
                 memory_changes |= Alias::writes_memory(inst);
                 function.for_each_operand(value, |operand| self.note_use(&flow, operand, target.unwrap_or(block)));
                 if let Some(target) = target {
@@ -68,9 +68,40 @@ impl Pass for Sink {
             if !self.arrivals[block].is_empty() {
                 function[block].insts.splice(..0, self.arrivals[block].drain(..).rev());
             }
+            if let Some(index) = function[block].edges.iter().position(|edge| cfg.rank(edge.target) <= cfg.rank(block)) {
+                changed |= delay_steps(function, EdgeId::new(block, index));
+            }
         }
         changed
     }
+}
+
+/// Moves the step of each counter that a back edge passes down to its first use. The old value is then
+/// dead where the new one is made, and one register holds both.
+fn delay_steps(function: &mut Function, back: EdgeId) -> Changed {
+    let (block, mut changed) = (back.block, Changed::Nothing);
+    for number in 0..function[back].args.len().min(MOST_STEPS) {
+        let (next, old) = (function[back].args[number], Operand::from(function[function[back].target].params[number]));
+        let Some(step) = function.definition(next).copied().filter(|inst| inst.op == Op::Add && inst.a == old) else { continue };
+        let Some(from) = function[block].insts.iter().position(|&value| next == value.into()) else { continue };
+        let (last, amount) = (function.terminator(block), step.b.as_int().filter(|amount| amount.abs() < 1 << 20));
+        if let (Inst { op: Op::Branch, a, b, ty, .. }, Some(amount)) = (function[last], amount)
+            && let Some(bound) = b.as_int().filter(|_| a == old && function[last].condition() <= Condition::NotEqual)
+        {
+            (function[last].a, function[last].b) = (next, function.constant(ty, (bound + amount).into()));
+            let value = function[block].insts[from];
+function[value] = step.with_flags(step.flags() & Flags::IN_OBJECT);
+        }
+        let uses_next = |&value: &Value| {
+            let mut found = value == last;
+            function.for_each_operand(value, |operand| found |= operand == next);
+            found
+        };
+        let distance = function[block].insts[from..].iter().position(uses_next).unwrap_or(1);
+        function[block].insts[from..from + distance].rotate_left(1);
+        changed = Changed::Instructions;
+    }
+    changed
 }
 
 impl Sink {
@@ -91,10 +122,16 @@ impl Flow<'_> {
         std::iter::successors(Some(block), |&block| self.dominators.parent(block))
     }
 
-    fn destination(&self, inst: &Inst, home: BlockId, needed: BlockId, memory_changes: bool) -> Option<BlockId> {
+    fn destination(&self, function: &Function, inst: &Inst, home: BlockId, needed: BlockId, memory_changes: bool) -> Option<BlockId> {
         let is_load = inst.op == Op::Load && !inst.access().is_volatile() && !memory_changes;
         if !(inst.op.is_pure() || is_load) || !self.dominators.dominates(home, needed) {
             return None;
+        }
+        if let Some(around) = self.loops.innermost(home).filter(|&around| self.loops.innermost(needed) == Some(around))
+            && inst.op == Op::Add
+            && inst.a.as_value().is_some_and(|counter| function[self.loops[around].header].params.contains(&counter))
+        {
+            return Some(needed);
         }
         // Two operands would stay live where one result did, so that must gain more.
         let operand_count = [inst.a, inst.b, inst.c].iter().filter(|operand| operand.as_value().is_some()).count();

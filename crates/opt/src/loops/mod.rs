@@ -1,5 +1,65 @@
-//! The loop passes.
+//! The loop passes, and their order.
+//!
+//! `nest` gives them the loops in a regular shape. `affine` says how integers change from trip to trip, and
+//! `trips` how many trips there are; `effects` says what a loop does to memory.
 
-use crate::Row;
+mod affine;
+mod carry;
+mod effects;
+mod hoist;
+mod nest;
+mod reduce;
+mod replace;
+mod rotate;
+mod strip;
+mod trips;
+mod unroll;
+mod unroll_partly;
+mod unswitch;
+mod vectorize;
 
-pub(crate) const ROWS: &[Row] = &[];
+use brisk_ir::Function;
+
+use self::nest::{LoopPass, OnLoops};
+use crate::flow::IfConvert;
+use crate::scalar::{CleanFlow, DeadCode, Promote, Simplify, Split};
+use crate::{Context, Levels, Row};
+
+const fn row<P: LoopPass>(levels: Levels) -> Row {
+    Row::of::<OnLoops<P>>(levels)
+}
+
+pub(crate) const ROWS: &[Row] = &[
+    row::<rotate::Rotate>(Levels::OPTIMIZING),
+    row::<hoist::Hoist>(Levels::OPTIMIZING),
+    // Twice, since unrolling an inner loop makes the one around it innermost.
+    row::<unroll::Unroll<true>>(Levels::OPTIMIZING),
+    row::<unroll::Unroll<true>>(Levels::THOROUGH),
+    row::<carry::Carry>(Levels::OPTIMIZING),
+    Row::of::<IfConvert>(Levels::THOROUGH),
+    row::<hoist::Hoist>(Levels::THOROUGH),
+    row::<unswitch::Unswitch>(Levels::SPEED),
+    row::<unswitch::Unswitch>(Levels::O3),
+    row::<hoist::Hoist>(Levels::O3),
+    row::<replace::Replace>(Levels::THOROUGH),
+    row::<vectorize::Vectorize>(Levels::SPEED),
+    row::<unroll::Unroll<false>>(Levels::THOROUGH),
+    row::<unroll_partly::UnrollPartly>(Levels::SPEED),
+    row::<reduce::Reduce>(Levels::OPTIMIZING),
+    row::<hoist::Hoist>(Levels::THOROUGH),
+];
+
+/// Folds and merges what copying has left, so that the next loop pass sees plain shapes.
+fn tidy(function: &mut Function, context: &mut Context<'_>) {
+    context.run::<CleanFlow>(function);
+    context.run::<Simplify>(function);
+    context.run::<DeadCode>(function);
+    context.run::<CleanFlow>(function);
+}
+
+/// Turns the slots that a pass has made, or has given constant offsets, into values.
+fn promote(function: &mut Function, context: &mut Context<'_>) {
+    context.run::<Split>(function);
+    context.run::<Promote>(function);
+    tidy(function, context);
+}

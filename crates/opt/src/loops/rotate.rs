@@ -1,0 +1,52 @@
+//! Turns `while (test) body` into `if (test) do body while (test)`, by copying the header before the loop.
+//!
+//! A trip then takes one branch where it took two, and the body is sure to run once the loop is entered,
+//! so that its invariant loads can leave it. The other loop passes expect this shape.
+
+use brisk_ir::{Cloner, EdgeId, Function, Op, SsaRepair};
+use brisk_target::OptLevel;
+
+use super::nest::{Loop, LoopPass, Nest, copy_size};
+use crate::flow::is_rare;
+use crate::{Changed, Context};
+
+const LARGEST_HEADER: u32 = 16;
+
+#[derive(Default)]
+pub(crate) struct Rotate {
+    cloner: Cloner,
+}
+
+impl LoopPass for Rotate {
+    const NAME: &'static str = "rotate";
+
+    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+        let mut changed = Changed::Nothing;
+        for each in nest.all() {
+            let limit = if context.unit.code.level == OptLevel::Size || !each.is_hot() { 1 } else { LARGEST_HEADER };
+            if tests_first(function, each) && copy_size(function, each.header, limit).is_some() {
+                self.cloner.clone_blocks(function, &[each.header]);
+                repair.define_copies(function, &self.cloner, &[each.header]);
+                function[each.entry()].target = self.cloner.block(each.header);
+                changed = Changed::Flow;
+            }
+        }
+        changed
+    }
+
+    fn finish(function: &mut Function, context: &mut Context<'_>) {
+        super::tidy(function, context);
+    }
+}
+
+fn tests_first(function: &Function, each: Loop<'_>) -> bool {
+    let leaves = |block| {
+        let is_exit = |edge: &brisk_ir::Edge| {
+            let is_failure = is_rare(edge.probability) && function[function.terminator(edge.target)].op == Op::Unreachable;
+            !each.contains(edge.target) && !is_failure
+        };
+        function[function.terminator(block)].op == Op::Branch && function[block].edges.iter().any(is_exit)
+    };
+    let tests_last = |back: &EdgeId| back.block == each.header || each.back_edges().len() == 1 && leaves(back.block);
+    leaves(each.header) && !each.back_edges().iter().any(tests_last)
+}

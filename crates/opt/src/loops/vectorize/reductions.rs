@@ -1,0 +1,105 @@
+//! Values that gather something from every trip, as a sum or a maximum does.
+//!
+//! Each lane gathers its own share, and the lanes are combined after the loop. So the operation must not
+//! care for order, and nothing else in the loop may look at the running total.
+
+use brisk_base::HashMap;
+use brisk_ir::{Builder, Function, Inst, Op, Operand, Type};
+
+use super::body::Body;
+use crate::Unit;
+
+pub(super) struct Reduction {
+    /// Which of the header's parameters it is.
+    pub number: usize,
+    pub param: Operand,
+    pub ty: Type,
+    pub init: Operand,
+    pub next: Operand,
+    pub op: Op,
+    /// What each trip brings, if `next` is just the operation on `param` and this.
+    pub item: Option<Operand>,
+}
+
+/// Finds which values depend on a parameter.
+struct Tracer<'a> {
+    function: &'a Function,
+    body: &'a Body<'a>,
+    depends: HashMap<Operand, bool>,
+    op: Option<Op>,
+}
+
+impl Tracer<'_> {
+    /// `None` if it depends on the parameter otherwise than as a link of the reduction's chain.
+    fn trace(&mut self, operand: Operand) -> Option<bool> {
+        let operand = self.body.resolve(operand);
+        if let Some(&depends) = self.depends.get(&operand) {
+            return Some(depends);
+        }
+        let Some(inst) = self.function.definition(operand).filter(|_| !self.body.each.is_invariant(operand)) else {
+            return Some(false);
+        };
+        let op = match inst.op {
+            Op::Sub => Op::Add,
+            Op::FSub => Op::FAdd,
+            op => op,
+        };
+        let depends = match [self.trace(inst.a)?, self.trace(inst.b)?, self.trace(inst.c)?] {
+            [false, false, false] => false,
+            [false, true, true] if op == Op::Select => true,
+            [true, false, false] if *self.op.get_or_insert(op) == op => true,
+            [false, true, false] if *self.op.get_or_insert(op) == inst.op => true,
+            _ => return None,
+        };
+        self.depends.insert(operand, depends);
+        Some(depends)
+    }
+}
+
+impl Reduction {
+    pub fn find(unit: &Unit<'_>, function: &Function, body: &Body<'_>, number: usize) -> Option<Reduction> {
+        use Op::*;
+        let (each, back) = (body.each, &function[body.each.back_edges()[0]]);
+        let (param, next) = (function[each.header].params[number], back.args[number]);
+        let (ty, param) = (function[param].ty, Operand::from(param));
+        let mut tracer = Tracer { function, body, depends: HashMap::from_iter([(param, true)]), op: None };
+        let stored = each.insts(function).filter(|inst| inst.op == Store).map(|store| store.c);
+        let passed = back.args.iter().enumerate().filter(|&(at, _)| at != number).map(|(_, &arg)| arg);
+        if !tracer.trace(next)? || stored.chain(passed).any(|other| tracer.trace(other) != Some(false)) {
+            return None;
+        }
+        let op = tracer.op.filter(|op| match op {
+            FAdd | FMul => unit.code.associative_math,
+            _ => matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax),
+        })?;
+        let item = function.definition(next).filter(|last| last.op == op).and_then(|&Inst { a, b, .. }| {
+            [(a, b), (b, a)].into_iter().find_map(|(total, item)| (total == param).then_some(item))
+        });
+        Some(Reduction { number, param, ty, init: function[each.entry()].args[number], next, op, item })
+    }
+
+    /// What every lane starts as.
+    pub fn start(&self, function: &mut Function) -> Operand {
+        let bits = match (self.op, self.ty) {
+            (Op::Add | Op::Xor, _) => 0,
+            (Op::Mul, _) => 1,
+            (Op::FAdd, ty) => 1 << (ty.bits() - 1),
+            (Op::FMul, Type::F32) => 1f32.to_bits().into(),
+            (Op::FMul, _) => 1f64.to_bits().into(),
+            _ => return self.init,
+        };
+        function.constant(self.ty, bits)
+    }
+
+    /// Combines the lanes of some vectors of `size` bytes with the value from before the loop.
+    pub fn finish(&self, builder: &mut Builder<'_>, parts: &[Operand], size: u32) -> Operand {
+        let ty = self.ty.vector(size).unwrap_or(self.ty);
+        let mut total = parts[1..].iter().fold(parts[0], |total, &part| builder.binary(self.op, ty, total, part));
+        for _ in 0..ty.lanes().ilog2() {
+            let [low, high] = [Op::InterleaveLow, Op::InterleaveHigh].map(|half| builder.binary(half, ty, total, total));
+            total = builder.binary(self.op, ty, low, high);
+        }
+        let lane = builder.emit(Inst::binary(Op::ExtractLane, self.ty, total, Operand::ZERO).with_source(ty));
+        builder.binary(self.op, self.ty, lane, self.init)
+    }
+}
