@@ -14,7 +14,7 @@ impl Op {
         self.is_conversion()
             || matches!(self, SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows)
             || matches!(self, Compare | Branch | ExtractLane | IsConstant)
-|| matches!(self, WidenToDoubles | NarrowDoubles | MultiplyAddPairs | SumDistances)
+            || matches!(self, WidenToDoubles | NarrowDoubles | MultiplyAddPairs | SumDistances)
     }
 
     /// Whether [`Inst::flags`] means anything.

@@ -210,8 +210,10 @@ impl Verifier<'_> {
         use Op::*;
         let has_list = matches!(inst.op, Call | Asm | Return);
         require!(!inst.b.is_list() || has_list && self.lists.insert(inst.b), "the list is not its own");
-        let b_is_number =
-            matches!(inst.op, Result | ExtractLane | InsertLane | WidenToDoubles | Load | Store | Prefetch | Alloca | ObjectSize);
+        let b_is_number = matches!(
+            inst.op,
+            Result | ExtractLane | InsertLane | WidenToDoubles | Load | Store | Prefetch | Alloca | ObjectSize
+        );
         let c_is_number = matches!(inst.op, Prefetch | Call | Asm | Switch | JumpTable);
         let fields = [(inst.a, false), (inst.b, b_is_number), (inst.c, c_is_number)];
         for ((operand, is_number), ty) in fields.into_iter().zip(inst.operand_types()) {

@@ -5,7 +5,9 @@
 //! its uses. A load goes one block at most, and only if nothing is written on the way.
 
 use brisk_base::IdVec;
-use brisk_ir::{BlockId, Cfg, Condition, Dominators, EdgeId, Flags, Frequencies, Function, Inst, Loops, Op, Operand, Value};
+use brisk_ir::{
+    BlockId, Cfg, Condition, Dominators, EdgeId, Flags, Frequencies, Function, Inst, Loops, Op, Operand, Value,
+};
 
 use crate::analysis::Alias;
 use crate::{Changed, Context, Pass};
@@ -68,7 +70,8 @@ impl Pass for Sink {
             if !self.arrivals[block].is_empty() {
                 function[block].insts.splice(..0, self.arrivals[block].drain(..).rev());
             }
-            if let Some(index) = function[block].edges.iter().position(|edge| cfg.rank(edge.target) <= cfg.rank(block)) {
+            if let Some(index) = function[block].edges.iter().position(|edge| cfg.rank(edge.target) <= cfg.rank(block))
+            {
                 changed |= delay_steps(function, EdgeId::new(block, index));
             }
         }
@@ -82,7 +85,9 @@ fn delay_steps(function: &mut Function, back: EdgeId) -> Changed {
     let (block, mut changed) = (back.block, Changed::Nothing);
     for number in 0..function[back].args.len().min(MOST_STEPS) {
         let (next, old) = (function[back].args[number], Operand::from(function[function[back].target].params[number]));
-        let Some(step) = function.definition(next).copied().filter(|inst| inst.op == Op::Add && inst.a == old) else { continue };
+        let Some(step) = function.definition(next).copied().filter(|inst| inst.op == Op::Add && inst.a == old) else {
+            continue;
+        };
         let Some(from) = function[block].insts.iter().position(|&value| next == value.into()) else { continue };
         let (last, amount) = (function.terminator(block), step.b.as_int().filter(|amount| amount.abs() < 1 << 20));
         if let (Inst { op: Op::Branch, a, b, ty, .. }, Some(amount)) = (function[last], amount)
@@ -90,7 +95,7 @@ fn delay_steps(function: &mut Function, back: EdgeId) -> Changed {
         {
             (function[last].a, function[last].b) = (next, function.constant(ty, (bound + amount).into()));
             let value = function[block].insts[from];
-function[value] = step.with_flags(step.flags() & Flags::IN_OBJECT);
+            function[value] = step.with_flags(step.flags() & Flags::IN_OBJECT);
         }
         let uses_next = |&value: &Value| {
             let mut found = value == last;
@@ -122,7 +127,14 @@ impl Flow<'_> {
         std::iter::successors(Some(block), |&block| self.dominators.parent(block))
     }
 
-    fn destination(&self, function: &Function, inst: &Inst, home: BlockId, needed: BlockId, memory_changes: bool) -> Option<BlockId> {
+    fn destination(
+        &self,
+        function: &Function,
+        inst: &Inst,
+        home: BlockId,
+        needed: BlockId,
+        memory_changes: bool,
+    ) -> Option<BlockId> {
         let is_load = inst.op == Op::Load && !inst.access().is_volatile() && !memory_changes;
         if !(inst.op.is_pure() || is_load) || !self.dominators.dominates(home, needed) {
             return None;

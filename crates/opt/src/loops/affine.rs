@@ -75,7 +75,8 @@ impl Sum {
 
     /// How far this lies above another, if that is constant.
     pub fn distance_from(&self, other: &Sum) -> Option<i64> {
-        let same_terms = self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.terms.contains(term));
+        let same_terms =
+            self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.terms.contains(term));
         same_terms.then(|| self.constant.wrapping_sub(other.constant))
     }
 
@@ -129,7 +130,12 @@ pub(super) fn add_multiple(builder: &mut Builder<'_>, ty: Type, base: Operand, v
 }
 
 /// Whether [`evaluate`] can compute an operand, given the parameters for which `is_given` holds.
-pub(super) fn can_evaluate(function: &Function, each: Loop<'_>, operand: Operand, is_given: &dyn Fn(usize) -> bool) -> bool {
+pub(super) fn can_evaluate(
+    function: &Function,
+    each: Loop<'_>,
+    operand: Operand,
+    is_given: &dyn Fn(usize) -> bool,
+) -> bool {
     let (mut work, mut steps) = (SmallVec::<[Operand; 8]>::from_elem(operand, 1), 0);
     while let Some(operand) = work.pop() {
         steps += 1;
@@ -215,14 +221,17 @@ pub(super) struct Induction<'a> {
 impl<'a> Induction<'a> {
     pub fn new(function: &'a Function, each: Loop<'a>) -> Self {
         let test = match *each.back_edges() {
-            [back] if function[back.block].edges.iter().any(|edge| !each.contains(edge.target)) => Fact::on(function, back),
+            [back] if function[back.block].edges.iter().any(|edge| !each.contains(edge.target)) => {
+                Fact::on(function, back)
+            }
             _ => None,
         };
         let test = test.map(|test| if each.is_invariant(test.left) { test.swapped() } else { test });
         let test = test.filter(|test| each.is_invariant(test.right));
         let mut induction = Induction { function, each, counters: Vec::new(), test, assumptions: None, fuel: 0 };
         let count = function[each.header].params.len();
-        let counters = (0..count).map(|number| if count <= MOST_PARAMS { induction.find_counter(number) } else { None });
+        let counters =
+            (0..count).map(|number| if count <= MOST_PARAMS { induction.find_counter(number) } else { None });
         induction.counters = counters.collect();
         induction
     }
@@ -237,7 +246,8 @@ impl<'a> Induction<'a> {
         let (mut link, mut step, mut flags) = (next, Sum::default(), Flags::all());
         for _ in 0..DEEPEST {
             let inst = function.definition(link).filter(|inst| matches!(inst.op, Op::Add | Op::Sub))?;
-            let (rest, added) = if inst.op == Op::Add && each.is_invariant(inst.a) { (inst.b, inst.a) } else { (inst.a, inst.b) };
+            let (rest, added) =
+                if inst.op == Op::Add && each.is_invariant(inst.a) { (inst.b, inst.a) } else { (inst.a, inst.b) };
             let added = self.form(added, ty, View::Signed).filter(Affine::is_fixed)?;
             step = step.plus(if inst.op == Op::Add { 1 } else { -1 }, &added.start);
             (link, flags) = (rest, flags & inst.flags());
@@ -272,7 +282,8 @@ impl<'a> Induction<'a> {
             return Some(Affine::fixed(Sum::constant(bits)));
         }
         // What another loop has computed may be replaced, and only the results that are now used survive.
-        let around = operand.as_value().and_then(|value| each.nest.home(value)).and_then(|home| each.nest.loops.innermost(home));
+        let around =
+            operand.as_value().and_then(|value| each.nest.home(value)).and_then(|home| each.nest.loops.innermost(home));
         let is_open = around.is_none_or(|around| each.nest.loops.contains(around, each.header));
         let mut found = None;
         if is_open && depth < DEEPEST && self.fuel > 0 {
@@ -281,7 +292,11 @@ impl<'a> Induction<'a> {
         }
         if each.is_invariant(operand) {
             // Past a few terms, computing the sum again would cost more than it shows.
-            return Some(found.filter(|form| form.start.terms.len() <= 3).unwrap_or_else(|| Affine::fixed(Sum::of(operand, ty, view))));
+            return Some(
+                found
+                    .filter(|form| form.start.terms.len() <= 3)
+                    .unwrap_or_else(|| Affine::fixed(Sum::of(operand, ty, view))),
+            );
         }
         if found.is_some() || view == View::LowBits || !can_evaluate(function, each, operand, &|_| true) {
             return found;
@@ -313,14 +328,15 @@ impl<'a> Induction<'a> {
         match inst.op {
             Op::SignExtend if view != View::Unsigned => self.form_at(inst.a, inst.source(), View::Signed, depth),
             Op::ZeroExtend => {
-    let signed = promises.then(|| self.form_at(inst.a, inst.source(), View::Signed, depth)).flatten();
-    signed.or_else(|| self.form_at(inst.a, inst.source(), View::Unsigned, depth))
-}
+                let signed = promises.then(|| self.form_at(inst.a, inst.source(), View::Signed, depth)).flatten();
+                signed.or_else(|| self.form_at(inst.a, inst.source(), View::Unsigned, depth))
+            }
             Op::Truncate if view == View::LowBits => self.form_at(inst.a, inst.source(), view, depth),
             _ if !(view == View::LowBits || view == View::Signed && promises) => None,
             Op::Neg => Some(Affine::default().plus(-1, &self.form_at(inst.a, ty, view, depth)?)),
             Op::Add | Op::Sub | Op::Mul | Op::Shl => {
-                let (mut left, right) = (self.form_at(inst.a, ty, view, depth)?, self.form_at(inst.b, ty, view, depth)?);
+                let (mut left, right) =
+                    (self.form_at(inst.a, ty, view, depth)?, self.form_at(inst.b, ty, view, depth)?);
                 match (inst.op, right.as_constant()) {
                     (Op::Add | Op::Sub, constant) => {
                         let stays_inside = constant.is_some() || inst.flags().contains(Flags::IN_OBJECT);
@@ -354,12 +370,17 @@ impl<'a> Induction<'a> {
         }
         let range = brisk_base::int::IntType { bits: counter.ty.bits(), signed: view == View::Signed };
         let has_room = |operand: Operand| {
-            self.function.constant_value(operand).is_some_and(|bits| (range.min()..=range.max()).contains(&(range.wrap(bits) + i128::from(step))))
+            self.function
+                .constant_value(operand)
+                .is_some_and(|bits| (range.min()..=range.max()).contains(&(range.wrap(bits) + i128::from(step))))
         };
         // Whether the left side is then far enough from the end of the range to take a step.
         let leaves_room = |fact: Fact| {
             let is_strict = match (fact.condition, view, step.signum()) {
-                (Less, View::Signed, 1) | (Greater, View::Signed, -1) | (Below, View::Unsigned, 1) | (Above, View::Unsigned, -1) => true,
+                (Less, View::Signed, 1)
+                | (Greater, View::Signed, -1)
+                | (Below, View::Unsigned, 1)
+                | (Above, View::Unsigned, -1) => true,
                 (LessEqual, View::Signed, 1) | (GreaterEqual, View::Signed, -1) => false,
                 (BelowEqual, View::Unsigned, 1) | (AboveEqual, View::Unsigned, -1) => false,
                 (NotEqual, View::Unsigned, -1) => return fact.right == Operand::ZERO && step == -1,
@@ -368,7 +389,10 @@ impl<'a> Induction<'a> {
             is_strict && step.abs() == 1 || has_room(fact.right)
         };
         let Some(test) = self.test else { return false };
-        let starts_well = || has_room(counter.init) || self.each.entry_facts(self.function).any(|fact| fact.left == counter.init && leaves_room(fact));
+        let starts_well = || {
+            has_room(counter.init)
+                || self.each.entry_facts(self.function).any(|fact| fact.left == counter.init && leaves_room(fact))
+        };
         let meets_every_bound = view == View::Unsigned && test.condition == NotEqual && (init, step) == (Some(0), 1);
         if meets_every_bound && [counter.param, counter.next].contains(&test.left) {
             operand == counter.param

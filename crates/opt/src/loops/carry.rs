@@ -83,7 +83,8 @@ impl Carry {
     fn list_accesses(&mut self, function: &Function, each: Loop<'_>, is_new: &dyn Fn(Operand) -> bool) {
         self.accesses.clear();
         for &block in each.blocks() {
-            let touches = |inst: &Inst| (matches!(inst.op, Op::Load | Op::Trap) || Alias::writes_memory(inst)) && !is_new(inst.a);
+            let touches =
+                |inst: &Inst| (matches!(inst.op, Op::Load | Op::Trap) || Alias::writes_memory(inst)) && !is_new(inst.a);
             let values = function[block].insts.iter().filter(|&&value| touches(&function[value]));
             self.accesses.extend(values.map(|&value| (block, value)));
             if self.accesses.len() > MOST_ACCESSES {
@@ -116,14 +117,20 @@ impl Carry {
             location.access = if access == location.access { access } else { Access::ANY };
         }
         let load = Inst::load(model.ty, model.a, model.b.number(), location.access);
-        let weight = |op| own.iter().filter(|&&(_, value)| function[value].op == op).map(|&(block, _)| frequencies[block]).sum::<f32>();
+        let weight = |op| {
+            own.iter()
+                .filter(|&&(_, value)| function[value].op == op)
+                .map(|&(block, _)| frequencies[block])
+                .sum::<f32>()
+        };
         let (loads, stores) = (weight(Op::Load), weight(Op::Store));
         let (mut clobbers, mut price, mut is_seen) = (Vec::new(), frequencies[each.preheader], false);
         for (block, value) in others {
             let inst = &function[value];
             if alias.may_write(unit, function, inst, &location) {
                 // A callee may free the memory.
-                let remains = inst.op.has_access() || inst.op == Op::Call && is_dereferenceable(unit, function, &location);
+                let remains =
+                    inst.op.has_access() || inst.op == Op::Call && is_dereferenceable(unit, function, &location);
                 price += frequencies[block];
                 if !remains || 2.0 * price > loads {
                     return None;
@@ -143,8 +150,12 @@ impl Carry {
             && (1..=MOST_EXITS).contains(&each.exits(function).count())
             && each.exits(function).all(can_split);
         let gain = if stores_at_exits { loads + stores } else { loads };
-        (gain > 2.0 * price && effects.can_load_early(unit, function, each, &load))
-            .then_some(Plan { load, own, clobbers, stores_at_exits })
+        (gain > 2.0 * price && effects.can_load_early(unit, function, each, &load)).then_some(Plan {
+            load,
+            own,
+            clobbers,
+            stores_at_exits,
+        })
     }
 
     fn apply(&mut self, function: &mut Function, each: Loop<'_>, plan: &Plan) {
@@ -153,9 +164,11 @@ impl Carry {
         let (get, set) = (Inst::load(ty, slot, 0, Access::ANY), |value| Inst::store(ty, slot, 0, value, Access::ANY));
         let after = |function: &Function, block: BlockId, value: Value| {
             let mut rest = function[block].insts.iter().skip_while(|&&other| other != value).skip(1);
-            function[block].insts.len() - 1 - rest.find(|&&next| function[next].op != Op::Result).map_or(0, |_| rest.count())
+            function[block].insts.len()
+                - 1
+                - rest.find(|&&next| function[next].op != Op::Result).map_or(0, |_| rest.count())
         };
-        let fetch = |function: &mut Function, block, at| {
+        let fetch = |function: &mut Function, block: BlockId, at: usize| {
             let loc = function.location(function[block].insts[at]);
             let fetched = function.insert(block, at, plan.load, loc);
             function.insert(block, at + 1, set(fetched.into()), loc);
@@ -166,7 +179,9 @@ impl Carry {
             match function[value] {
                 Inst { op: Op::Load, .. } => function[value] = get,
                 Inst { c, .. } if plan.stores_at_exits => function[value] = set(c),
-                Inst { c, .. } => _ = function.insert(block, after(function, block, value), set(c), function.location(value)),
+                Inst { c, .. } => {
+                    _ = function.insert(block, after(function, block, value), set(c), function.location(value))
+                }
             }
         }
         if plan.stores_at_exits {
@@ -174,7 +189,12 @@ impl Carry {
                 let landing = *self.landings.entry(exit).or_insert_with(|| function.split_edge(exit));
                 let loc = function.location(plan.own[0].1);
                 let last = function.insert(landing, 0, get, loc);
-                function.insert(landing, 1, Inst::store(ty, address, offset.number(), last.into(), plan.load.access()), loc);
+                function.insert(
+                    landing,
+                    1,
+                    Inst::store(ty, address, offset.number(), last.into(), plan.load.access()),
+                    loc,
+                );
             }
         }
     }

@@ -20,7 +20,8 @@ pub(super) struct Effects {
 
 impl Effects {
     pub fn of(unit: &Unit<'_>, function: &Function, each: Loop<'_>) -> Effects {
-        let writes = |&value: &Value| Alias::writes_memory(&function[value]) && !is_quiet_call(unit, function, &function[value]);
+        let writes =
+            |&value: &Value| Alias::writes_memory(&function[value]) && !is_quiet_call(unit, function, &function[value]);
         let writers: Vec<_> = each.values(function).filter(writes).take(MOST_WRITERS + 1).collect();
         Effects { writers: (writers.len() <= MOST_WRITERS).then_some(writers), certain: certain(unit, function, each) }
     }

@@ -84,7 +84,8 @@ impl Hoist {
             return true;
         }
         let effects = self.effects[each.id].get_or_insert_with(|| Effects::of(unit, function, each));
-        let all_writers = |test: &dyn Fn(Value) -> bool| effects.writers.as_ref().is_some_and(|all| all.iter().copied().all(test));
+        let all_writers =
+            |test: &dyn Fn(Value) -> bool| effects.writers.as_ref().is_some_and(|all| all.iter().copied().all(test));
         match inst.op {
             Op::Load => {
                 let location = alias.location(function, inst);
@@ -97,7 +98,10 @@ impl Hoist {
                 effects.certain.contains(&value)
                     && is_quiet_call(unit, function, inst)
                     && signature.results[1] == Type::Void
-                    && function.parameters(signature).iter().all(|parameter| matches!(parameter.passing, Passing::Direct))
+                    && function
+                        .parameters(signature)
+                        .iter()
+                        .all(|parameter| matches!(parameter.passing, Passing::Direct))
                     && (unit.call_summary(function, inst).reads.is_empty() || all_writers(&|_| false))
             }
             // A callee may set the rounding mode, or look at the exceptions.
@@ -109,5 +113,6 @@ impl Hoist {
 
 fn reaches_environment(unit: &Unit<'_>, function: &Function, writer: Value) -> bool {
     let inst = &function[writer];
-    inst.op == Op::Asm || inst.op == Op::Call && inst.a.as_symbol().is_some_and(|callee| unit.name(callee).starts_with(b"fe"))
+    inst.op == Op::Asm
+        || inst.op == Op::Call && inst.a.as_symbol().is_some_and(|callee| unit.name(callee).starts_with(b"fe"))
 }

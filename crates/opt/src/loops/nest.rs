@@ -18,7 +18,13 @@ pub(crate) trait LoopPass: Default + Send + 'static {
     const NAME: &'static str;
 
     /// Returns whether it changed anything. What it tells `nest.repair` is carried out afterward.
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed;
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed;
 
     /// Tidies up after a change.
     fn finish(_: &mut Function, _: &mut Context<'_>) {}
@@ -107,7 +113,8 @@ pub(crate) struct Nest {
 impl Nest {
     fn new(function: &Function, context: &mut Context<'_>) -> Nest {
         let (cfg, loops) = (context.cfg(function), context.loops(function));
-        let (homes, mut slot_ends) = (IdVec::filled(std::cell::Cell::new(None), function.insts.len()), Groups::default());
+        let (homes, mut slot_ends) =
+            (IdVec::filled(std::cell::Cell::new(None), function.insts.len()), Groups::default());
         for &block in loops.ids().filter(|&id| loops[id].parent.is_none()).flat_map(|id| loops.blocks(id)) {
             for &value in function[block].params.iter().chain(&function[block].insts) {
                 homes[value].set(Some(block));
@@ -239,9 +246,11 @@ impl<'n> Loop<'n> {
     #[inline]
     pub fn is_invariant(self, operand: Operand) -> bool {
         match operand.kind() {
-            OperandKind::Value(value) => {
-                self.nest.homes.get(value.index()).is_some_and(|home| !home.get().is_some_and(|home| self.contains(home)))
-            }
+            OperandKind::Value(value) => self
+                .nest
+                .homes
+                .get(value.index())
+                .is_some_and(|home| !home.get().is_some_and(|home| self.contains(home))),
             // A pointer into a slot does not outlive the slot's end.
             OperandKind::Slot(slot) => {
                 let ends = &self.nest.slot_ends[slot];
@@ -290,8 +299,12 @@ impl<'n> Loop<'n> {
     /// For an innermost loop, the values that later code uses or that its exits pass on.
     pub fn results(self, function: &Function) -> Vec<Value> {
         let passed: Vec<_> = self.exits(function).flat_map(|exit| &function[exit].args).collect();
-        let values = self.blocks().iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
-        values.copied().filter(|&value| passed.contains(&&value.into()) || self.nest.is_used_outside(function, value)).collect()
+        let values =
+            self.blocks().iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
+        values
+            .copied()
+            .filter(|&value| passed.contains(&&value.into()) || self.nest.is_used_outside(function, value))
+            .collect()
     }
 }
 

@@ -73,14 +73,20 @@ impl Plan {
         let mut plan = Plan { indexes, ..Plan::default() };
         let own_blocks = || each.blocks().iter().filter(|&&block| each.nest.loops.innermost(block) == Some(each.id));
         // Few registers survive a call, and an inner loop has better use for them.
-        let calls = |block: brisk_ir::BlockId| function[block].insts.iter().any(|&value| function[value].op == Op::Call);
-        let has_registers = each.nest.loops[each.id].is_innermost && !own_blocks().any(|&block| each.share(block) > 0.2 && calls(block));
+        let calls =
+            |block: brisk_ir::BlockId| function[block].insts.iter().any(|&value| function[value].op == Op::Call);
+        let has_registers = each.nest.loops[each.id].is_innermost
+            && !own_blocks().any(|&block| each.share(block) > 0.2 && calls(block));
         for &block in own_blocks() {
             for &value in &function[block].insts {
                 let inst = &function[value];
                 match inst.op {
-                    Op::Load | Op::Store if has_registers => plan.add_access(&mut induction, value, each.share(block) > 0.3),
-                    Op::SignExtend | Op::ZeroExtend if inst.ty == Type::I64 => plan.add_extension(&mut induction, value),
+                    Op::Load | Op::Store if has_registers => {
+                        plan.add_access(&mut induction, value, each.share(block) > 0.3)
+                    }
+                    Op::SignExtend | Op::ZeroExtend if inst.ty == Type::I64 => {
+                        plan.add_extension(&mut induction, value)
+                    }
                     _ => {}
                 }
             }
@@ -91,7 +97,8 @@ impl Plan {
     fn add_extension(&mut self, induction: &mut Induction<'_>, value: Value) {
         let Some(form) = induction.form(value.into(), Type::I64, View::LowBits) else { return };
         let matching = self.indexes.iter().enumerate().filter(|(_, index)| form.step.as_constant() == Some(index.step));
-        let mut near = matching.filter_map(|(at, index)| Some((value, at, small(form.start.distance_from(&index.start)?)?)));
+        let mut near =
+            matching.filter_map(|(at, index)| Some((value, at, small(form.start.distance_from(&index.start)?)?)));
         self.extensions.extend(near.next());
     }
 
@@ -107,12 +114,14 @@ impl Plan {
                 return group.accesses.push((value, offset));
             }
         }
-        let scale_for = |index: &Index| [1, 2, 4, 8].into_iter().find(|scale| form.step.as_constant() == Some(index.step * scale));
+        let scale_for =
+            |index: &Index| [1, 2, 4, 8].into_iter().find(|scale| form.step.as_constant() == Some(index.step * scale));
         let choices = self.indexes.iter().enumerate().filter_map(|(at, index)| Some((at, scale_for(index)?)));
         let index = choices.min_by_key(|&(at, scale)| {
             (form.start.clone().plus(-scale, &self.indexes[at].start).terms.len(), !self.indexes[at].is_tested)
         });
-        let has_room = index.is_some() || self.groups.iter().filter(|group| group.index.is_none()).count() < MOST_POINTERS;
+        let has_room =
+            index.is_some() || self.groups.iter().filter(|group| group.index.is_none()).count() < MOST_POINTERS;
         if is_frequent && has_room && self.groups.len() < MOST_GROUPS {
             self.groups.push(Group { form, index, accesses: vec![(value, 0)] });
         }
@@ -121,7 +130,8 @@ impl Plan {
     fn apply(mut self, function: &mut Function, each: Loop<'_>) {
         let inits = function[each.entry()].args.clone();
         for Group { form, index, accesses } in &self.groups {
-            let mut start = index.map_or(form.start.clone(), |(at, scale)| form.start.clone().plus(-scale, &self.indexes[at].start));
+            let mut start = index
+                .map_or(form.start.clone(), |(at, scale)| form.start.clone().plus(-scale, &self.indexes[at].start));
             let shift = small(start.constant).unwrap_or(0);
             start.constant -= i64::from(shift);
             let base = function.before_terminator(each.preheader, |builder| start.emit(builder, each, &inits));
@@ -131,12 +141,18 @@ impl Plan {
                     in_header(function, each, |builder| {
                         let scaled = multiple(builder, Type::I64, wide, scale);
                         // A base without a pointer of its own is only a distance from the index.
-                        let has_pointer = start.terms.iter().any(|&(term, times)| Some(term.operand) == start.pointer && times == 1);
-                        if has_pointer { offset_pointer(builder, base, scaled) } else { builder.binary(Op::Add, Type::I64, scaled, base) }
+                        let has_pointer =
+                            start.terms.iter().any(|&(term, times)| Some(term.operand) == start.pointer && times == 1);
+                        if has_pointer {
+                            offset_pointer(builder, base, scaled)
+                        } else {
+                            builder.binary(Op::Add, Type::I64, scaled, base)
+                        }
                     })
                 }
                 None => {
-                    let step = function.before_terminator(each.preheader, |builder| form.step.emit(builder, each, &inits));
+                    let step =
+                        function.before_terminator(each.preheader, |builder| form.step.emit(builder, each, &inits));
                     let flags = if start.pointer.is_some() { Flags::IN_OBJECT } else { Flags::empty() };
                     let pointer = add_counter(function, each, base);
                     for &back in each.back_edges() {
@@ -199,7 +215,8 @@ impl Index {
         }
         let init = self.extend(function, each, self.counter.init);
         let wide = add_counter(function, each, init);
-        let next = Inst::binary(Op::Add, Type::I64, wide, Operand::int(self.step as i32)).with_flags(Flags::NO_SIGNED_WRAP);
+        let next =
+            Inst::binary(Op::Add, Type::I64, wide, Operand::int(self.step as i32)).with_flags(Flags::NO_SIGNED_WRAP);
         let next = in_header(function, each, |builder| builder.emit(next));
         each.back_edges().iter().for_each(|&back| function[back].args.push(next));
         if self.widens_test {

@@ -30,7 +30,13 @@ enum Source {
 impl LoopPass for Replace {
     const NAME: &'static str = "idioms";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let (alias, mut changed) = (context.alias(function), Changed::Nothing);
         for each in nest.innermost() {
             changed |= Changed::Flow.when(replace(&context.unit, &alias, function, each, repair).is_some());
@@ -43,11 +49,21 @@ impl LoopPass for Replace {
     }
 }
 
-fn replace(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop<'_>, repair: &mut SsaRepair) -> Option<()> {
+fn replace(
+    unit: &Unit<'_>,
+    alias: &Alias,
+    function: &mut Function,
+    each: Loop<'_>,
+    repair: &mut SsaRepair,
+) -> Option<()> {
     let (_, exit) = each.only_test(function)?;
-    let effects = each.values(function).filter(|&value| function[value].has_effect() && !function[value].op.is_terminator());
+    let effects =
+        each.values(function).filter(|&value| function[value].has_effect() && !function[value].op.is_terminator());
     let effects: Vec<Value> = effects.take(2).collect();
-    if effects.len() > 1 || effects.iter().any(|&value| function[value].op != Op::Store) || has_inner_cycle(function, each) {
+    if effects.len() > 1
+        || effects.iter().any(|&value| function[value].op != Op::Store)
+        || has_inner_cycle(function, each)
+    {
         return None;
     }
     let mut induction = Induction::new(function, each);
@@ -78,7 +94,8 @@ fn replace(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop<'
         builder.append(inst);
     }
     let last = counters_at(&mut builder, each, &counters, &inits, last_trip);
-    let results: Vec<_> = results.into_iter().map(|value| (value, evaluate(&mut builder, each, value.into(), &last))).collect();
+    let results: Vec<_> =
+        results.into_iter().map(|value| (value, evaluate(&mut builder, each, value.into(), &last))).collect();
     skip_loop(&mut builder, each, exit, &results, repair);
     Some(())
 }
@@ -86,11 +103,18 @@ fn replace(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop<'
 /// A cycle with two entries is not a loop of its own, so an innermost loop can hold one.
 pub(super) fn has_inner_cycle(function: &Function, each: Loop<'_>) -> bool {
     let position = |block| each.nest.loops.position(block);
-    let edges = each.blocks().iter().flat_map(|&block| function[block].edges.iter().map(move |edge| (block, edge.target)));
+    let edges =
+        each.blocks().iter().flat_map(|&block| function[block].edges.iter().map(move |edge| (block, edge.target)));
     edges.into_iter().any(|(from, to)| to != each.header && each.contains(to) && position(to) <= position(from))
 }
 
-fn find_sweep(unit: &Unit<'_>, alias: &Alias, induction: &mut Induction<'_>, store: Value, trips: &Trips) -> Option<Sweep> {
+fn find_sweep(
+    unit: &Unit<'_>,
+    alias: &Alias,
+    induction: &mut Induction<'_>,
+    store: Value,
+    trips: &Trips,
+) -> Option<Sweep> {
     let (function, each, store) = (induction.function, induction.each, &induction.function[store]);
     // The library's own functions are such loops.
     let is_library = unit.name(function.symbol).windows(3).any(|part| part == b"mem");
@@ -99,7 +123,10 @@ fn find_sweep(unit: &Unit<'_>, alias: &Alias, induction: &mut Induction<'_>, sto
         return None;
     }
     let target = induction.address(store)?;
-    let step = target.step.as_constant().filter(|step| step.unsigned_abs() == store.ty.size().into() && store.ty != Type::F80)?;
+    let step = target
+        .step
+        .as_constant()
+        .filter(|step| step.unsigned_abs() == store.ty.size().into() && store.ty != Type::F80)?;
     let source = match function.constant_value(store.c) {
         Some(bits) if store.ty.size() <= 16 => {
             let bytes = &bits.to_le_bytes()[..store.ty.size() as usize];
@@ -116,7 +143,13 @@ fn find_sweep(unit: &Unit<'_>, alias: &Alias, induction: &mut Induction<'_>, sto
 }
 
 /// Whether two accesses may touch one byte, on any two trips.
-pub(super) fn may_ever_overlap(unit: &Unit<'_>, alias: &Alias, function: &Function, first: &Inst, second: &Inst) -> bool {
+pub(super) fn may_ever_overlap(
+    unit: &Unit<'_>,
+    alias: &Alias,
+    function: &Function,
+    first: &Inst,
+    second: &Inst,
+) -> bool {
     let [Location { object, access, .. }, other] = [first, second].map(|inst| alias.location(function, inst));
     access.may_alias(other.access) && alias.objects_may_overlap(unit, object, other.object)
 }

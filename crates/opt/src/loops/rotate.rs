@@ -20,7 +20,13 @@ pub(crate) struct Rotate {
 impl LoopPass for Rotate {
     const NAME: &'static str = "rotate";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let mut changed = Changed::Nothing;
         for each in nest.all() {
             let limit = if context.unit.code.level == OptLevel::Size || !each.is_hot() { 1 } else { LARGEST_HEADER };
@@ -42,7 +48,8 @@ impl LoopPass for Rotate {
 fn tests_first(function: &Function, each: Loop<'_>) -> bool {
     let leaves = |block| {
         let is_exit = |edge: &brisk_ir::Edge| {
-            let is_failure = is_rare(edge.probability) && function[function.terminator(edge.target)].op == Op::Unreachable;
+            let is_failure =
+                is_rare(edge.probability) && function[function.terminator(edge.target)].op == Op::Unreachable;
             !each.contains(edge.target) && !is_failure
         };
         function[function.terminator(block)].op == Op::Branch && function[block].edges.iter().any(is_exit)

@@ -6,7 +6,7 @@
 //! the original loop
 //! ```
 
-use brisk_ir::{BlockId, Builder, Condition, EdgeId, Function, Operand, Op, Probability, SsaRepair, Type, Value};
+use brisk_ir::{BlockId, Builder, Condition, EdgeId, Function, Op, Operand, Probability, SsaRepair, Type, Value};
 
 use super::nest::Loop;
 use super::trips::{Trips, open_preheader, skip_loop};
@@ -38,7 +38,14 @@ impl<'f, 'n> Strip<'f, 'n> {
         self.branch_to_rest(condition, left, right, self.inits.clone(), Probability::percent(10));
     }
 
-    fn branch_to_rest(&mut self, condition: Condition, left: Operand, right: Operand, args: Vec<Operand>, chance: Probability) {
+    fn branch_to_rest(
+        &mut self,
+        condition: Condition,
+        left: Operand,
+        right: Operand,
+        args: Vec<Operand>,
+        chance: Probability,
+    ) {
         let (block, next) = (self.builder.block, self.builder.function.new_block());
         self.builder.branch(condition, Type::I64, left, right, next, self.each.header);
         set_chance(self.builder.function, EdgeId::new(block, 1), chance);

@@ -26,17 +26,25 @@ impl Trips {
         use Condition::*;
         let (function, each, test) = (induction.function, induction.each, induction.test?);
         let ty = function.definition(test.left)?.ty;
-        let moving = induction.form(test.left, ty, View::LowBits).filter(|_| can_evaluate(function, each, test.left, &|_| true))?;
-        let step = moving.step.as_constant().filter(|&step| step != 0 && step.unsigned_abs() < 1 << (ty.bits().min(32) - 1))?;
+        let moving = induction
+            .form(test.left, ty, View::LowBits)
+            .filter(|_| can_evaluate(function, each, test.left, &|_| true))?;
+        let step = moving
+            .step
+            .as_constant()
+            .filter(|&step| step != 0 && step.unsigned_abs() < 1 << (ty.bits().min(32) - 1))?;
         let view = match (test.condition, step > 0) {
             (NotEqual, _) => View::LowBits,
             (Less | LessEqual, true) | (Greater | GreaterEqual, false) => View::Signed,
             (Below | BelowEqual, true) | (Above | AboveEqual, false) => View::Unsigned,
             _ => return None,
         };
-        let counter = induction.counters.iter().flatten().find(|counter| [counter.param, counter.next].contains(&test.left));
+        let counter =
+            induction.counters.iter().flatten().find(|counter| [counter.param, counter.next].contains(&test.left));
         let is_guarded = |counter: &&Counter| {
-            let same = |fact: Fact| fact == Fact { left: counter.init, ..test } || is_above_zero(fact, Fact { left: counter.init, ..test });
+            let same = |fact: Fact| {
+                fact == Fact { left: counter.init, ..test } || is_above_zero(fact, Fact { left: counter.init, ..test })
+            };
             counter.next == test.left && each.entry_facts(function).any(same)
         };
         let guarded_start = counter.filter(is_guarded).map(|counter| counter.init);
@@ -64,7 +72,11 @@ impl Trips {
             };
             let is_ahead = view == View::LowBits || is_pointer || trips.is_certain && guarded_start.is_some();
             if (0..1 << (ty.bits().min(32) - 2)).contains(&distance.wrapping_mul(step.signum()))
-                && (is_ahead || view == View::Signed && ty != Type::I64 && induction.assumptions.is_none() && is_exact(induction))
+                && (is_ahead
+                    || view == View::Signed
+                        && ty != Type::I64
+                        && induction.assumptions.is_none()
+                        && is_exact(induction))
             {
                 trips.constant = trips.count_for((distance * step.signum()).into());
             }
@@ -99,12 +111,16 @@ impl Trips {
         let distance = builder.binary(Op::Sub, ty, high, low);
         let mut passes = builder.resize(Type::I64, ty, false, distance);
         let is_order = test.condition != Condition::NotEqual;
-        let add = |builder: &mut Builder<'_>, value, constant| builder.binary(Op::Add, Type::I64, value, Operand::int(constant));
+        let add = |builder: &mut Builder<'_>, value, constant| {
+            builder.binary(Op::Add, Type::I64, value, Operand::int(constant))
+        };
         if self.is_strict() {
             passes = add(builder, passes, -1);
         }
         passes = match step.unsigned_abs() {
-            stride if stride.is_power_of_two() => builder.binary(Op::LShr, Type::I64, passes, Operand::int(stride.ilog2() as i32)),
+            stride if stride.is_power_of_two() => {
+                builder.binary(Op::LShr, Type::I64, passes, Operand::int(stride.ilog2() as i32))
+            }
             stride => {
                 let stride = builder.constant(Type::I64, stride.into());
                 builder.binary(Op::UDiv, Type::I64, passes, stride)
@@ -151,7 +167,12 @@ pub(super) fn counters_at(
 }
 
 /// Whether a value of the loop can be computed from the counters alone.
-pub(super) fn follows_counters(function: &Function, each: Loop<'_>, counters: &[Option<Counter>], value: Value) -> bool {
+pub(super) fn follows_counters(
+    function: &Function,
+    each: Loop<'_>,
+    counters: &[Option<Counter>],
+    value: Value,
+) -> bool {
     can_evaluate(function, each, value.into(), &|number| counters[number].is_some())
 }
 
@@ -177,7 +198,8 @@ pub(super) fn skip_loop(
 
 /// Cuts the preheader from the header, and returns a builder at its end with the arguments that it passed.
 pub(super) fn open_preheader<'f>(function: &'f mut Function, each: Loop<'_>) -> (Builder<'f>, Vec<Operand>) {
-    let (block, loc): (BlockId, _) = (each.preheader, function.location(function.terminator(each.back_edges()[0].block)));
+    let (block, loc): (BlockId, _) =
+        (each.preheader, function.location(function.terminator(each.back_edges()[0].block)));
     function[block].insts.pop();
     let inits = function[block].edges.swap_remove(0).args;
     (Builder { function, block, loc }, inits)

@@ -21,7 +21,13 @@ pub(crate) struct Unroll<const EARLY: bool> {
 impl<const EARLY: bool> LoopPass for Unroll<EARLY> {
     const NAME: &'static str = if EARLY { "unroll-early" } else { "unroll" };
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let mut changed = Changed::Nothing;
         for each in nest.innermost() {
             if let Some(count) = Self::count(function, each, context.unit.code.level) {
@@ -51,10 +57,13 @@ impl<const EARLY: bool> Unroll<EARLY> {
             let inst = &function[value];
             calls |= inst.op == Op::Call;
             if matches!(inst.op, Op::Load | Op::Store) {
-                let slot = induction.address(inst).filter(|form| !form.is_fixed()).and_then(|form| match form.start.terms[..] {
-                    [(term, 1)] => term.operand.as_slot(),
-                    _ => None,
-                });
+                let slot =
+                    induction.address(inst).filter(|form| !form.is_fixed()).and_then(
+                        |form| match form.start.terms[..] {
+                            [(term, 1)] => term.operand.as_slot(),
+                            _ => None,
+                        },
+                    );
                 indexes_array |= slot.is_some_and(|slot| function.slots[slot].size <= LARGEST_ARRAY);
             } else if inst.op.is_pure() && inst.op != Op::Truncate {
                 let form = induction.form(value.into(), inst.ty, View::LowBits);
@@ -64,12 +73,15 @@ impl<const EARLY: bool> Unroll<EARLY> {
         let is_warm = each.nest.frequencies[each.preheader] >= 0.02;
         let (most_trips, budget) = match level {
             OptLevel::O3 if is_warm => (32, 400),
-            OptLevel::O2 if is_warm && !calls && each.blocks().len() == 1 => (16, if indexes_array { 200 } else { 100 }),
+            OptLevel::O2 if is_warm && !calls && each.blocks().len() == 1 => {
+                (16, if indexes_array { 200 } else { 100 })
+            }
             OptLevel::O2 if is_warm && !calls => (8, 64),
             _ => (8, size + 2),
         };
         let is_due = !EARLY || count < 4 || indexes_array && count <= 8;
-        (count == 1 || is_due && count <= most_trips && count * size.saturating_sub(vanishing) <= budget).then_some(count)
+        (count == 1 || is_due && count <= most_trips && count * size.saturating_sub(vanishing) <= budget)
+            .then_some(count)
     }
 
     /// The original blocks become the last trip.

@@ -17,7 +17,13 @@ pub(crate) struct UnrollPartly {
 impl LoopPass for UnrollPartly {
     const NAME: &'static str = "unroll-partly";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let mut changed = Changed::Nothing;
         for each in nest.innermost().filter(|each| each.blocks().len() == 1 && each.is_hot()) {
             changed |= Changed::Flow.when(self.unroll(function, each, repair, context.unit.code.level).is_some());
@@ -31,10 +37,17 @@ impl LoopPass for UnrollPartly {
 }
 
 impl UnrollPartly {
-    fn unroll(&mut self, function: &mut Function, each: Loop<'_>, repair: &mut SsaRepair, level: OptLevel) -> Option<()> {
+    fn unroll(
+        &mut self,
+        function: &mut Function,
+        each: Loop<'_>,
+        repair: &mut SsaRepair,
+        level: OptLevel,
+    ) -> Option<()> {
         let (back, exit) = each.only_test(function)?;
         let factor = if each.size_up_to(function, 20)? <= 10 { 4 } else { 2 };
-        let is_plain = each.insts(function).all(|inst| !inst.has_effect() || inst.op == Op::Branch || inst.op == Op::Store);
+        let is_plain =
+            each.insts(function).all(|inst| !inst.has_effect() || inst.op == Op::Branch || inst.op == Op::Store);
         let trips = Trips::of(&mut Induction::new(function, each)).filter(|trips| is_plain && trips.is_certain)?;
         // Short of `-O3`, only where no loop is needed for the rest, as none is entered with few trips.
         let is_even = trips.constant.is_some_and(|count| count >= 32 && count % u64::from(factor) == 0);

@@ -15,7 +15,13 @@ pub(crate) struct Unswitch {
 impl LoopPass for Unswitch {
     const NAME: &'static str = "unswitch";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let (is_bold, mut changed) = (context.unit.code.level == OptLevel::O3, Changed::Nothing);
         for each in nest.innermost().filter(|each| each.is_hot()) {
             // Beside a call, one branch that is always predicted is no cost.

@@ -12,6 +12,7 @@ mod floats;
 pub(crate) mod folding;
 mod inline_asm;
 mod integers;
+mod lanes;
 mod memory;
 mod operands;
 pub(crate) mod vectors;

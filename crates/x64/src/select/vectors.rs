@@ -4,12 +4,13 @@ use brisk_ir::{Condition, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Va
 use brisk_target::Features;
 
 use super::Selector;
+use super::lanes::crosses_lanes;
 use crate::backend::context::vector_size;
 use crate::backend::sink::Sink;
 use crate::{Inst, Mem, Op, Operand, Reg, Size};
 
 /// The index of a lane's size among 1, 2, 4 and 8 bytes.
-fn width(ty: Type) -> usize {
+pub(super) fn width(ty: Type) -> usize {
     ty.lane().size().trailing_zeros() as usize
 }
 
@@ -49,6 +50,7 @@ pub(crate) fn is_selectable(inst: &Ir, features: Features) -> bool {
         _ if ty.size() > 16 && !features.contains(Features::AVX2) => false,
         Compare => ty.lane() != Type::I64 || features.contains(Features::SSE4_2),
         Not => true,
+        op if crosses_lanes(op) => true,
         Mul => ty.lane() != Type::I8,
         op => ty.lane().is_int() && single_instruction(op, ty, features).is_some(),
     }
@@ -71,6 +73,7 @@ impl<S: Sink> Selector<'_, S> {
                 let (a, b) = self.ordered(inst);
                 return self.vector_binary(value, op, a, b, ty);
             }
+            (op, _) if crosses_lanes(op) => self.cross_lanes(inst),
             (IrOp::SignedToFloat, _) => self.map_lanes(Op::Cvtdq2ps, inst),
             (IrOp::FloatToSigned, _) => self.map_lanes(Op::Cvttps2dq, inst),
             (IrOp::Not, _) => {
@@ -115,7 +118,7 @@ impl<S: Sink> Selector<'_, S> {
         result
     }
 
-    fn shuffled(&mut self, op: Op, ty: Type, source: Reg, order: i64) -> Reg {
+    pub(super) fn shuffled(&mut self, op: Op, ty: Type, source: Reg, order: i64) -> Reg {
         let result = self.sink.temporary(ty);
         self.emit_vector(Inst::three(op, vector_size(ty), result, source, order));
         result

@@ -60,7 +60,12 @@ pub(super) struct Body<'n> {
 }
 
 impl<'n> Body<'n> {
-    pub fn new(unit: &Unit<'_>, function: &mut Function, each: Loop<'n>, counters: Vec<Option<Counter>>) -> Option<Self> {
+    pub fn new(
+        unit: &Unit<'_>,
+        function: &mut Function,
+        each: Loop<'n>,
+        counters: Vec<Option<Counter>>,
+    ) -> Option<Self> {
         let (choices, ranges) = Default::default();
         let mut body = Body { each, counters, reductions: Vec::new(), narrowest: u32::MAX, choices, ranges };
         each.blocks()[1..].iter().for_each(|&block| body.choose_params(function, block));
@@ -86,14 +91,17 @@ impl<'n> Body<'n> {
     }
 
     fn choose_params(&mut self, function: &mut Function, join: BlockId) {
-        let ([edges @ .., last], Some(top)) = (self.each.nest.cfg.predecessors(join), self.each.nest.dominators.parent(join)) else {
+        let ([edges @ .., last], Some(top)) =
+            (self.each.nest.cfg.predecessors(join), self.each.nest.dominators.parent(join))
+        else {
             return;
         };
         let taken: Vec<_> = edges.iter().map(|&edge| self.is_taken(function, edge, top)).collect();
         for at in 0..function[join].params.len() {
             let (param, mut choice) = (function[join].params[at], function[*last].args[at]);
             for (&edge, &taken) in edges.iter().zip(&taken) {
-                choice = loose(function, Inst::new(Op::Select, function[param].ty, taken, function[edge].args[at], choice));
+                choice =
+                    loose(function, Inst::new(Op::Select, function[param].ty, taken, function[edge].args[at], choice));
             }
             self.choices.insert(param.into(), choice);
         }
@@ -121,7 +129,9 @@ impl<'n> Body<'n> {
     /// Finds the range of a value and of all that it is made from. `outside` counts steps out of the loop.
     fn measure(&mut self, function: &Function, operand: Operand, ty: Type, outside: u32) -> Known {
         let operand = self.resolve(operand);
-        let Some(inst) = function.definition(operand).filter(|_| outside < 4) else { return self.range(function, operand, ty) };
+        let Some(inst) = function.definition(operand).filter(|_| outside < 4) else {
+            return self.range(function, operand, ty);
+        };
         if let Some(&known) = self.ranges.get(&operand) {
             return known;
         }
@@ -136,7 +146,9 @@ impl<'n> Body<'n> {
         }
         // A promise not to wrap says nothing of the lanes that only part of a sum, or a skipped arm, fills.
         let plain = if inst.op.has_flags() { inst.with_flags(Default::default()) } else { *inst };
-        let known = Known::of_inst(&plain, |operand, _| operands[[inst.a, inst.b].iter().position(|&its| its == operand).unwrap_or(2)]);
+        let known = Known::of_inst(&plain, |operand, _| {
+            operands[[inst.a, inst.b].iter().position(|&its| its == operand).unwrap_or(2)]
+        });
         // A truth value takes whatever width its user has.
         if varies && !(ty == Type::I32 && known.is_boolean()) {
             self.narrowest = self.narrowest.min(ty.size());

@@ -48,7 +48,13 @@ pub(super) struct Lanes<'a> {
 }
 
 impl<'a> Lanes<'a> {
-    pub fn write(function: &'a mut Function, body: &'a Body<'a>, memory: &Memory, size: u32, factor: u32) -> Option<MainLoop> {
+    pub fn write(
+        function: &'a mut Function,
+        body: &'a Body<'a>,
+        memory: &Memory,
+        size: u32,
+        factor: u32,
+    ) -> Option<MainLoop> {
         let (setup, block) = (function.new_block(), function.new_block());
         let main = MainLoop { setup, block, inits: Vec::new(), nexts: Vec::new(), totals: Vec::new(), cost: 2 };
         let builder = Builder { loc: function.location(function.terminator(body.each.header)), function, block };
@@ -202,11 +208,14 @@ impl<'a> Lanes<'a> {
     /// The lowest address that a stream's vectors cover, as a base and an offset.
     fn address(&mut self, stream: &Stream, trip: Operand) -> (Operand, i32) {
         let (each, mut start) = (self.body.each, stream.start.clone());
-        let lowest = start.constant.wrapping_add(i64::from(self.factor - 1) * stream.step.min(0) - stream.phase * stream.size());
+        let lowest =
+            start.constant.wrapping_add(i64::from(self.factor - 1) * stream.step.min(0) - stream.phase * stream.size());
         let offset = if lowest.unsigned_abs() < 1 << 24 { lowest } else { 0 };
         start.constant = lowest - offset;
         let inits = self.builder.function[each.entry()].args.clone();
-        if let Some(&(_, _, address)) = self.addresses.iter().find(|(its, step, _)| *step == stream.step && start.distance_from(its) == Some(0)) {
+        if let Some(&(_, _, address)) =
+            self.addresses.iter().find(|(its, step, _)| *step == stream.step && start.distance_from(its) == Some(0))
+        {
             return (address, offset as i32);
         }
         let base = self.before_loop(|builder| start.emit(builder, each, &inits));
@@ -235,7 +244,9 @@ impl<'a> Lanes<'a> {
             let scalar = self.builder.emit(Inst::load(lane, address, offset, stream.inst.access()));
             self.unary(Op::Splat, lane, &Parts::from_elem(scalar, count))
         } else {
-            let offsets = (0..count as i32 * stride.abs() as i32).map(|part| offset + part * self.size as i32).collect::<Vec<_>>();
+            let offsets = (0..count as i32 * stride.abs() as i32)
+                .map(|part| offset + part * self.size as i32)
+                .collect::<Vec<_>>();
             offsets.into_iter().map(|offset| self.emit(Inst::load(vector, address, offset, stream.access()))).collect()
         };
         if stride < 0 {
@@ -259,7 +270,8 @@ impl<'a> Lanes<'a> {
         if (fields.len() as i64) < stride {
             return Some(());
         }
-        let mut values: Vec<_> = fields.iter().map(|field| self.value(field.inst.c, lane, lane)).collect::<Option<_>>()?;
+        let mut values: Vec<_> =
+            fields.iter().map(|field| self.value(field.inst.c, lane, lane)).collect::<Option<_>>()?;
         while values.len() > 1 {
             let (first, second) = values.split_at(values.len() / 2);
             values = first.iter().zip(second).map(|(first, second)| self.interleave(lane, first, second)).collect();
@@ -301,14 +313,23 @@ impl<'a> Lanes<'a> {
             return None;
         }
         let (body, function) = (self.body, &*self.builder.function);
-        let made_by = |operand, op| function.definition(operand).copied().filter(|inst| inst.op == op && !body.each.is_invariant(operand));
+        let made_by = |operand, op| {
+            function.definition(operand).copied().filter(|inst| inst.op == op && !body.each.is_invariant(operand))
+        };
         let all_fit = |pair: (Operand, Operand), fits: fn(Known, Type) -> bool, lane: Type| {
-            body.narrowest <= lane.size() && [pair.0, pair.1].iter().all(|&operand| fits(body.range(function, operand, ty), lane))
+            body.narrowest <= lane.size()
+                && [pair.0, pair.1].iter().all(|&operand| fits(body.range(function, operand, ty), lane))
         };
         let difference = made_by(item, Op::Abs).and_then(|inst| made_by(inst.a, Op::Sub)).map(|inst| (inst.a, inst.b));
-        let bytes = difference.into_iter().chain([(item, Operand::ZERO)]).find(|&pair| all_fit(pair, Known::fits_unsigned, Type::I8));
+        let bytes = difference
+            .into_iter()
+            .chain([(item, Operand::ZERO)])
+            .find(|&pair| all_fit(pair, Known::fits_unsigned, Type::I8));
         let product = made_by(item, Op::Mul).map(|inst| (inst.a, inst.b));
-        let words = product.into_iter().chain([(item, Operand::ONE)]).find(|&pair| all_fit(pair, Known::fits_signed, Type::I16));
+        let words = product
+            .into_iter()
+            .chain([(item, Operand::ONE)])
+            .find(|&pair| all_fit(pair, Known::fits_signed, Type::I16));
         let ((a, b), op, lane, source) = match (bytes, words) {
             (Some(pair), _) => (pair, Op::SumDistances, Type::I64, Type::I8),
             (_, Some(pair)) if ty == Type::I32 => (pair, Op::MultiplyAddPairs, Type::I32, Type::I16),

@@ -44,7 +44,8 @@ impl Stream {
     /// How many elements above this one's another stream's are, if the two do the same to one array of records.
     pub fn field_distance(&self, other: &Stream) -> Option<i64> {
         let is_alike = (self.inst.op, self.inst.ty, self.step) == (other.inst.op, other.inst.ty, other.step);
-        let distance = other.start.distance_from(&self.start).filter(|distance| is_alike && distance % self.size() == 0)?;
+        let distance =
+            other.start.distance_from(&self.start).filter(|distance| is_alike && distance % self.size() == 0)?;
         Some(distance / self.size())
     }
 }
@@ -80,7 +81,11 @@ impl Memory {
                 let (inst, form) = (function[value], induction.address(&function[value])?);
                 let stream = Stream { value, inst, step: form.step.as_constant()?, start: form.start, phase: 0 };
                 let moves_well = matches!(stream.stride(), -1 | 1 | 2 | 4) || stream.step == 0 && inst.op == Op::Load;
-                if !moves_well || stream.step % stream.size() != 0 || inst.ty.vector(16).is_none() || streams.len() == MOST_ACCESSES {
+                if !moves_well
+                    || stream.step % stream.size() != 0
+                    || inst.ty.vector(16).is_none()
+                    || streams.len() == MOST_ACCESSES
+                {
                     return None;
                 }
                 streams.push(stream);
@@ -90,7 +95,10 @@ impl Memory {
         let mut reads_ahead = false;
         for at in 0..streams.len() {
             let (stream, stride) = (&streams[at], streams[at].stride());
-            let covers = |other: &Stream| other.start.distance_from(&stream.start) == Some(0) && (other.step, other.size()) == (stream.step, stream.size());
+            let covers = |other: &Stream| {
+                other.start.distance_from(&stream.start) == Some(0)
+                    && (other.step, other.size()) == (stream.step, stream.size())
+            };
             let is_covered = streams.iter().zip(&is_sure).any(|(other, &is_sure)| is_sure && covers(other));
             if !is_covered && !stays_in_object(unit, function, stream, trips) {
                 return None;
@@ -99,7 +107,9 @@ impl Memory {
                 let distances = || streams.iter().filter_map(|other| stream.field_distance(other));
                 let phase = -distances().filter(|&distance| distance > -stride).min()?;
                 let count = |wanted: i64| distances().filter(|distance| distance + phase == wanted).count();
-                if stream.inst.op == Op::Store && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1)) {
+                if stream.inst.op == Op::Store
+                    && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1))
+                {
                     return None;
                 }
                 reads_ahead |= count(stride - 1) == 0;
@@ -113,7 +123,9 @@ impl Memory {
     pub fn checks(&self, unit: &Unit<'_>, alias: &Alias, function: &Function, factor: u32) -> Option<Vec<Check>> {
         let (mut checks, factor) = (Vec::new(), i64::from(factor));
         for (at, later) in self.streams.iter().enumerate() {
-            for earlier in self.streams[..at].iter().filter(|earlier| [earlier, later].iter().any(|its| its.inst.op == Op::Store)) {
+            for earlier in
+                self.streams[..at].iter().filter(|earlier| [earlier, later].iter().any(|its| its.inst.op == Op::Store))
+            {
                 if !may_ever_overlap(unit, alias, function, &earlier.inst, &later.inst) {
                     continue;
                 }
@@ -127,10 +139,18 @@ impl Memory {
                 let ends = [gaps.start, gaps.end - 1].map(|gap| gap * earlier.step);
                 let distance = later.start.clone().plus(-1, &earlier.start);
                 let Some(known) = distance.as_constant() else {
-                    add_distance(&mut checks, distance, ends[0].min(ends[1]) - later.size(), ends[0].max(ends[1]) + earlier.size());
+                    add_distance(
+                        &mut checks,
+                        distance,
+                        ends[0].min(ends[1]) - later.size(),
+                        ends[0].max(ends[1]) + earlier.size(),
+                    );
                     continue;
                 };
-                if gaps.map(|gap| known.wrapping_sub(gap * earlier.step)).any(|apart| -later.size() < apart && apart < earlier.size()) {
+                if gaps
+                    .map(|gap| known.wrapping_sub(gap * earlier.step))
+                    .any(|apart| -later.size() < apart && apart < earlier.size())
+                {
                     return None;
                 }
             }
@@ -161,9 +181,13 @@ impl Memory {
                     strip.require(Condition::AboveEqual, above_low, width);
                 }
                 Check::Apart(extents) => {
-                    let [(low, high), (other_low, other_high)] = extents.each_ref().map(|Extent { start, step, low, high }| {
-                        (emit_last(strip, start, *low, *step.min(&0)), emit_last(strip, start, *high, *step.max(&0)))
-                    });
+                    let [(low, high), (other_low, other_high)] =
+                        extents.each_ref().map(|Extent { start, step, low, high }| {
+                            (
+                                emit_last(strip, start, *low, *step.min(&0)),
+                                emit_last(strip, start, *high, *step.max(&0)),
+                            )
+                        });
                     let start = strip.builder.binary(Op::UMax, Type::I64, low, other_low);
                     let end = strip.builder.binary(Op::UMin, Type::I64, high, other_high);
                     strip.require(Condition::AboveEqual, start, end);
@@ -178,7 +202,11 @@ fn stays_in_object(unit: &Unit<'_>, function: &Function, stream: &Stream, trips:
     let (&[(term, 1)], Some(count @ ..0x1_0000_0000)) = (&stream.start.terms[..], trips.constant) else { return false };
     [0, count as i64 - 1].into_iter().all(|trip| {
         let (base, offset) = (term.operand, stream.start.constant.saturating_add(trip * stream.step).min(1 << 60));
-        is_dereferenceable(unit, function, &Location { base, offset, size: stream.inst.ty.size(), access: Access::ANY, object: Object::Any })
+        is_dereferenceable(
+            unit,
+            function,
+            &Location { base, offset, size: stream.inst.ty.size(), access: Access::ANY, object: Object::Any },
+        )
     })
 }
 
@@ -208,7 +236,9 @@ fn add_apart(checks: &mut Vec<Check>, streams: [&Stream; 2]) {
         let (start, low) = split_constant(stream.start.clone());
         Extent { start, step: stream.step, low, high: low + stream.size() }
     });
-    let is_same = |first: &Extent, second: &Extent| first.step == second.step && first.start.distance_from(&second.start) == Some(0);
+    let is_same = |first: &Extent, second: &Extent| {
+        first.step == second.step && first.start.distance_from(&second.start) == Some(0)
+    };
     for check in checks.iter_mut() {
         let Check::Apart(others) = check else { continue };
         if is_same(&others[1], &extents[0]) {

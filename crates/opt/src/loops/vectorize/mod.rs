@@ -37,11 +37,18 @@ pub(crate) struct Vectorize;
 impl LoopPass for Vectorize {
     const NAME: &'static str = "vectorize";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, repair: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
+    fn run(
+        &mut self,
+        function: &mut Function,
+        nest: &Nest,
+        repair: &mut SsaRepair,
+        context: &mut Context<'_>,
+    ) -> Changed {
         let (alias, mut changed) = (context.alias(function), Changed::Nothing);
         let sizes: &[u32] = if function.features.contains(Features::AVX2) { &[32, 16] } else { &[16] };
         for each in nest.innermost().filter(|each| each.is_hot() && each.blocks().len() <= MOST_BLOCKS) {
-            let done = sizes.iter().any(|&size| vectorize(&context.unit, &alias, function, each, size, repair).is_some());
+            let done =
+                sizes.iter().any(|&size| vectorize(&context.unit, &alias, function, each, size, repair).is_some());
             changed |= Changed::Flow.when(done);
         }
         changed
@@ -53,7 +60,14 @@ impl LoopPass for Vectorize {
 }
 
 /// `size` is that of a vector, in bytes.
-fn vectorize(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop<'_>, size: u32, repair: &mut SsaRepair) -> Option<()> {
+fn vectorize(
+    unit: &Unit<'_>,
+    alias: &Alias,
+    function: &mut Function,
+    each: Loop<'_>,
+    size: u32,
+    repair: &mut SsaRepair,
+) -> Option<()> {
     let edges = each.only_test(function)?;
     let scalar_cost = body::scalar_cost(unit, function, each)?;
     each.size_up_to(function, LARGEST_LOOP)?;
@@ -81,7 +95,9 @@ fn vectorize(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop
     let results = each.results(function);
     let reduced = |value: Operand| body.reductions.iter().find(|reduction| reduction.next == value);
     let can_skip_rest = !memory.reads_ahead
-        && results.iter().all(|&value| reduced(value.into()).is_some() || follows_counters(function, each, &body.counters, value));
+        && results
+            .iter()
+            .all(|&value| reduced(value.into()).is_some() || follows_counters(function, each, &body.counters, value));
     let mut strip = Strip::begin(function, each, &trips, factor, !can_skip_rest);
     memory.emit_checks(&mut strip, &checks, &assumptions);
     strip.builder.jump(main.setup, &[]);
@@ -101,7 +117,8 @@ fn vectorize(unit: &Unit<'_>, alias: &Alias, function: &mut Function, each: Loop
         Some(reduction) => resumed[reduction.number],
         None => evaluate(builder, each, value, &last),
     };
-    let results: Option<Vec<_>> = can_skip_rest.then(|| results.into_iter().map(|value| (value, final_value(value.into()))).collect());
+    let results: Option<Vec<_>> =
+        can_skip_rest.then(|| results.into_iter().map(|value| (value, final_value(value.into()))).collect());
     strip.finish(edges, resumed, results.as_deref(), repair);
     Some(())
 }

@@ -96,7 +96,8 @@ impl Reduction {
         let ty = self.ty.vector(size).unwrap_or(self.ty);
         let mut total = parts[1..].iter().fold(parts[0], |total, &part| builder.binary(self.op, ty, total, part));
         for _ in 0..ty.lanes().ilog2() {
-            let [low, high] = [Op::InterleaveLow, Op::InterleaveHigh].map(|half| builder.binary(half, ty, total, total));
+            let [low, high] =
+                [Op::InterleaveLow, Op::InterleaveHigh].map(|half| builder.binary(half, ty, total, total));
             total = builder.binary(self.op, ty, low, high);
         }
         let lane = builder.emit(Inst::binary(Op::ExtractLane, self.ty, total, Operand::ZERO).with_source(ty));

@@ -37,7 +37,9 @@ impl Lanes<'_> {
         } else if self.is_condition(operand) {
             let mask = self.mask(operand, lane)?;
             self.unary(Op::Neg, lane, &mask)
-        } else if let Some(whole) = self.made.get(&(operand, ty)).cloned().filter(|_| !self.definition(operand).op.is_pure()) {
+        } else if let Some(whole) =
+            self.made.get(&(operand, ty)).cloned().filter(|_| !self.definition(operand).op.is_pure())
+        {
             self.resize(whole, ty, lane, false)
         } else if lane.is_int() && self.fitting(range, ty) < lane {
             let narrow = self.fitting(range, ty);
@@ -98,7 +100,8 @@ impl Lanes<'_> {
                 self.resize(extremes, narrow, lane, self.range(a, ty).join(self.range(b, ty)).low < 0)
             }
             Select => {
-                let (mask, then, otherwise) = (self.mask(a, Type::int(lane.size().into()))?, self.value(b, ty, lane)?, self.value(c, ty, lane)?);
+                let (mask, then, otherwise) =
+                    (self.mask(a, Type::int(lane.size().into()))?, self.value(b, ty, lane)?, self.value(c, ty, lane)?);
                 let (vector, arms) = (self.vector(lane), then.into_iter().zip(otherwise));
                 mask.into_iter().zip(arms).map(|(a, (b, c))| self.emit(Inst::new(Select, vector, a, b, c))).collect()
             }
@@ -121,10 +124,15 @@ impl Lanes<'_> {
         Some(match (source, ty) {
             _ if op == Op::Bitcast => self.convert(op, ty, source, &parts, &[]),
             (Type::I32, Type::F32) | (Type::F32, Type::I32) => self.convert(op, ty, source, &parts, &[]),
-            (Type::F64, Type::I32 | Type::F32) if parts.len() > 1 => self.pairwise(Op::NarrowDoubles, ty, source, &parts),
+            (Type::F64, Type::I32 | Type::F32) if parts.len() > 1 => {
+                self.pairwise(Op::NarrowDoubles, ty, source, &parts)
+            }
             (Type::I32 | Type::F32, Type::F64) => {
                 let halves = [Operand::ZERO, Operand::ONE];
-                parts.into_iter().flat_map(|part| self.convert(Op::WidenToDoubles, ty, source, &[part; 2], &halves)).collect()
+                parts
+                    .into_iter()
+                    .flat_map(|part| self.convert(Op::WidenToDoubles, ty, source, &[part; 2], &halves))
+                    .collect()
             }
             _ => return None,
         })
@@ -153,11 +161,15 @@ impl Lanes<'_> {
         let (op, wide) = match inst.b.as_int().map(|count| count as u32).filter(|&count| count < ty.bits()) {
             None => (inst.op, ty),
             Some(count) if inst.op == Op::Shl => (Op::Shl, holding(count + 1)),
-            Some(count) if holding(lane.bits() + count) < ty && holding(lane.bits() + count) <= self.fitting(range, ty) => {
+            Some(count)
+                if holding(lane.bits() + count) < ty && holding(lane.bits() + count) <= self.fitting(range, ty) =>
+            {
                 (Op::LShr, holding(lane.bits() + count))
             }
             Some(_) if range.low < 0 && inst.op == Op::LShr => (Op::LShr, ty),
-            Some(count) => (if range.low < 0 { Op::AShr } else { Op::LShr }, self.fitting(range, ty).max(holding(count + 1))),
+            Some(count) => {
+                (if range.low < 0 { Op::AShr } else { Op::LShr }, self.fitting(range, ty).max(holding(count + 1)))
+            }
         };
         let (parts, count) = (self.value(inst.a, ty, wide)?, self.shift_count(inst.b, ty));
         let shifted = self.with_scalar(op, wide, &parts, count);
