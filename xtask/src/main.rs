@@ -5,6 +5,7 @@ mod abi;
 mod bench;
 mod corpus;
 mod csmith;
+mod loops;
 mod package;
 mod process;
 mod projects;
@@ -27,6 +28,8 @@ enum Task {
     Csmith(csmith::Arguments),
     /// Call between our code and gcc's, with random records and signatures
     Abi(abi::Arguments),
+    /// Compare with gcc on random programs full of loops
+    Loops(loops::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// Build a tarball and a .deb
@@ -39,6 +42,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
+        Task::Loops(arguments) => loops::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
     }?;

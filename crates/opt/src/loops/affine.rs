@@ -320,7 +320,8 @@ impl<'a> Induction<'a> {
         if let Some(counter) = self.counters.iter().flatten().find(is_its).cloned()
             && self.never_wraps(&counter, operand, view)
         {
-            let start = self.form_at(counter.init, ty, view, depth)?.start;
+            let mut start = self.form_at(counter.init, ty, view, depth)?.start;
+start.pointer = start.pointer.filter(|_| counter.flags.contains(Flags::IN_OBJECT) || counter.step.terms.is_empty());
             let start = if operand == counter.param { start } else { start.plus(1, &counter.step) };
             return Some(Affine { start, step: counter.step });
         }

@@ -137,7 +137,7 @@ impl Memory {
                 let waits = earlier.inst.op == Op::Store && earlier.stride() > 1;
                 let gaps = if waits { 1 - factor } else { 1 }..factor;
                 let ends = [gaps.start, gaps.end - 1].map(|gap| gap * earlier.step);
-                let distance = later.start.clone().plus(-1, &earlier.start);
+                let distance = Sum { pointer: None, ..later.start.clone() }.plus(-1, &earlier.start);
                 let Some(known) = distance.as_constant() else {
                     add_distance(
                         &mut checks,
