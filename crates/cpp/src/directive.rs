@@ -160,6 +160,7 @@ impl Preprocessor {
 
     pub(crate) fn add_line_mark(&mut self, mark: LineMark, change: Option<u8>) {
         self.file.system = mark.system;
+        self.text.syntax.line_comments |= mark.system;
         self.diagnostics.sources.add_line_mark(mark);
         if self.printer.is_some() {
             self.print_marker(Loc(mark.start), change);

@@ -429,20 +429,27 @@ impl Preprocessor {
     /// Writes a body that has no operators straight into the stream, last token first. Returns the length.
     #[inline(always)]
     fn push_plain(&mut self, body: Range<usize>, invocation: &Invocation) -> usize {
-        let stream = &mut self.stream;
+        let (stream, mut body) = (&mut self.stream, &self.bodies[body]);
         let before = stream.waiting();
-        for &token in self.bodies[body].iter().rev() {
-            if token.kind != Kind::Parameter {
-                stream.push(invocation.located(token));
-                continue;
+        loop {
+            let (room, mut plain) = (stream.room(body.len()), 0);
+            for (place, &token) in room.iter_mut().zip(body).rev() {
+                if token.kind == Kind::Parameter {
+                    break;
+                }
+                *place = invocation.located(token);
+                plain += 1;
             }
-            let argument = &self.work[self.arguments[invocation.arguments + token.payload() as usize].expanded.range()];
-            stream.push_all(argument);
+            stream.at += body.len() - plain;
+            let Some((&parameter, rest)) = body[..body.len() - plain].split_last() else { break };
+            let argument = self.arguments[invocation.arguments + parameter.payload() as usize].expanded.range();
+            stream.push_all(&self.work[argument.clone()]);
             let first = &mut stream.tokens[stream.at];
-            *first = first.with_space(token.has_space() || argument.is_empty() && first.has_space());
-            if argument.len() > 16 && stream.waiting() - before > MOST_TOKENS {
+            *first = first.with_space(parameter.has_space() || argument.is_empty() && first.has_space());
+            if stream.waiting() - before > MOST_TOKENS {
                 break;
             }
+            body = rest;
         }
         stream.waiting() - before
     }

@@ -141,10 +141,15 @@ impl Preprocessor {
             let advice = "use -fmax-include-depth=DEPTH to increase the maximum";
             self.fatal(name.loc, format_args!("#include nested depth exceeds maximum of {most} ({advice})"));
         } else {
-            self.include(&name, directive.is(words::INCLUDE_NEXT));
-            if directive.is(words::IMPORT) && self.suspended.len() > depth {
-                self.include_once();
+            if directive.is(words::IMPORT)
+                && let Ok(found) = self.find_header(&name, false)
+            {
+                if !self.headers[found.header].entered {
+                    self.include(&name, false);
+                }
+                return self.include_once(found.header);
             }
+            self.include(&name, directive.is(words::INCLUDE_NEXT));
         }
     }
 
@@ -214,11 +219,11 @@ impl Preprocessor {
         }
     }
 
-    /// `#pragma once` for the file that is being read.
-    pub(crate) fn include_once(&mut self) {
-        let header = &mut self.headers[self.file.header];
-        header.once = true;
-        self.search.once.entry(header.text.len()).or_default().push(self.file.header);
+    pub(crate) fn include_once(&mut self, index: usize) {
+        let header = &mut self.headers[index];
+        if !std::mem::replace(&mut header.once, true) {
+            self.search.once.entry(header.text.len()).or_default().push(index);
+        }
     }
 
     /// Whether a header is another path to one with `#pragma once`: as in gcc, the same bytes and date.

@@ -274,17 +274,19 @@ impl Preprocessor {
             return Some(text.line_comment_end(at));
         };
         let end = self.scanned(found);
-        if self.checks_comments {
+        if self.examines_comments() {
             self.check_comment(at, end);
         }
         Some(end)
     }
 
+    #[inline(always)]
+    pub(crate) fn examines_comments(&self) -> bool {
+        self.checks_comments && !self.file.system
+    }
+
     #[cold]
     fn check_comment(&mut self, start: usize, end: usize) {
-        if self.file.system {
-            return;
-        }
         let text = self.text.slice(start + 2..end.max(start + 2));
         let loc = Loc(start as u32);
         if self.text.byte(start + 1) == b'*' {

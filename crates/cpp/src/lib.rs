@@ -63,6 +63,8 @@ pub struct Preprocessor {
     // The file that is being read.
     text: Scanner,
     at: usize,
+    #[cfg(target_arch = "x86_64")]
+    bulk: Option<bulk::Bulk>,
     file: OpenFile,
     suspended: Vec<source::Suspended>,
     preludes: Vec<source::Prelude>,
@@ -136,7 +138,7 @@ impl Syntax {
 
 impl Preprocessor {
     pub fn new(options: &Options, mut diagnostics: Diagnostics) -> Preprocessor {
-        let mut names = Names::with_capacity(1 << 12);
+        let mut names = Names::with_capacity(5 << 10);
         let plain_kinds = words::intern_all(&mut names, options);
         let pedantic_c89 = options.dialect.standard < Standard::C99 && diagnostics.enabled(Warning::Pedantic);
         let mut preprocessor = Preprocessor {
@@ -146,6 +148,8 @@ impl Preprocessor {
             stopped: false,
             text: Scanner { view: diagnostics.sources.text.view(0).0, start: 0, end: 0, syntax: Syntax::of(options) },
             at: 0,
+            #[cfg(target_arch = "x86_64")]
+            bulk: bulk::Bulk::detect(),
             file: OpenFile::NONE,
             suspended: Vec::new(),
             preludes: Vec::new(),

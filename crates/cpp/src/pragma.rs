@@ -61,7 +61,7 @@ impl Preprocessor {
                 if self.suspended.is_empty() {
                     self.diagnostics.warn(Warning::Always, loc, "#pragma once in main file");
                 }
-                self.include_once();
+                self.include_once(self.file.header);
             }
             ("push_macro" | "pop_macro", _) => self.push_or_pop_macro(first == "push_macro", loc, &tokens[1..]),
             ("GCC", "poison") => self.poison(&tokens[2..]),

@@ -239,7 +239,9 @@ impl Preprocessor {
                     self.set_pragma_aside();
                 }
             } else if self.at < self.text.end {
-                self.lex_batch();
+                if !self.find_adjacent_directive() {
+                    self.lex_batch();
+                }
             } else if reach != Reach::Unit {
                 self.stream.push(Token::new(Kind::Directive, 0, here));
             } else {
@@ -248,15 +250,37 @@ impl Preprocessor {
         }
     }
 
+    /// In a header, a directive is most often followed by another, with perhaps a comment between.
+    #[inline(always)]
+    fn find_adjacent_directive(&mut self) -> bool {
+        let mut at = self.at;
+        while self.text.byte(at) == b'\n' {
+            at += 1;
+            match self.text.read(at) {
+                [b'#', next] if next != b'#' && next != b'\\' => {
+                    (self.file.directive, self.at) = (Some(Loc(at as u32)), at + 1);
+                    return true;
+                }
+                [b'/', b'*'] if !self.keeps_comments && !self.examines_comments() => {
+                    let Some(end) = self.text.block_comment_end(at + 2) else { break };
+                    at = end;
+                    if self.text.byte(at) == b'\n' {
+                        self.at = at;
+                    }
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
     #[inline(never)]
     fn lex_batch(&mut self) {
         let first = self.stream.at;
         let (mut at, mut next) = (self.at, first);
-        #[cfg(target_arch = "x86_64")]
-        let bulk = crate::bulk::Bulk::detect();
         while next < first + BATCH * 3 / 4 {
             #[cfg(target_arch = "x86_64")]
-            if let Some(bulk) = bulk {
+            if let Some(bulk) = self.bulk {
                 (at, next) = bulk.lex(self, at, next);
             }
             let token;
