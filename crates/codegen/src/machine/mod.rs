@@ -1,1 +1,137 @@
-//! Machine IR and the register allocator of the optimizing tier.
+//! Machine IR and the register allocator of the optimizing tier. Nothing here knows an instruction set.
+//!
+//! A target's sink records instructions through a [`Builder`], [`Generator::finish`] gives every
+//! variable its places and orders the blocks, and the target emits [`Function::schedule`].
+
+mod assign;
+mod build;
+mod check;
+mod coalesce;
+mod flow;
+mod function;
+mod inspect;
+mod liveness;
+mod moves;
+mod occupancy;
+mod prepare;
+mod range;
+mod region;
+mod rewrite;
+mod slots;
+mod split;
+mod tidy;
+mod wrap;
+
+use brisk_base::Loc;
+use brisk_ir::SlotId;
+use brisk_target::{CodeOptions, OptLevel};
+
+use crate::Error;
+pub use build::{Builder, block_for};
+pub use function::{BlockId, Constant, ConstantId, Function, Inst, Kind, Operand, Place, Role, Traits, Variable};
+pub use function::{Edge, FLAGS, Mask, Visit, registers_in};
+pub use inspect::{Dump, Inspector, PASSES};
+
+#[derive(Clone, Copy)]
+pub struct RegisterFile {
+    /// The registers for integers, in the order in which they are tried: callee-saved ones last.
+    pub general: &'static [u8],
+    /// Those for everything else.
+    pub vector: &'static [u8],
+    pub callee_saved: Mask,
+}
+
+/// What the allocator asks of a target about the function at hand.
+pub trait Machine {
+    fn registers(&self) -> RegisterFile;
+    /// Whether an operand, a variable, can be its slot instead, or `constant` if that is its value.
+    fn can_fold(&self, function: &Function, inst: &Inst, operand: usize, constant: Option<ConstantId>) -> bool;
+    /// Whether a constant can be put in a variable's slot without a register.
+    fn can_store(&self, function: &Function, constant: ConstantId, variable: Variable) -> bool;
+
+    fn register_name(&self, number: u8) -> String;
+    fn describe(&self, function: &Function, inst: &Inst) -> String;
+    fn describe_constant(&self, function: &Function, constant: ConstantId) -> String;
+}
+
+/// What restricts the frame of a function.
+#[derive(Clone, Copy, Default)]
+pub struct FrameRules {
+    /// After a second return, any slot may be read that was live at the first.
+    pub returns_twice: bool,
+    /// The frame must be set up on entry.
+    pub is_unconditional: bool,
+    /// The slot that lies above all the others.
+    pub guard: Option<SlotId>,
+}
+
+/// The buffers of all the passes, kept from one function to the next.
+#[derive(Default)]
+pub struct Generator {
+    pub builder: Builder,
+    pub inspector: Inspector,
+    /// The framed blocks that start with the prologue. With none, it is at the entry if that is framed.
+    pub prologues: Vec<BlockId>,
+    preparation: prepare::Preparation,
+    liveness: liveness::Liveness,
+    coalescer: coalesce::Coalescer,
+    assignment: assign::Assignment,
+    rewriter: rewrite::Rewriter,
+    tidier: tidy::Tidier,
+}
+
+impl Generator {
+    /// Takes the builder's function, made from `source`, from selected code to its schedule.
+    pub fn finish(
+        &mut self,
+        source: &brisk_ir::Function,
+        machine: &dyn Machine,
+        options: &CodeOptions,
+        rules: FrameRules,
+    ) -> Result<(), Error> {
+        let Self { builder, inspector, preparation, liveness, coalescer, assignment, rewriter, tidier, .. } = self;
+        let (function, callee_saved) = (&mut builder.function, machine.registers().callee_saved);
+        let for_speed = options.level != OptLevel::Size;
+        let shrinks = !rules.returns_twice && !rules.is_unconditional;
+        function.sort_blocks();
+        inspector.after("expand", function, machine);
+
+        preparation.run(function, for_speed && !rules.returns_twice);
+        let block_count = function.blocks.len();
+        if shrinks && for_speed {
+            wrap::plan(function);
+        }
+        if function.blocks.len() != block_count {
+            function.sort_blocks();
+        }
+        inspector.after("prepare", function, machine);
+
+        liveness.compute(function);
+        coalesce::commute(function, liveness);
+        let original = options.checking.then(|| function.operands.clone());
+        coalescer.run(function, liveness);
+        inspector.after("coalesce", function, machine);
+
+        assignment.run(function, liveness, machine)?;
+        rewriter.run(function, liveness, assignment);
+        if !rules.returns_twice {
+            let spills = rewriter.slots.entries().filter_map(|(variable, slot)| Some(((*slot)?, variable)));
+            slots::share(function, spills.map(|(slot, variable)| (slot, liveness.ranges[variable].clone())).collect());
+            slots::share(function, slots::lifetimes(source, &builder.loops));
+        }
+        inspector.after("allocate", function, machine);
+        if let Some(Err(fault)) = original.map(|original| check::check(function, &original)) {
+            return Err(Error::new(Loc::NONE, format!("internal compiler error in register allocation: {fault}")));
+        }
+
+        tidier.run(function);
+        inspector.after("tidy", function, machine);
+
+        flow::arrange(function, &mut tidier.predecessors, callee_saved);
+        self.prologues = wrap::decide(function, callee_saved, shrinks);
+        slots::lay_out(function, rules.guard);
+        flow::schedule(function, for_speed);
+        inspector.after("final", function, machine);
+        Ok(())
+    }
+}

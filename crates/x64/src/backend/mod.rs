@@ -7,6 +7,7 @@ pub(crate) mod sink;
 
 use brisk_codegen::frame::FrameNeeds;
 use brisk_codegen::legalize::{self, Machine};
+use brisk_codegen::machine::Inspector;
 use brisk_codegen::quick::QuickAllocator;
 use brisk_codegen::uses::Uses;
 use brisk_codegen::{Error, harden};
@@ -15,6 +16,7 @@ use brisk_object::Fragment;
 use brisk_symbols::SymbolTable;
 use brisk_target::{CodeOptions, Features, OptLevel};
 
+use crate::optimizing::Optimizer;
 use crate::{Emitter, Layout, Reg, select};
 use context::Context;
 
@@ -38,6 +40,7 @@ pub struct Backend {
     emitter: Emitter,
     uses: Uses,
     allocator: QuickAllocator,
+    optimizer: Optimizer,
 }
 
 impl Backend {
@@ -48,7 +51,13 @@ impl Backend {
             emitter: Emitter::new(listing),
             uses: Uses::new(),
             allocator: QuickAllocator::default(),
+            optimizer: Optimizer::default(),
         }
+    }
+
+    /// Says which passes of the optimizing tier to dump and time, and holds the outcome.
+    pub fn inspector(&mut self) -> &mut Inspector {
+        self.optimizer.inspector()
     }
 
     /// Replaces what `fragment` holds. The function is left in a state that is of no further use.
@@ -58,7 +67,7 @@ impl Backend {
         symbols: &SymbolTable,
         fragment: &mut Fragment,
     ) -> Result<(), Error> {
-        let Self { options, emitter, uses, allocator } = self;
+        let Self { options, emitter, uses, allocator, optimizer } = self;
         legalize(function, options);
         legalize::pad_slots(function);
         let guard = harden::protect_stack(function, options.stack_protector);
@@ -69,8 +78,12 @@ impl Backend {
             select::conversions::drop_free(function);
         }
         let context = Context { function, symbols, options, guard, needs: FrameNeeds::of(function) };
-        emitter.begin(function.symbol, if function.asms.is_empty() { Layout::OnePass } else { Layout::Relaxed });
-        quick::compile(&context, uses, allocator, emitter)?;
+        let is_one_pass = function.asms.is_empty() && !options.optimizes();
+        emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });
+        match options.optimizes() {
+            true => optimizer.compile(&context, uses, emitter)?,
+            false => quick::compile(&context, uses, allocator, emitter)?,
+        }
         emitter.finish(fragment);
         if options.debug_info && !options.optimizes() {
             fragment.slots.extend(allocator.frame.slots.iter().map(|&offset| (Reg::RBP.dwarf(), offset)));

@@ -1,1 +1,49 @@
-//! The optimizing part of the x86-64 back end.
+//! The x86-64 side of the optimizing tier, around the allocator of [`brisk_codegen::machine`].
+//!
+//! [`record`] is the selector's sink and makes machine IR. [`natives`] keeps the x86 instructions that
+//! it stands for, and answers the allocator's questions about them. [`output`] then writes the frame
+//! and the blocks, each through [`peephole`].
+
+mod frame;
+mod natives;
+mod output;
+mod peephole;
+mod record;
+
+use brisk_codegen::Error;
+use brisk_codegen::machine::{FrameRules, Generator, Inspector};
+use brisk_codegen::uses::Uses;
+
+use crate::Emitter;
+use crate::backend::context::Context;
+use natives::{Natives, Target};
+
+/// Keeps its buffers from one function to the next.
+#[derive(Default)]
+pub(crate) struct Optimizer {
+    generator: Generator,
+    natives: Natives,
+    lines: Vec<peephole::Line>,
+}
+
+impl Optimizer {
+    pub fn inspector(&mut self) -> &mut Inspector {
+        &mut self.generator.inspector
+    }
+
+    pub fn compile(&mut self, context: &Context, uses: &mut Uses, emitter: &mut Emitter) -> Result<(), Error> {
+        let Self { generator, natives, lines } = self;
+        generator.inspector.start(context.function.symbol);
+        record::record(context, uses, &mut generator.builder, natives, emitter)?;
+        let target = Target { context, natives };
+        let rules = FrameRules {
+            returns_twice: context.needs.returns_twice,
+            is_unconditional: natives.moves_stack,
+            guard: context.guard,
+        };
+        generator.finish(context.function, &target, context.options, rules)?;
+        output::write(&target, &generator.builder.function, &generator.prologues, lines, emitter)?;
+        generator.inspector.after("emit", &generator.builder.function, &target);
+        Ok(())
+    }
+}

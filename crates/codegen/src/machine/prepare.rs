@@ -1,0 +1,130 @@
+//! Changes to selected code that are only possible, or only visible, once it is machine code.
+//!
+//! Constants leave the loops that use them often. That is never a loss, since the allocator puts one
+//! back wherever it finds no register for it. Instructions whose results nothing reads are dropped.
+
+use brisk_base::{HashMap, IdVec, Loc};
+use brisk_ir::LoopId;
+
+use super::function::{BlockId, ConstantId, FLAGS, Function, Inst, Place, Traits, Variable};
+
+/// A constant leaves a loop if it is loaded at least this often in each round.
+const HOISTED_SHARE: f32 = 0.25;
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    /// By instructions that do not also write it.
+    reads: u32,
+    writes: u32,
+    is_operand: bool,
+    renamed: Option<Variable>,
+}
+
+#[derive(Default)]
+pub struct Preparation {
+    counts: IdVec<Variable, Counts>,
+    loads: HashMap<(LoopId, ConstantId), f32>,
+    hoisted: HashMap<(LoopId, ConstantId), Variable>,
+}
+
+impl Preparation {
+    pub fn run(&mut self, function: &mut Function, hoists: bool) {
+        self.count(function);
+        if hoists && !function.loops.is_empty() && self.hoist_constants(function) {
+            self.count(function);
+        }
+        for block in function.blocks.ids().rev() {
+            self.drop_dead(function, block);
+        }
+    }
+
+    fn count(&mut self, function: &Function) {
+        self.counts.refill(Counts::default(), function.variables.len());
+        for inst in function.blocks.iter().flat_map(|block| &block.insts) {
+            for operand in function.operands(inst) {
+                let Some(variable) = operand.place.variable() else { continue };
+                let counts = &mut self.counts[variable];
+                *(if operand.role.writes() { &mut counts.writes } else { &mut counts.reads }) += 1;
+                counts.is_operand |= !inst.is_copy();
+            }
+        }
+    }
+
+    /// A copy of a constant into a variable that has no other value. Where only copies read the variable,
+    /// they may as well load the constant themselves.
+    fn constant_load(&self, function: &Function, inst: &Inst) -> Option<(Variable, ConstantId)> {
+        match inst.is_copy().then(|| function.ends(inst))? {
+            (Place::Variable(to), Place::Constant(constant)) => {
+                (self.counts[to].writes == 1 && self.counts[to].is_operand).then_some((to, constant))
+            }
+            _ => None,
+        }
+    }
+
+    fn hoist_constants(&mut self, function: &mut Function) -> bool {
+        let mut found = Vec::new();
+        self.loads.clear();
+        self.hoisted.clear();
+        for block in function.blocks.iter() {
+            let Some(innermost) = block.innermost else { continue };
+            for inst in &block.insts {
+                let Some((variable, constant)) = self.constant_load(function, inst) else { continue };
+                *self.loads.entry((innermost, constant)).or_default() += block.frequency;
+                found.push((variable, constant, innermost));
+            }
+        }
+        for (variable, constant, innermost) in found {
+            let (mut frequency, mut outermost) = (self.loads[&(innermost, constant)], None);
+            for id in std::iter::successors(Some(innermost), |&id| function.loops[id].parent).take(4) {
+                let each = function.loops[id];
+                if frequency < HOISTED_SHARE * function[each.header].frequency || frequency < 1.5 * each.entries {
+                    break;
+                }
+                (frequency, outermost) = (each.entries, Some(id));
+            }
+            let Some(outermost) = outermost else { continue };
+            let shared = *self.hoisted.entry((outermost, constant)).or_insert_with(|| {
+                let ty = function.variables[variable];
+                let shared = function.variables.push(ty);
+                let load = function.copy(ty, Place::Variable(shared), Place::Constant(constant), Loc::NONE);
+                let block = function.loops[outermost].dominator;
+                // Not between a comparison and its branch, which processors fuse.
+                let insts = &mut function[block].insts;
+                let is_branch = insts[insts.len() - 1].reads & FLAGS != 0;
+                insts.insert(insts.len().saturating_sub(1 + usize::from(is_branch)), load);
+                shared
+            });
+            if function.variables[variable].size() > function.variables[shared].size() {
+                function.variables[shared] = function.variables[variable];
+            }
+            self.counts[variable].renamed = Some(shared);
+        }
+        for operand in function.operands.iter_mut().filter(|operand| operand.role.reads()) {
+            let renamed = operand.place.variable().and_then(|variable| self.counts.get(variable.index())?.renamed);
+            operand.place = renamed.map_or(operand.place, Place::Variable);
+        }
+        !self.hoisted.is_empty()
+    }
+
+    fn drop_dead(&mut self, function: &mut Function, block: BlockId) {
+        let mut insts = std::mem::take(&mut function[block].insts);
+        let (mut live, mut kept) = (0, insts.len());
+        for index in (0..insts.len()).rev() {
+            let (inst, operands) = (insts[index], function.operands(&insts[index]));
+            let (reads, writes) = function.masks(&inst);
+            let written = operands.iter().filter(|operand| operand.role.writes());
+            let is_read =
+                written.filter_map(|operand| operand.place.variable()).any(|each| self.counts[each].reads != 0);
+            if is_read || writes & live != 0 || inst.traits.contains(Traits::EFFECT) {
+                live = live & !writes | reads;
+                kept -= 1;
+                insts[kept] = inst;
+            } else {
+                let read = operands.iter().filter(|operand| !operand.role.writes());
+                read.filter_map(|operand| operand.place.variable()).for_each(|each| self.counts[each].reads -= 1);
+            }
+        }
+        insts.drain(..kept);
+        function[block].insts = insts;
+    }
+}

@@ -1,0 +1,170 @@
+//! Shorter forms for neighbouring instructions, which only the final registers make visible.
+//!
+//! | found | if | becomes |
+//! |---|---|---|
+//! | `mov d, 0` | the flags are dead | `xor d, d` |
+//! | `mov d, a; add d, b` | the flags are dead | `lea d, [a + b]` |
+//! | `add a, b; mov d, a` | the flags and `a` are dead | `lea d, [a + b]` |
+//! | `and a, b; test a, a` | the reader sees no difference | `and a, b` |
+//! | `cmp; setcc d; movzx d, d` | `cmp` does not read `d` | `xor d, d; cmp; setcc d` |
+//! | `cmp; mov d, a; jcc` | they are independent | `mov d, a; cmp; jcc` |
+
+use brisk_base::Loc;
+use brisk_codegen::machine::{FLAGS, Mask};
+
+use crate::{Cond, Inst, Mem, Op, Operand, Reg, Shape, Size};
+
+#[derive(Clone, Copy)]
+pub enum Code {
+    Plain(Inst),
+    /// Anything else, by its index in the block. A branch has its condition.
+    Other(usize, Option<Cond>),
+    Deleted,
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub code: Code,
+    pub loc: Loc,
+    pub reads: Mask,
+    pub writes: Mask,
+    /// The registers that are live after it.
+    pub live: Mask,
+}
+
+impl Line {
+    #[inline]
+    fn plain(&self) -> Option<&Inst> {
+        if let Code::Plain(inst) = &self.code { Some(inst) } else { None }
+    }
+
+    /// The destination and source of a move between general registers.
+    fn register_move(&self) -> Option<(Reg, Reg, Size)> {
+        let inst =
+            self.plain().filter(|inst| inst.op == Op::Mov && inst.shape() == Shape::RR && inst.size >= Size::Dword)?;
+        Some((inst.register(0), inst.register(1), inst.size))
+    }
+
+    /// It moves data, and does nothing else.
+    fn is_move(&self) -> bool {
+        self.plain()
+            .is_some_and(|inst| matches!((inst.op, inst.shape()), (Op::Mov | Op::Movaps, Shape::RR | Shape::RI)))
+    }
+}
+
+pub fn improve(lines: &mut [Line]) {
+    for at in 1..lines.len() {
+        if lines[at].reads & FLAGS != 0 {
+            sink_comparison(lines, at);
+        }
+    }
+    for at in 0..lines.len() {
+        let Some(&inst) = lines[at].plain() else { continue };
+        match (inst.op, inst.shape()) {
+            (Op::Mov, Shape::RI)
+                if inst.immediate() == 0 && inst.size >= Size::Dword && lines[at].live & FLAGS == 0 =>
+            {
+                lines[at].code = Code::Plain(clear(inst.register(0)));
+                lines[at].writes |= FLAGS;
+            }
+            (Op::Add | Op::Sub | Op::Shl, Shape::RR | Shape::RI) if lines[at].live & FLAGS == 0 => {
+                use_lea(lines, at, &inst)
+            }
+            (Op::Test, Shape::RR) if inst.register(0) == inst.register(1) => drop_test(lines, at, &inst),
+            (Op::Movzxb, Shape::RR) if at >= 2 && inst.register(0) == inst.register(1) => clear_first(lines, at, &inst),
+            _ => {}
+        }
+    }
+}
+
+fn clear(register: Reg) -> Inst {
+    Inst::two(Op::Xor, Size::Dword, register, register)
+}
+
+/// Moves a comparison down to the instruction at `reader`, past the moves between them.
+fn sink_comparison(lines: &mut [Line], reader: usize) {
+    let moves = lines[..reader].iter().rev().take(4).take_while(|line| line.is_move()).count();
+    let Some(first) = (reader - moves).checked_sub(1) else { return };
+    for at in first..reader - 1 {
+        let (comparison, next) = (lines[at], lines[at + 1]);
+        if comparison.plain().is_none() || comparison.writes != FLAGS || comparison.reads & (next.writes | FLAGS) != 0 {
+            return;
+        }
+        lines[at] = Line { live: next.live & !FLAGS | comparison.reads, ..next };
+        lines[at + 1] = Line { live: next.live, ..comparison };
+    }
+}
+
+/// What `inst` computes, as an address, if its first operand is `left` and a second one that was the
+/// same register is too.
+fn as_address(inst: &Inst, left: Reg) -> Option<Mem> {
+    match (inst.op, inst.operand(1)?) {
+        (Op::Add, Operand::Reg(right)) if right != Reg::RSP => {
+            Some(Mem::indexed(left, if right == inst.register(0) { left } else { right }, 0, 0))
+        }
+        (Op::Add, Operand::Imm(value)) => Some(Mem::at(left, value as i32)),
+        (Op::Sub, Operand::Imm(value)) => Some(Mem::at(left, (value as i32).checked_neg()?)),
+        (Op::Shl, Operand::Imm(1)) => Some(Mem::indexed(left, left, 0, 0)),
+        (Op::Shl, Operand::Imm(count @ 2..=3)) => Some(Mem::indexed(Reg::NONE, left, count as u8, 0)),
+        _ => None,
+    }
+    .filter(|address| inst.size >= Size::Dword && address.index != Reg::RSP)
+}
+
+fn use_lea(lines: &mut [Line], at: usize, inst: &Inst) {
+    let updated = inst.register(0);
+    let fits = |size: Size| size >= inst.size;
+    let before = at.checked_sub(1).and_then(|before| lines[before].register_move());
+    let (other, to, left) = match (before, lines.get(at + 1).and_then(Line::register_move)) {
+        (Some((to, from, size)), _) if to == updated && fits(size) => (at - 1, to, from),
+        (_, Some((to, from, size))) if from == updated && fits(size) && lines[at + 1].live >> from.0 & 1 == 0 => {
+            (at + 1, to, from)
+        }
+        _ => return,
+    };
+    let Some(address) = as_address(inst, left) else { return };
+    let (first, last) = (at.min(other), at.max(other));
+    let reads = lines[first].reads | lines[last].reads & !lines[first].writes;
+    lines[last] =
+        Line { code: Code::Plain(Inst::two(Op::Lea, inst.size, to, address)), reads, writes: 1 << to.0, ..lines[last] };
+    lines[first] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[first] };
+}
+
+fn drop_test(lines: &mut [Line], at: usize, test: &Inst) {
+    let tested = 1 << test.register(0).0;
+    let mut earlier = lines[..at].iter().rev().take(6);
+    let Some(setter) = earlier.find(|line| line.writes & (FLAGS | tested) != 0).and_then(Line::plain) else { return };
+    if setter.operand(0) != Some(Operand::Reg(test.register(0))) || setter.size != test.size {
+        return;
+    }
+    let agrees_fully = match setter.op {
+        Op::And | Op::Or | Op::Xor => true,
+        Op::Add | Op::Sub | Op::Neg => false,
+        Op::Shl | Op::Shr | Op::Sar if setter.shape() == Shape::RI && setter.immediate() & 31 != 0 => false,
+        _ => return,
+    };
+    let count = lines[at..].iter().take_while(|line| line.live & FLAGS != 0).count();
+    let mut readers = lines[at + 1..].iter().take(count).filter(|line| line.reads & FLAGS != 0);
+    let is_served = |line: &Line| {
+        let cond = match line.code {
+            Code::Plain(inst) if matches!(inst.op, Op::Setcc | Op::Cmovcc) => Some(inst.cond()),
+            Code::Other(_, cond) => cond,
+            _ => None,
+        };
+        matches!(cond, Some(Cond::E | Cond::Ne | Cond::S | Cond::Ns))
+    };
+    if agrees_fully || readers.all(is_served) {
+        lines[at] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[at] };
+    }
+}
+
+fn clear_first(lines: &mut [Line], at: usize, extension: &Inst) {
+    let (register, comparison, set) = (extension.register(0), lines[at - 2], lines[at - 1]);
+    let is_set = set.plain().is_some_and(|set| set.op == Op::Setcc && set.operand(0) == Some(Operand::Reg(register)));
+    let is_independent = comparison.writes == FLAGS && comparison.reads & (FLAGS | 1 << register.0) == 0;
+    if is_set && is_independent && comparison.plain().is_some() {
+        lines[at - 2] =
+            Line { code: Code::Plain(clear(register)), reads: 0, writes: FLAGS | 1 << register.0, ..comparison };
+        (lines[at - 1], lines[at]) = (comparison, Line { live: lines[at].live, ..set });
+    }
+}
