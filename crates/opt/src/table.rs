@@ -34,7 +34,7 @@ const INLINED: &[&[Row]] = &[SIMPLIFY, TO_SSA, &[always::<Thread>()], SIMPLIFY];
 const LATE: &[&[Row]] = &[
     &[Row::of::<ResolveQueries>(Levels::REQUIRED)],
     SIMPLIFY,
-    &[always::<Constants>(), thorough::<RedundantLoads>(), always::<Thread>()],
+    &[always::<Constants>(), thorough::<CommonHeads>(), thorough::<RedundantLoads>(), always::<Thread>()],
     SIMPLIFY,
     &[thorough::<RedundantLoads>(), thorough::<Thread>(), thorough::<JoinTests>(), thorough::<MergeLoads>()],
     SIMPLIFY,
@@ -50,7 +50,8 @@ const LATE: &[&[Row]] = &[
     interprocedural::LAST,
 ];
 
-const FINISH: &[&[Row]] = &[&[always::<SimplifyLate>()], TIDY, flow::LAST];
+const FINISH: &[&[Row]] =
+    &[&[always::<SimplifyLate>()], TIDY, &[Row::of::<Reassociate>(Levels::SPEED)], TIDY, flow::LAST];
 
 impl Stage {
     pub const ALL: [Stage; 4] = [Stage::Early, Stage::Inlined, Stage::Late, Stage::Finish];

@@ -4,8 +4,9 @@
 //! each byte of a value comes from shows when they are neighbours, in order or reversed.
 
 use brisk_base::IdVec;
-use brisk_ir::{Access, BlockId, Builder, Function, Inst, Op, Operand, Type, Value};
+use brisk_ir::{Access, Builder, Function, Inst, Op, Operand, Type, Value};
 
+use super::rebuild;
 use crate::analysis::{Alias, is_word};
 use crate::{Changed, Context, Pass};
 
@@ -124,21 +125,6 @@ fn part_of(builder: &mut Builder<'_>, source: Value, first: i64, ty: Type) -> Op
 
 fn in_order(builder: &mut Builder<'_>, word: Operand, ty: Type, reversed: bool) -> Operand {
     if reversed { builder.unary(Op::ByteSwap, ty, word) } else { word }
-}
-
-/// Rebuilds a block. `visit` places each instruction, or what stands for it.
-fn rebuild(
-    function: &mut Function,
-    block: BlockId,
-    spare: &mut Vec<Value>,
-    mut visit: impl FnMut(&mut Builder<'_>, Value),
-) {
-    std::mem::swap(&mut function[block].insts, spare);
-    let mut builder = Builder::new(function, block);
-    for value in spare.drain(..) {
-        builder.loc = builder.function.location(value);
-        visit(&mut builder, value);
-    }
 }
 
 #[derive(Default)]

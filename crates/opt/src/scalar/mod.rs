@@ -2,6 +2,7 @@
 
 mod assumptions;
 mod clean_flow;
+mod common_heads;
 mod constants;
 mod dead_code;
 mod dead_stores;
@@ -9,6 +10,7 @@ mod join_tests;
 mod merge_bytes;
 mod promote;
 mod queries;
+mod reassociate;
 mod redundant_loads;
 mod simplify;
 mod split;
@@ -17,8 +19,9 @@ pub mod switch_tables;
 mod thread;
 
 pub(crate) use assumptions::DropAssumptions;
-use brisk_ir::{BlockId, Cfg, Function, Inst, Value};
+use brisk_ir::{BlockId, Builder, Cfg, Function, Inst, Value};
 pub(crate) use clean_flow::CleanFlow;
+pub(crate) use common_heads::CommonHeads;
 pub(crate) use constants::Constants;
 pub(crate) use dead_code::DeadCode;
 pub(crate) use dead_stores::DeadStores;
@@ -26,11 +29,27 @@ pub(crate) use join_tests::JoinTests;
 pub(crate) use merge_bytes::{MergeLoads, MergeStores};
 pub(crate) use promote::Promote;
 pub(crate) use queries::ResolveQueries;
+pub(crate) use reassociate::Reassociate;
 pub(crate) use redundant_loads::RedundantLoads;
 pub(crate) use simplify::{Simplify, SimplifyLate};
 pub(crate) use split::Split;
 pub(crate) use square_roots::SquareRoots;
 pub(crate) use thread::Thread;
+
+/// Rebuilds a block. `visit` places each instruction, or what stands for it.
+fn rebuild(
+    function: &mut Function,
+    block: BlockId,
+    spare: &mut Vec<Value>,
+    mut visit: impl FnMut(&mut Builder<'_>, Value),
+) {
+    std::mem::swap(&mut function[block].insts, spare);
+    let mut builder = Builder::new(function, block);
+    for value in spare.drain(..) {
+        builder.loc = builder.function.location(value);
+        visit(&mut builder, value);
+    }
+}
 
 /// Points an instruction's operands past any `Copy`.
 #[inline]

@@ -11,6 +11,7 @@ use brisk_ir::{Access, Builder, Function, Groups, Inst, Op, Operand, Slot, SlotI
 use smallvec::SmallVec;
 
 use super::promote::can_reinterpret;
+use super::rebuild;
 use crate::{Changed, Context, Pass};
 
 /// A copy or a fill is not turned into more accesses than this.
@@ -98,16 +99,15 @@ impl Pass for Split {
         if !self.fates.contains(&Fate::Split) {
             return Changed::Nothing;
         }
+        let mut spare = std::mem::take(&mut self.spare);
         for &block in cfg.order() {
-            let mut insts = std::mem::replace(&mut function[block].insts, std::mem::take(&mut self.spare));
-            let mut builder = Builder::new(function, block);
-            for value in insts.drain(..) {
-                if !self.rewrite(&mut builder, value) {
+            rebuild(function, block, &mut spare, |builder, value| {
+                if !self.rewrite(builder, value) {
                     builder.function[block].insts.push(value);
                 }
-            }
-            self.spare = insts;
+            });
         }
+        self.spare = spare;
         Changed::Instructions
     }
 }
@@ -213,7 +213,6 @@ impl Split {
         let ((Place::Pieces(pieces, start), _) | (_, Place::Pieces(pieces, start))) = (target, source) else {
             return false;
         };
-        builder.loc = builder.function.location(value);
         match inst.op {
             Op::Load => {
                 let loaded = target.read(builder, inst.b.number(), inst.ty, Access::ANY);
