@@ -6,6 +6,7 @@ mod bench;
 mod corpus;
 mod csmith;
 mod loops;
+mod macros;
 mod package;
 mod process;
 mod projects;
@@ -30,6 +31,8 @@ enum Task {
     Abi(abi::Arguments),
     /// Compare with gcc on random programs full of loops
     Loops(loops::Arguments),
+    /// Compare -E with gcc on random macros and conditionals
+    Macros(macros::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// Build a tarball and a .deb
@@ -43,6 +46,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
         Task::Loops(arguments) => loops::run(&arguments),
+        Task::Macros(arguments) => macros::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
     }?;

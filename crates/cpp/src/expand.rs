@@ -50,6 +50,8 @@ pub(crate) struct Argument {
     /// The same as `raw` until it has been expanded.
     expanded: Span,
     needs_expanding: bool,
+    /// Its expansion ends in an empty macro after white space.
+    ends_in_space: bool,
 }
 
 /// For each kind, its change to the depth of parentheses, and the depth below which it ends a scan of arguments.
@@ -244,7 +246,12 @@ impl Preprocessor {
                 Kind::Comma if self.arguments.len() == last => self.work.push(token),
                 Kind::Comma | Kind::RightParen => {
                     let raw = Span::new(start, self.work.len());
-                    self.arguments.push(Argument { raw, expanded: raw, needs_expanding: names_macros });
+                    self.arguments.push(Argument {
+                        raw,
+                        expanded: raw,
+                        needs_expanding: names_macros,
+                        ends_in_space: false,
+                    });
                     invocation.names_macros |= names_macros;
                     (start, names_macros) = (self.work.len(), false);
                     if token.kind == Kind::RightParen {
@@ -276,7 +283,12 @@ impl Preprocessor {
             invocation.variadic = Some(wanted as u32 - 1);
             invocation.omitted = given < wanted || all_empty && self.options.dialect.gnu;
             if given + 1 == wanted {
-                self.arguments.push(Argument { raw: Span::EMPTY, expanded: Span::EMPTY, needs_expanding: false });
+                self.arguments.push(Argument {
+                    raw: Span::EMPTY,
+                    expanded: Span::EMPTY,
+                    needs_expanding: false,
+                    ends_in_space: false,
+                });
                 if self.options.dialect.standard < Standard::C23 && self.is_pedantic_about(definition) {
                     let message = "ISO C99 requires at least one argument for the \"...\" in a variadic macro";
                     self.diagnostics.warn(Warning::Pedantic, closing.loc, message);
@@ -369,18 +381,22 @@ impl Preprocessor {
             let start = self.work.len();
             self.stream.push(Token::END);
             self.stream.push_all(&self.work[raw.range()]);
-            self.nested(loc, |this| {
+            let ends_in_space = self.nested(loc, |this| {
                 loop {
                     let token = this.expanded();
                     if token.kind == Kind::End {
-                        break;
+                        break token.has_space();
                     }
                     names_macros |= token.kind == Kind::MacroName;
                     this.work.push(token);
                 }
             });
-            self.arguments[index] =
-                Argument { raw, expanded: Span::new(start, self.work.len()), needs_expanding: false };
+            self.arguments[index] = Argument {
+                raw,
+                expanded: Span::new(start, self.work.len()),
+                needs_expanding: false,
+                ends_in_space: ends_in_space == Some(true),
+            };
         }
         names_macros
     }
@@ -442,7 +458,12 @@ impl Preprocessor {
             }
             stream.at += body.len() - plain;
             let Some((&parameter, rest)) = body[..body.len() - plain].split_last() else { break };
-            let argument = self.arguments[invocation.arguments + parameter.payload() as usize].expanded.range();
+            let Argument { expanded, ends_in_space, .. } =
+                self.arguments[invocation.arguments + parameter.payload() as usize];
+            let argument = expanded.range();
+            if ends_in_space {
+                stream.add_space();
+            }
             stream.push_all(&self.work[argument.clone()]);
             let first = &mut stream.tokens[stream.at];
             *first = first.with_space(parameter.has_space() || argument.is_empty() && first.has_space());
@@ -478,6 +499,9 @@ impl Preprocessor {
             at += 1;
             let argument = invocation.arguments + token.payload() as usize;
             match token.kind {
+                // The comma is dropped before anything is pasted to it.
+                Kind::Comma
+                    if pastes && invocation.omitted && self.pastes_variable_argument(at..body.end, invocation) => {}
                 kind if (kind as u8) < Kind::Parameter as u8 => {
                     self.work.push(token);
                     if !pastes {
@@ -540,6 +564,11 @@ impl Preprocessor {
             }
         }
         placemarkers
+    }
+
+    fn pastes_variable_argument(&self, rest: Range<usize>, invocation: &Invocation) -> bool {
+        matches!(self.bodies[rest], [paste, next, ..]
+            if (paste.kind, next.kind) == (Kind::Paste, Kind::RawParameter) && invocation.variadic == Some(next.payload()))
     }
 
     /// Each passes its space on to the next token. Returns whether a space is left over at the end.

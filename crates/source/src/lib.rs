@@ -4,6 +4,7 @@
 //! [`Diagnostics`] collects errors and warnings, and renders them on request; nothing here prints.
 
 mod diagnostics;
+mod json;
 mod render;
 mod sources;
 mod text;

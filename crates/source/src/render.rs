@@ -17,7 +17,7 @@ use brisk_base::Loc;
 use unicode_width::UnicodeWidthChar;
 
 use crate::warnings::Class;
-use crate::{Diagnostic, Diagnostics, Note, Severity, Sources};
+use crate::{Diagnostic, Diagnostics, Format, Note, Severity, Sources};
 
 /// How much of a very long line is shown on each side of the caret.
 const CONTEXT: usize = 160;
@@ -47,6 +47,14 @@ impl Severity {
 impl Diagnostics {
     /// Everything that has been reported, for standard error.
     pub fn render(&self) -> Vec<u8> {
+        match self.options.format {
+            Format::Text => self.render_text(),
+            Format::Json => format!("{}\n", self.json()).into_bytes(),
+            Format::Sarif => format!("{}\n", self.sarif()).into_bytes(),
+        }
+    }
+
+    fn render_text(&self) -> Vec<u8> {
         let mut page = Page { diagnostics: self, sources: &self.sources, out: String::new(), chain: Loc::NONE };
         for diagnostic in &self.list {
             page.diagnostic(diagnostic);
@@ -75,8 +83,9 @@ impl Diagnostics {
 }
 
 impl Sources {
-    /// One note for each macro that a token came through, outermost first.
-    pub(crate) fn expansion_notes(&self, loc: Loc) -> Vec<Note> {
+    /// One note for each macro that the token came through, outermost first, and then the diagnostic's own.
+    pub(crate) fn all_notes(&self, diagnostic: &Diagnostic) -> Vec<Note> {
+        let loc = diagnostic.loc;
         let mut chain: Vec<_> =
             std::iter::successors(self.expansion(loc), |inner| self.expansion(inner.site)).collect();
         chain.reverse();
@@ -87,7 +96,7 @@ impl Sources {
             let message = format!("in expansion of macro '{}'", self.macro_defined_at(expansion.spelling)?);
             Some(Note { loc: expansion.spelling, message })
         });
-        notes.collect()
+        notes.chain(diagnostic.notes.iter().cloned()).collect()
     }
 
     /// The name in the `#define` that holds a place.
@@ -132,7 +141,7 @@ fn token_length(text: &[u8]) -> usize {
 }
 
 /// Appends text so that it cannot steer a terminal, and returns the column after it.
-fn escape(text: &[u8], mut column: usize, out: &mut String) -> usize {
+pub(crate) fn escape(text: &[u8], mut column: usize, out: &mut String) -> usize {
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
             let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -176,7 +185,7 @@ impl Page<'_> {
     fn diagnostic(&mut self, diagnostic: &Diagnostic) {
         let option = self.diagnostics.option(diagnostic);
         self.message(diagnostic.severity, diagnostic.loc, &diagnostic.message, option, &diagnostic.ranges);
-        for note in self.sources.expansion_notes(diagnostic.loc).iter().chain(&diagnostic.notes) {
+        for note in self.sources.all_notes(diagnostic) {
             self.message(Severity::Note, note.loc, &note.message, None, &[]);
         }
     }

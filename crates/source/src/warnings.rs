@@ -160,7 +160,6 @@ warnings! {
     SwitchOutsideRange "switch-outside-range" On [],
     SystemHeaders "system-headers" Off [],
     TautologicalCompare "tautological-compare" Off [All],
-    Trigraphs "trigraphs" On [],
     TypeLimits "type-limits" Off [Extra],
     Undef "undef" Off [],
     UnknownPragmas "unknown-pragmas" Off [All],
@@ -200,7 +199,7 @@ const ONLY_ACCEPTED: &str = "abi absolute-value aggregate-return aggressive-loop
     stack-protector stack-usage stack-usage= strict-aliasing strict-aliasing= strict-overflow strict-overflow= \
     string-compare stringop-overflow stringop-overflow= stringop-overread stringop-truncation suggest-attribute= \
     suggest-final-methods suggest-final-types switch-bool switch-unreachable sync-nand traditional \
-    traditional-conversion trampolines trivial-auto-var-init tsan unreachable-code unsafe-loop-optimizations \
+    traditional-conversion trampolines trigraphs trivial-auto-var-init tsan unreachable-code unsafe-loop-optimizations \
     unsuffixed-float-constants use-after-free use-after-free= vector-operation-performance vla-larger-than \
     vla-larger-than= vla-parameter volatile-register-var zero-length-bounds";
 

@@ -108,7 +108,9 @@ impl Generator {
             3 => ("0".to_owned(), format!("for (; {i} != {bound}; ++{i})"), String::new()),
             4 => (start, "do".to_owned(), format!("while (({i} += {step}) < {bound});")),
             5 => (bound, format!("for (; {i}; {i}--, a++, b += {}, c++)", self.pick(&[1, 1, 2, -1])), String::new()),
-            6 => ("0".to_owned(), format!("for (typeof(b) end = b + {bound}; b < end; a++, b++, {i}++)"), String::new()),
+            6 => {
+                ("0".to_owned(), format!("for (typeof(b) end = b + {bound}; b < end; a++, b++, {i}++)"), String::new())
+            }
             _ => (start, format!("for (; {i} < {bound}; {i} += {step})"), String::new()),
         };
         let after = if self.one_in(3) { format!("KEEP({i}); KEEP(a - from);") } else { String::new() };
@@ -132,7 +134,9 @@ impl Generator {
             9 => format!("if ({}) {}", self.condition(1), self.assignment(&format!("v{at}"), self.variables[at])),
             10 => {
                 let (count, i, ty) = (self.pick(&[2, 2, 4, 3]), self.counter(), self.pointees[at]);
-                (0..count).map(|field| format!("{}[{count} * {i} + {field}] = {};\n", ["a", "b", "c"][at], self.value(ty, 1))).collect()
+                (0..count)
+                    .map(|field| format!("{}[{count} * {i} + {field}] = {};\n", ["a", "b", "c"][at], self.value(ty, 1)))
+                    .collect()
             }
             11 => self.assignment("s->total", SCALARS[5]),
             12 => self.assignment("global", SCALARS[7]),
@@ -140,13 +144,23 @@ impl Generator {
                 let place = format!("local[{} & 7]", self.counter());
                 self.assignment(&place, self.pointees[0])
             }
-            14 => format!("if ({}) {};\n", self.condition(1), self.pick(&["break", "continue", "touch(s)", "s->total++"])),
+            14 => {
+                format!("if ({}) {};\n", self.condition(1), self.pick(&["break", "continue", "touch(s)", "s->total++"]))
+            }
             15 | 16 if depth > 0 => {
-                format!("if ({}) {{\n{}}} else {{\n{}}}\n", self.condition(1), self.statement(depth - 1), self.statement(depth - 1))
+                format!(
+                    "if ({}) {{\n{}}} else {{\n{}}}\n",
+                    self.condition(1),
+                    self.statement(depth - 1),
+                    self.statement(depth - 1)
+                )
             }
             17 if depth > 0 => {
                 let [first, second, third] = [(); 3].map(|()| self.statement(depth - 1));
-                format!("switch ({} & 7) {{ case 0: {first}case 1: case 4: {second}break; case 2: {third}}}\n", self.integer(1).0)
+                format!(
+                    "switch ({} & 7) {{ case 0: {first}case 1: case 4: {second}break; case 2: {third}}}\n",
+                    self.integer(1).0
+                )
             }
             18 if depth > 0 => {
                 self.labels += 1;
@@ -230,14 +244,19 @@ impl Generator {
         match self.random.u32(..16) {
             0..4 => arithmetic(&format!("{} {right}", self.pick(&["+", "+", "-"])), wider + 1),
             4 | 5 => arithmetic(&format!("* {right}"), left_bits + right_bits),
-            6 => (format!("({left} {} {right})", self.pick(&["&", "|", "^"])), if wider < 30 { wider + 1 } else { wider.max(32) }),
+            6 => (
+                format!("({left} {} {right})", self.pick(&["&", "|", "^"])),
+                if wider < 30 { wider + 1 } else { wider.max(32) },
+            ),
             7 => arithmetic(&format!("* {}", 1 << count), left_bits + count),
             8 | 9 => (format!("({left} >> {})", self.pick(&[&count.to_string(), &count.to_string(), "k"])), left_bits),
             10 => (format!("{}({left}, {right})", self.pick(&["MIN", "MAX"])), wider),
             11 => (format!("({} ? {left} : {right})", self.condition(depth - 1)), wider),
             12 => (self.condition(depth - 1), 1),
             13 if wider < 30 => (format!("abs({left} - {right})"), wider + 1),
-            14 if !self.is_plain => (format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "255", "(k + 1)"])), left_bits),
+            14 if !self.is_plain => {
+                (format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "255", "(k + 1)"])), left_bits)
+            }
             _ => {
                 let ty = SCALARS[self.random.usize(..8)];
                 (format!("({}){left}", ty.name), ty.bits)
@@ -264,7 +283,9 @@ impl Generator {
         let (ty, order) = (self.pick(&self.pointees.clone()), self.pick(&["<", "<=", ">", ">=", "==", "!="]));
         match self.random.u32(..10) {
             0 => self.pick(&["(k > 2)", "(k & 1)", "(s->count != 8)"]).to_owned(),
-            1 if depth > 0 => format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||", "&"]), self.condition(0)),
+            1 if depth > 0 => {
+                format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||", "&"]), self.condition(0))
+            }
             _ => format!("({} {order} {})", self.value(ty, depth), self.value(ty, 0)),
         }
     }

@@ -42,7 +42,8 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let mut passed = true;
     for level in &arguments.suite.levels {
         let flags = arguments.suite.flags_at(level);
-        let results = arguments.suite.map(&seeds, |&seed| Ok((seed.to_string(), failure(&compiler, &flags, &folder, seed)?)))?;
+        let results =
+            arguments.suite.map(&seeds, |&seed| Ok((seed.to_string(), failure(&compiler, &flags, &folder, seed)?)))?;
         passed &= suite::report(level, &results) == 100.0;
     }
     Ok(passed)
