@@ -19,6 +19,8 @@ mod region;
 mod rewrite;
 mod slots;
 mod split;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod wrap;
 

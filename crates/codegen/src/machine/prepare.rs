@@ -13,7 +13,7 @@ const HOISTED_SHARE: f32 = 0.25;
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
-    /// By instructions that do not also write it.
+    /// An update counts only once it is known to stay.
     reads: u32,
     writes: u32,
     is_operand: bool,
@@ -44,7 +44,9 @@ impl Preparation {
             for operand in function.operands(inst) {
                 let Some(variable) = operand.place.variable() else { continue };
                 let counts = &mut self.counts[variable];
-                *(if operand.role.writes() { &mut counts.writes } else { &mut counts.reads }) += 1;
+                counts.writes += u32::from(operand.role.writes());
+                counts.reads +=
+                    u32::from(!operand.role.writes() || operand.role.reads() && inst.traits.contains(Traits::EFFECT));
                 counts.is_operand |= !inst.is_copy();
             }
         }
@@ -117,6 +119,8 @@ impl Preparation {
                 written.filter_map(|operand| operand.place.variable()).any(|each| self.counts[each].reads != 0);
             if is_read || writes & live != 0 || inst.traits.contains(Traits::EFFECT) {
                 live = live & !writes | reads;
+                let updated = operands.iter().filter(|operand| operand.role.reads() && operand.role.writes());
+                updated.filter_map(|operand| operand.place.variable()).for_each(|each| self.counts[each].reads += 1);
                 kept -= 1;
                 insts[kept] = inst;
             } else {
