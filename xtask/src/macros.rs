@@ -34,7 +34,7 @@ const PLAIN: [&str; 20] = [
     "\"/*\\\"\"",
     "'\"'",
     "L'\\\\'",
-    "__LINE__",
+    "__COUNTER__",
     "a_name_that_is_longer_than_thirty_two_bytes",
 ];
 const NUMBERS: [&str; 10] =
@@ -130,7 +130,7 @@ impl Generator {
                 )
             }
             3 => format!("XS({}) ;\n", self.tokens(&[], 2)),
-            _ => format!("; {} ;\n", self.tokens(&[], 2)),
+            _ => format!("; {} ; __LINE__\n", self.tokens(&[], 2)),
         }
     }
 

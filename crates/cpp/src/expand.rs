@@ -193,7 +193,7 @@ impl Preprocessor {
         }
         self.work.truncate(floor);
         self.arguments.truncate(arguments);
-        (!valid).then(|| name.with_kind(Kind::Painted))
+        (!valid).then_some(name)
     }
 
     #[cold]
@@ -551,12 +551,15 @@ impl Preprocessor {
                 self.work.push(token.with_kind(Kind::Placemarker));
                 placemarkers = true;
             }
-            self.work[start] = self.work[start].with_space(token.has_space());
-            if std::mem::take(&mut pastes)
-                && let Some(pasted) = self.paste(self.work[start - 1], self.work[start], token.loc)
-            {
+            if !std::mem::take(&mut pastes) {
+                self.work[start] = self.work[start].with_space(token.has_space());
+            } else if let Some(pasted) = self.paste(self.work[start - 1], self.work[start], token.loc) {
                 self.work[start - 1] = pasted;
                 self.work.remove(start);
+            }
+            if token.kind == Kind::Parameter && self.arguments[argument].ends_in_space {
+                self.work.push(token.with_kind(Kind::Placemarker).with_space(true));
+                placemarkers = true;
             }
             if self.work.len() > 2 * MOST_TOKENS {
                 self.produced = self.work.len();
