@@ -10,6 +10,9 @@ use brisk_target::{CodeOptions, Features, Position};
 
 use crate::{Access, Cond, Emitter, Inst, Label, Mem, Op, Reg, Size};
 
+/// The bytes below the stack pointer that a signal leaves alone.
+pub const RED_ZONE: u64 = 128;
+
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub function: &'a Function,

@@ -9,6 +9,7 @@ use std::io::Write;
 use brisk_codegen::Error;
 use brisk_ir::{Asm, Type, Value};
 use brisk_symbols::SymbolId;
+use brisk_target::Features;
 use smallvec::SmallVec;
 
 use super::context::{Context, exact_size};
@@ -75,7 +76,8 @@ impl AsmStatement {
     pub fn emit(&self, context: &Context, emitter: &mut Emitter) -> Result<(), Error> {
         let asm = context.function.asm(&context.function[self.inst]);
         let first_label = emitter.new_labels(asm.asm.label_count as usize).0;
-        let mut text = Template { statement: self, asm, emitter, first_label, text: Vec::new() };
+        let (has_avx, is_intel) = (context.has(Features::AVX), context.options.intel_syntax);
+        let mut text = Template { statement: self, asm, emitter, first_label, has_avx, is_intel, text: Vec::new() };
         if asm.asm.basic {
             text.text.extend_from_slice(&asm.asm.template);
         } else {
@@ -87,7 +89,11 @@ impl AsmStatement {
         }
         if !text.trim_ascii().is_empty() {
             emitter.line(asm.loc);
-            emitter.assembly(&text);
+            emitter.assembly(&if is_intel {
+                [b".intel_syntax noprefix\n", &text[..], b"\n.att_syntax"].concat()
+            } else {
+                text
+            });
         }
         if let Some(&AsmOperand { place: Place::Register(outcome), .. }) = self.operands.get(asm.asm.operands.len()) {
             let end = emitter.new_label();
@@ -108,6 +114,8 @@ struct Template<'a> {
     asm: &'a Asm,
     emitter: &'a mut Emitter,
     first_label: u32,
+    has_avx: bool,
+    is_intel: bool,
     text: Vec<u8>,
 }
 
@@ -131,6 +139,10 @@ impl Template<'_> {
                         self.write(number);
                         rest = tail;
                     }
+                    [b'v', tail @ ..] => {
+                        self.text.extend(self.has_avx.then_some(b'v'));
+                        rest = tail;
+                    }
                     [escaped @ (b'%' | b'{' | b'|' | b'}' | b'*' | b';'), tail @ ..] => {
                         self.text.push(*escaped);
                         rest = tail;
@@ -139,7 +151,7 @@ impl Template<'_> {
                 },
                 _ => self.text.push(*byte),
             }
-            if alternative.is_some_and(|number| number != 0) {
+            if alternative.is_some_and(|number| number != u32::from(self.is_intel)) {
                 self.text.truncate(kept);
             }
         }
@@ -172,6 +184,14 @@ impl Template<'_> {
     }
 
     fn operand(&mut self, modifier: u8, place: Place, ty: Type) -> Result<(), String> {
+        if modifier == b'd' {
+            // The AVX form of an instruction names its destination again as the first source.
+            if self.has_avx && matches!(place, Place::Register(_)) {
+                self.operand(0, place, ty)?;
+                self.write(", ");
+            }
+            return self.operand(0, place, ty);
+        }
         let natural = match ty.size() {
             _ if ty.is_int() => exact_size(ty),
             32 => Size::Ymm,
@@ -191,10 +211,11 @@ impl Template<'_> {
             _ => return Err(format!("invalid operand code '{}'", modifier as char)),
         };
         let bare = matches!(modifier, b'c' | b'p' | b'P' | b'X' | b'a' | b'l');
-        if modifier == b'A' {
+        if modifier == b'A' && !self.is_intel {
             self.text.push(b'*');
         }
         let operand = match (modifier, place) {
+            (b'z', _) if self.is_intel => return Ok(()),
             (b'z', _) if ty.is_int() => return self.finish(["b", "w", "l", "q"][natural as usize]),
             (b'z', _) => return Err("invalid operand size for operand code 'z'".into()),
             (b'n', Place::Immediate(value)) => return self.finish(value.wrapping_neg()),
@@ -202,7 +223,16 @@ impl Template<'_> {
             (_, Place::Immediate(value)) => Operand::Imm(value),
             (b'a', Place::Address(symbol, addend)) => Mem::symbol(symbol, Access::Direct, addend as i32).into(),
             (_, Place::Address(symbol, addend)) => {
-                self.text.extend((!bare).then_some(b'$'));
+                self.text.extend(
+                    if bare {
+                        ""
+                    } else if self.is_intel {
+                        "OFFSET "
+                    } else {
+                        "$"
+                    }
+                    .bytes(),
+                );
                 self.emitter.write_anchor(&mut self.text, Anchor::Symbol(symbol, Access::Direct), addend);
                 return Ok(());
             }
@@ -218,14 +248,50 @@ impl Template<'_> {
             }
             (_, Place::Flags) => return Err("invalid use of asm flag output".into()),
         };
-        let start = self.text.len();
-        let size =
-            if matches!(operand, Operand::Reg(register) if register.is_vector()) { size.max(Size::Xmm) } else { size };
-        self.emitter.write_operand(&mut self.text, operand, size);
-        if modifier == b'V' && self.text.get(start) == Some(&b'%') {
-            self.text.remove(start);
+        match operand {
+            Operand::Reg(register) if register.is_vector() => self.register(register, size.max(Size::Xmm), modifier),
+            Operand::Reg(register) => self.register(register, size, modifier),
+            Operand::Imm(value) if self.is_intel => self.write(value),
+            Operand::Mem(address) if self.is_intel => {
+                let has_size = !bare && modifier != b'H' && (ty != Type::Void || modifier != 0);
+                let bytes = if modifier == 0 && ty == Type::F80 {
+                    10
+                } else if modifier == 0 {
+                    ty.size()
+                } else {
+                    size.bytes()
+                };
+                self.intel_address(address, has_size.then_some(bytes));
+            }
+            _ => self.emitter.write_operand(&mut self.text, operand, Size::Qword),
         }
         Ok(())
+    }
+
+    fn register(&mut self, register: Reg, size: Size, modifier: u8) {
+        let start = self.text.len();
+        self.emitter.write_operand(&mut self.text, register.into(), size);
+        if modifier == b'V' || self.is_intel {
+            self.text.remove(start);
+        }
+    }
+
+    fn intel_address(&mut self, address: Mem, bytes: Option<u32>) {
+        let names =
+            [(1, "BYTE"), (2, "WORD"), (4, "DWORD"), (8, "QWORD"), (10, "TBYTE"), (16, "XMMWORD"), (32, "YMMWORD")];
+        if let Some((_, name)) = names.iter().find(|row| Some(row.0) == bytes) {
+            self.write(format_args!("{name} PTR "));
+        }
+        self.text.push(b'[');
+        for (register, scale) in [(address.base, None), (address.index, Some(1 << address.scale_log2))] {
+            if register != Reg::NONE {
+                self.register(register, Size::Qword, 0);
+                scale.into_iter().for_each(|scale| self.write(format_args!("*{scale}")));
+                self.text.push(b'+');
+            }
+        }
+        self.emitter.write_anchor(&mut self.text, address.anchor, address.displacement.into());
+        self.text.push(b']');
     }
 
     fn finish(&mut self, item: impl std::fmt::Display) -> Result<(), String> {

@@ -13,15 +13,12 @@ use brisk_ir::{BlockId, Edge, Op as IrOp, Operand as IrOperand, OperandKind, Slo
 use brisk_object::Cfi;
 use brisk_target::Target;
 
-use super::context::Context;
+use super::context::{Context, RED_ZONE};
 use super::inline_asm::AsmStatement;
 use super::sink::{
     Branch, CALLEE_SAVED, CALLER_SAVED, INTEGER_ARGUMENTS, Output, Sink, Transfer, VECTOR_REGISTERS, mask,
 };
 use crate::{Cond, Emitter, Inst, Label, Mem, Op, Reg, Size, select};
-
-/// The bytes below the stack pointer that a signal leaves alone.
-const RED_ZONE: u64 = 128;
 
 pub(super) fn compile(
     context: &Context,

@@ -134,7 +134,7 @@ pub trait Sink {
     fn exit(&mut self, exit: Transfer);
     fn jump(&mut self);
     fn branch(&mut self, branch: Branch);
-    /// Follows the block's `JumpTable`. Both registers are temporaries.
+    /// Follows the block's `JumpTable`. `spare` is a temporary.
     fn jump_table(&mut self, index: Reg, spare: Reg);
     /// The instruction is a `Jmp` to an address in a register or in memory.
     fn indirect_jump(&mut self, jump: Inst);

@@ -93,7 +93,9 @@ impl<S: Sink> Selector<'_, S> {
                 lanes = self.combine(Op::Por, ty, up, down);
             }
             if lane <= 2 {
-                lanes = [Op::Pshuflw, Op::Pshufhw].into_iter().fold(lanes, |lanes, op| self.shuffled(op, ty, lanes, REVERSED));
+                lanes = [Op::Pshuflw, Op::Pshufhw]
+                    .into_iter()
+                    .fold(lanes, |lanes, op| self.shuffled(op, ty, lanes, REVERSED));
             }
             lanes = self.shuffled(Op::Pshufd, ty, lanes, if lane == 4 { REVERSED } else { PAIRS_SWAPPED });
         }

@@ -138,7 +138,7 @@ impl<S: Sink> Selector<'_, S> {
             Trap => self.emit(Inst::new(Op::Ud2, Size::Dword)),
             Unreachable => self.sink.unreachable(),
             JumpTable => {
-                let index = self.copied(inst.a, Type::I64);
+                let index = self.register(inst.a, Type::I64);
                 let spare = self.sink.temporary(Type::I64);
                 self.sink.jump_table(index, spare);
             }
