@@ -1,0 +1,2 @@
+// Steps through functions with every kind of frame, and unwinds at each instruction.
+#include "support/unwinding.h"

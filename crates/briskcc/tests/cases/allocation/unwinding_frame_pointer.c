@@ -1,0 +1,2 @@
+// flags: -fno-omit-frame-pointer -fstack-clash-protection
+#include "support/unwinding.h"
