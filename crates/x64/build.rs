@@ -372,10 +372,11 @@ impl Table {
         writeln!(out, "static MNEMONICS: [Mnemonic; {count}] = [")?;
         for (number, Mnemonic { name, att, intel, rows: own }) in self.mnemonics.iter().enumerate() {
             let (vex, att_span) = (number_of(&format!("v{name}")).unwrap_or(0), span(att));
-            writeln!(out, "Mnemonic({}, {}, {vex}, {}, {}),", rows.len(), own.len(), att_span.0, att_span.1)?;
+            let intel_span = if att == intel { att_span } else { span(intel) };
+            writeln!(out, "Mnemonic({}, {}, {vex}, {att_span:?}, {intel_span:?}),", rows.len(), own.len())?;
             rows.extend(own);
             spellings.push((att, number, att_span, if att == intel { 3 } else { 1 }));
-            spellings.extend((att != intel).then(|| (intel, number, span(intel), 2)));
+            spellings.extend((att != intel).then_some((intel, number, intel_span, 2)));
         }
         spellings.extend(self.aliases.iter().map(|(name, of)| (name, number_of(of).expect(of), span(name), 3)));
         spellings.sort();

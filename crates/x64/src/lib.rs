@@ -13,6 +13,7 @@ mod inst;
 mod operand;
 mod optimizing;
 mod print;
+mod print_intel;
 mod select;
 mod table;
 

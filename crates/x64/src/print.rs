@@ -1,11 +1,25 @@
 //! Instructions as AT&T text, which GNU as and the built-in assembler turn into the encoder's own bytes.
 
 use brisk_object::put;
+use smallvec::SmallVec;
 
 use crate::table::{Class, Flags, Place, Row, Spec, Width};
 use crate::{Access, Anchor, Inst, Mem, Op, Operand, Prefixes, Reg, Segment, Size};
 
 pub(crate) const LEGACY_NAMES: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
+/// Intel's words for the size of what is in memory.
+pub(crate) const SIZE_NAMES: [(&str, u8); 10] = [
+    ("BYTE", 1),
+    ("WORD", 2),
+    ("DWORD", 4),
+    ("QWORD", 8),
+    ("MMWORD", 8),
+    ("TBYTE", 10),
+    ("XMMWORD", 16),
+    ("OWORD", 16),
+    ("YMMWORD", 32),
+    ("ZMMWORD", 64),
+];
 pub(crate) const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
 
 /// Prints for one function, whose number keeps its labels apart from those of the others.
@@ -112,53 +126,52 @@ impl Printer {
     /// Writes the instruction without indentation or a line end.
     pub fn write_inst(self, text: &mut Vec<u8>, inst: &Inst) {
         let row = inst.row();
-        write_mnemonic(text, row, inst);
-        let (mut separator, mut position) = ("\t", inst.shape.count());
-        for spec in row.written().rev() {
-            text.extend_from_slice(separator.as_bytes());
-            separator = ", ";
-            let operand = match spec.place {
-                Place::Hidden(number) => Some(Operand::Reg(Reg(number.into()))),
-                _ => {
-                    position -= 1;
-                    inst.operand(position)
-                }
-            };
-            if row.has(Flags::STAR) {
-                text.push(b'*');
-            }
+        write_prefixes_and_name(text, row, inst, inst.op.name());
+        // A length needs no suffix where the other register is of half of it, and so tells it.
+        let hides_length = || inst.size != Size::Zmm || row.written().any(|spec| spec.class == Class::Mask);
+        let needs_length = row.has(Flags::SUFFIX_LENGTH) && inst.shape.memory_position().is_some() && hides_length();
+        if needs_length || row.is_sized() && !row.has(Flags::BARE) {
+            text.push(b"bwlqxyz"[inst.size as usize]);
+        }
+        for (at, (spec, operand)) in inst.written_operands(row).into_iter().rev().enumerate() {
+            text.extend_from_slice(if at == 0 { b"\t" } else { b", " });
+            text.extend(row.has(Flags::STAR).then_some(b'*'));
             match operand {
-                Some(Operand::Imm(addend)) if spec.place == Place::Target => {
-                    self.write_anchor(text, inst.anchor(), addend)
-                }
-                Some(Operand::Imm(value)) if matches!(spec.width, Width::SignedByte | Width::UpToDword) => {
-                    put!(text, "${}", inst.size.sign_extend(value));
-                }
-                Some(operand) => self.write_operand(text, operand, row.register_size(spec, inst.size)),
-                None => {}
+                Operand::Imm(addend) if spec.place == Place::Target => self.write_anchor(text, inst.anchor(), addend),
+                _ => self.write_operand(text, operand, row.register_size(spec, inst.size)),
             }
         }
     }
 }
 
-fn write_mnemonic(text: &mut Vec<u8>, row: &Row, inst: &Inst) {
+impl Inst {
+    /// Its operands as assembly has them, in Intel's order.
+    pub(crate) fn written_operands(&self, row: &Row) -> SmallVec<[(&'static Spec, Operand); 4]> {
+        let mut own = (0..4).filter_map(|position| self.operand(position));
+        let written = |spec: &'static Spec| match (spec.place, spec.width) {
+            (Place::Hidden(number), _) => Some((spec, Operand::Reg(Reg(number.into())))),
+            (Place::Immediate, Width::SignedByte | Width::UpToDword) => {
+                own.next().map(|_| (spec, self.size.sign_extend(self.immediate).into()))
+            }
+            _ => own.next().map(|operand| (spec, operand)),
+        };
+        row.written().filter_map(written).collect()
+    }
+}
+
+pub(crate) fn write_prefixes_and_name(text: &mut Vec<u8>, row: &Row, inst: &Inst, name: &str) {
     for (prefix, name) in [(Prefixes::LOCK, "lock "), (Prefixes::REPEAT, "rep "), (Prefixes::NO_TRACK, "notrack ")] {
         if inst.prefixes.contains(prefix) {
             text.extend_from_slice(name.as_bytes());
         }
     }
-    match (inst.op, inst.size) {
-        (Op::Movd, Size::Qword) => put!(text, "movq"),
-        (Op::Vmovd, Size::Qword) => put!(text, "vmovq"),
-        (op, _) if row.has(Flags::CONDITION) => put!(text, "{}{}", op.name().trim_end_matches('c'), inst.cond().name()),
-        (op, _) => text.extend_from_slice(op.name().as_bytes()),
-    }
-    // A length needs no suffix where the other register is of half of it, and so tells it.
-    let hides_length = inst.size != Size::Zmm || row.written().any(|spec| spec.class == Class::Mask);
-    let needs_length = row.has(Flags::SUFFIX_LENGTH) && inst.shape.memory_position().is_some() && hides_length;
-    if needs_length || row.is_sized() && !row.has(Flags::BARE) {
-        text.push(b"bwlqxyz"[inst.size as usize]);
-    }
+    let (name, rest) = match (inst.op, inst.size) {
+        (Op::Movd | Op::Vmovd, Size::Qword) => (name.trim_end_matches('d'), "q"),
+        _ if row.has(Flags::CONDITION) => (name.trim_end_matches('c'), inst.cond().name()),
+        _ => (name, ""),
+    };
+    text.extend_from_slice(name.as_bytes());
+    text.extend_from_slice(rest.as_bytes());
 }
 
 /// For dumps. A symbol appears as its number.

@@ -56,6 +56,7 @@ struct FileAssembly {
 struct Settings {
     format: Format,
     is_position_independent: bool,
+    intel_syntax: bool,
     unwind_tables: bool,
     function_sections: bool,
     data_sections: bool,
@@ -87,6 +88,7 @@ impl Writer {
         let settings = Settings {
             format,
             is_position_independent: options.position != Position::Fixed,
+            intel_syntax: options.intel_syntax,
             unwind_tables: options.unwind_tables,
             function_sections: options.function_sections,
             data_sections: options.data_sections,

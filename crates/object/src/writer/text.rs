@@ -135,7 +135,21 @@ impl<'a> Text<'a> {
                     self.enter(&Section::named(b".text"));
                 }
                 self.origins.push((self.out.len(), next.loc));
-                self.raw(&[b"#APP\n\t", &writer.text[next.text.clone()], b"\n#NO_APP\n"].concat());
+                let [before, after] = if writer.settings.intel_syntax {
+                    [".intel_syntax noprefix\n\t", "\n\t.att_syntax"]
+                } else {
+                    [""; 2]
+                };
+                self.raw(
+                    &[
+                        b"#APP\n\t",
+                        before.as_bytes(),
+                        &writer.text[next.text.clone()],
+                        after.as_bytes(),
+                        b"\n#NO_APP\n",
+                    ]
+                    .concat(),
+                );
                 self.section.clear();
             }
             let function = writer.functions.get(place);

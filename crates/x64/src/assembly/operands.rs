@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::lower_case;
 use crate::encode::decoration;
-use crate::print::{LEGACY_NAMES, SEGMENT_NAMES};
+use crate::print::{LEGACY_NAMES, SEGMENT_NAMES, SIZE_NAMES};
 use crate::table::Class;
 use crate::{Reg, Size};
 
@@ -230,18 +230,6 @@ impl Parser<'_, '_, '_> {
     }
 
     fn intel_operand(&mut self, statement: &mut Statement) -> Result<Written> {
-        const SIZES: [(&str, u8); 10] = [
-            ("byte", 1),
-            ("word", 2),
-            ("dword", 4),
-            ("qword", 8),
-            ("mmword", 8),
-            ("tbyte", 10),
-            ("oword", 16),
-            ("xmmword", 16),
-            ("ymmword", 32),
-            ("zmmword", 64),
-        ];
         let mut address = Address::new();
         if self.cursor.eat_word("offset") {
             _ = self.cursor.eat_word("flat") && self.cursor.eat(b':');
@@ -251,7 +239,7 @@ impl Parser<'_, '_, '_> {
         // gcc puts the whole operand of an indirect branch in brackets.
         let mut ahead = *self.cursor;
         let is_wrapped = ahead.eat(b'[');
-        let size = SIZES.iter().find(|(name, _)| ahead.eat_word(name));
+        let size = SIZE_NAMES.iter().find(|(name, _)| ahead.eat_word(name));
         let is_broadcast = size.is_some() && ahead.eat_word("bcst");
         if let Some(&(_, bytes)) = size.filter(|_| is_broadcast || ahead.eat_word("ptr")) {
             (*self.cursor, address.bytes, address.is_bare) = (ahead, Some(bytes), false);

@@ -4,6 +4,7 @@
 //! forward is long and patched at the end. Otherwise everything is recorded first, which lets it
 //! shorten branches, align labels and print a listing.
 
+mod inline;
 mod quick;
 mod recorded;
 
@@ -59,6 +60,8 @@ pub struct Emitter {
     prologue: Option<Prologue>,
     printer: Printer,
     wants_listing: bool,
+    is_intel: bool,
+    statements: inline::Statements,
     is_recording: bool,
     recording: recorded::Recording,
     numbers_given: u64,

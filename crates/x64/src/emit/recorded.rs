@@ -8,6 +8,7 @@ use brisk_base::Loc;
 use brisk_object::{Cfi, ExtraTarget, put, write_padding};
 use brisk_symbols::SymbolId;
 
+use super::inline::{Meaning, write_statement};
 use super::quick::{long_length, long_opcode, short_opcode};
 use super::{AMONG_CONSTANTS, Emitter, UNBOUND};
 use crate::{Anchor, Cond, Inst, Label};
@@ -21,7 +22,11 @@ pub(super) enum Event {
     Cfi(Cfi),
     Line(Loc),
     /// Inline assembly, by its start and end in the recording's text.
-    Text(usize, usize),
+    Text {
+        start: usize,
+        end: usize,
+        meaning: Option<Meaning>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +47,7 @@ struct Gap {
 #[derive(Default)]
 pub(super) struct Recording {
     pub events: Vec<Event>,
-    text: Vec<u8>,
+    pub text: Vec<u8>,
     gaps: Vec<Gap>,
     /// For each label, how many gaps come before it.
     gaps_before: Vec<u32>,
@@ -64,22 +69,13 @@ impl Emitter {
         self.recording.events.push(event);
     }
 
-    /// Adds inline assembly whose operands have been substituted.
-    pub fn assembly(&mut self, text: &[u8]) {
-        assert!(self.is_recording, "a function with inline assembly needs the relaxed layout");
-        if !text.trim_ascii().is_empty() {
-            let start = self.recording.text.len();
-            self.recording.text.extend_from_slice(text);
-            self.record(Event::Text(start, start + text.len()));
-        }
-    }
-
     pub(super) fn replay(&mut self) {
         let mut events = std::mem::take(&mut self.recording.events);
         if let Some(prologue) = self.prologue.take() {
             events.rotate_left(prologue.events);
         }
-        if self.wants_listing || !self.recording.text.is_empty() {
+        let needs_assembler = |event: &Event| matches!(event, Event::Text { meaning: None, .. });
+        if self.wants_listing || !self.recording.text.is_empty() && events.iter().any(needs_assembler) {
             self.write_listing(&events);
             self.set_recording(false);
         } else {
@@ -98,11 +94,12 @@ impl Emitter {
             printer.write_anchor(text, Anchor::Label(label), 0);
             text.extend_from_slice(after.as_bytes());
         };
+        text.extend_from_slice(if self.is_intel { b"\t.intel_syntax noprefix\n" } else { b"" });
         for event in events {
             match *event {
                 Event::Inst(inst) => {
                     text.push(b'\t');
-                    printer.write_inst(text, &inst);
+                    if self.is_intel { printer.write_intel_inst(text, &inst) } else { printer.write_inst(text, &inst) }
                 }
                 Event::Bind(label) => write_label(text, label, ":"),
                 Event::Align(log2, max_skip) => put!(text, "\t.p2align {log2},,{}", max_skip.clamp(1, 1 << log2)),
@@ -118,14 +115,13 @@ impl Emitter {
                     ExtraTarget::Mark { function, index }.write_label(text);
                     text.push(b':');
                 }
-                Event::Text(start, end) => {
-                    text.extend_from_slice(b"#APP\n\t");
-                    text.extend_from_slice(&self.recording.text[start..end]);
-                    text.extend_from_slice(b"\n#NO_APP");
+                Event::Text { start, end, .. } => {
+                    write_statement(text, &self.recording.text[start..end], self.is_intel)
                 }
             }
             text.push(b'\n');
         }
+        text.extend_from_slice(if self.is_intel { b"\t.att_syntax\n" } else { b"" });
         if self.constants.is_empty() {
             // Even a function without instructions has a listing.
             return text.extend_from_slice(if events.is_empty() { b"\n" } else { b"" });
@@ -166,7 +162,16 @@ impl Emitter {
                 Event::Symbol(symbol) => self.define_symbol(symbol),
                 Event::Cfi(change) => self.cfi(change),
                 Event::Line(loc) => self.line(loc),
-                Event::Text(..) => {}
+                Event::Text { meaning: Some(Meaning::Bytes(start, end)), .. } => {
+                    let bytes = std::mem::take(&mut self.statements.bytes);
+                    self.append(&bytes[start as usize..end as usize]);
+                    self.statements.bytes = bytes;
+                }
+                Event::Text { meaning: Some(Meaning::Alignment(log2)), .. } => {
+                    self.align_function(log2);
+                    self.leave_gap(Filler::Padding(log2, u32::MAX));
+                }
+                Event::Text { meaning: None, .. } => {}
             }
         }
     }

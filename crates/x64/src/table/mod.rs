@@ -8,8 +8,8 @@ pub(crate) use row::{Class, Flags, Place, Row, Spec, Template, Width};
 
 use crate::{Inst, Reg, Shape, Size};
 
-/// Its first row, how many rows it has, its VEX twin or zero, and the start and length of its AT&T name.
-struct Mnemonic(u16, u8, u16, u16, u8);
+/// Its first row, how many rows it has, its VEX twin or zero, and the start and length of its AT&T and Intel names.
+struct Mnemonic(u16, u8, u16, (u16, u8), (u16, u8));
 
 /// A mnemonic, the start and length of one of its names, and 1 for AT&T plus 2 for Intel. Sorted by name.
 struct Spelling(u16, u16, u8, u8);
@@ -53,7 +53,12 @@ fn text(start: u16, length: u8) -> &'static str {
 impl Op {
     /// Its name in AT&T syntax, without a suffix for the size.
     pub fn name(self) -> &'static str {
-        let Mnemonic(.., start, length) = MNEMONICS[self as usize];
+        let (start, length) = MNEMONICS[self as usize].3;
+        text(start, length)
+    }
+
+    pub fn intel_name(self) -> &'static str {
+        let (start, length) = MNEMONICS[self as usize].4;
         text(start, length)
     }
 

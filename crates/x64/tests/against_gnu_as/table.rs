@@ -129,6 +129,7 @@ fn decorated(line: &str) -> impl Iterator<Item = String> {
 pub fn check() -> Result<(), Failed> {
     let (mut emitter, mut fragment) = (Emitter::new(false), Fragment::default());
     let (mut lines, mut encoded, mut seen, mut covered) = (Vec::new(), Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut intel_lines, mut intel_encoded) = (Vec::new(), Vec::new());
     for inst in instructions() {
         let mut text = Vec::new();
         Printer::default().write_inst(&mut text, &inst);
@@ -149,6 +150,12 @@ pub fn check() -> Result<(), Failed> {
         if !is_wide_movd && seen.insert((line.clone(), fragment.code.bytes.clone())) {
             lines.push(line);
             encoded.push([&fragment.code.bytes[..], &[0xcc; SLOT]].concat()[..SLOT].to_vec());
+            if !is_evex_gather {
+                let mut text = Vec::new();
+                Printer::default().write_intel_inst(&mut text, &inst);
+                intel_lines.push(String::from_utf8(text)?);
+                intel_encoded.extend(encoded.last().cloned());
+            }
         }
     }
     let missing: Vec<_> =
@@ -169,6 +176,7 @@ pub fn check() -> Result<(), Failed> {
     let intel = intel
         .filter_map(|(_, text)| text.split('#').next())
         .filter(|text| !text.contains("int3") && !text.starts_with("xlat"));
-    assemble_both(".intel_syntax noprefix\n", &intel.map(String::from).collect::<Vec<_>>(), &[], &mut faults)?;
+    intel_lines.extend(intel.map(String::from));
+    assemble_both(".intel_syntax noprefix\n", &intel_lines, &intel_encoded, &mut faults)?;
     if faults.is_empty() { Ok(()) } else { Err(faults.into_values().collect::<String>().into()) }
 }
