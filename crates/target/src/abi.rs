@@ -94,7 +94,11 @@ impl Classifier {
         match classes {
             [X87, X87Upper] => return one(MachineType::F80),
             [Sse, rest @ ..] if !rest.is_empty() && rest.iter().all(|&class| class == SseUpper) => {
-                let has_register = self.size <= 16 || self.size == 32 && target.features.contains(Features::AVX);
+                let has_register = match self.size {
+                    32 => target.features.contains(Features::AVX),
+                    64 => target.features.contains(Features::AVX512F),
+                    size => size <= 16,
+                };
                 return if has_register { one(self.whole) } else { None };
             }
             _ if classes.len() > 2 => return None,

@@ -24,6 +24,19 @@ impl Legalizer<'_> {
                 let flipped = self.binary(Op::Xor, ty, shifted, sign);
                 self.binary(Op::Sub, ty, flipped, sign)
             }
+            (Op::Select, ..) => {
+                let mask_type = brisk_ir::mask_type(ty);
+                let [then, otherwise] = [b, inst.c].map(|arm| self.convert(Op::Bitcast, mask_type, ty, arm));
+                let changed = self.binary(Op::Xor, mask_type, then, otherwise);
+                let changed = self.binary(Op::And, mask_type, changed, a);
+                let chosen = self.binary(Op::Xor, mask_type, otherwise, changed);
+                self.convert(Op::Bitcast, ty, mask_type, chosen)
+            }
+            (Op::Splat, lane, _) => {
+                let slot = self.scratch(ty);
+                (0..ty.lanes()).for_each(|index| self.store(lane, slot, (index * lane.size()) as i32, a));
+                self.load(ty, slot, 0)
+            }
             _ => self.by_lanes(inst),
         }
     }

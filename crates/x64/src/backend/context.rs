@@ -43,7 +43,7 @@ pub fn exact_size(ty: Type) -> Size {
 /// The size of the register that holds a float or a vector.
 #[inline]
 pub fn vector_size(ty: Type) -> Size {
-    if ty.size() > 16 { Size::Ymm } else { Size::Xmm }
+    Size::of(ty.size().max(16))
 }
 
 /// The shortest move of an integer constant.
@@ -68,7 +68,7 @@ impl Context<'_> {
             return inst;
         }
         let mut vex = inst.to_vex();
-        vex.size = if inst.size == Size::Ymm { Size::Ymm } else { vex.size };
+        vex.size = if inst.size >= Size::Ymm { inst.size } else { vex.size };
         vex
     }
 
@@ -196,7 +196,7 @@ fn vector_move(ty: Type) -> Op {
     match ty {
         Type::F16 | Type::F32 => Op::Movss,
         Type::F64 => Op::Movsd,
-        _ if ty.lane().is_int() => Op::Movdqu,
+        _ if ty.lane().is_int() && ty.size() < 64 => Op::Movdqu,
         _ => Op::Movups,
     }
 }

@@ -3,6 +3,8 @@
 //! The selector chooses between register, memory and constant for each operand. When the sink has
 //! machine registers for them all, [`AsmStatement::emit`] substitutes them in the template, as gcc
 //! documents under "Extended Asm" and "x86 Operand Modifiers", and hands the text to the assembler.
+//! Two codes are ours, for the intrinsics: `%v` is `v` in a function with AVX, and a leading `%@` says
+//! that the template is in AT&T syntax whatever `-masm` says.
 
 use std::io::Write;
 
@@ -13,7 +15,7 @@ use brisk_target::Features;
 use smallvec::SmallVec;
 
 use super::context::{Context, exact_size};
-use crate::{Access, Anchor, Emitter, Inst, Mem, Op, Operand, Reg, Role, Size};
+use crate::{Access, Anchor, Emitter, Inst, Mem, Op, Operand, Printer, Reg, Role, Size};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Place {
@@ -76,8 +78,11 @@ impl AsmStatement {
     pub fn emit(&self, context: &Context, emitter: &mut Emitter) -> Result<(), Error> {
         let asm = context.function.asm(&context.function[self.inst]);
         let first_label = emitter.new_labels(asm.asm.label_count as usize).0;
-        let (has_avx, is_intel) = (context.has(Features::AVX), context.options.intel_syntax);
-        let mut text = Template { statement: self, asm, emitter, first_label, has_avx, is_intel, text: Vec::new() };
+        let (has_avx, is_intel) =
+            (context.has(Features::AVX), context.options.intel_syntax && !asm.asm.template.starts_with(b"%@"));
+        let printer = Printer { function: context.function.symbol.index() };
+        let mut text =
+            Template { statement: self, asm, emitter, first_label, printer, has_avx, is_intel, text: Vec::new() };
         if asm.asm.basic {
             text.text.extend_from_slice(&asm.asm.template);
         } else {
@@ -114,6 +119,7 @@ struct Template<'a> {
     asm: &'a Asm,
     emitter: &'a mut Emitter,
     first_label: u32,
+    printer: Printer,
     has_avx: bool,
     is_intel: bool,
     text: Vec<u8>,
@@ -139,6 +145,7 @@ impl Template<'_> {
                         self.write(number);
                         rest = tail;
                     }
+                    [b'@', tail @ ..] => rest = tail,
                     [b'v', tail @ ..] => {
                         self.text.extend(self.has_avx.then_some(b'v'));
                         rest = tail;
@@ -223,16 +230,9 @@ impl Template<'_> {
             (_, Place::Immediate(value)) => Operand::Imm(value),
             (b'a', Place::Address(symbol, addend)) => Mem::symbol(symbol, Access::Direct, addend as i32).into(),
             (_, Place::Address(symbol, addend)) => {
-                self.text.extend(
-                    if bare {
-                        ""
-                    } else if self.is_intel {
-                        "OFFSET "
-                    } else {
-                        "$"
-                    }
-                    .bytes(),
-                );
+                if !bare {
+                    self.write(if self.is_intel { "OFFSET " } else { "$" });
+                }
                 self.emitter.write_anchor(&mut self.text, Anchor::Symbol(symbol, Access::Direct), addend);
                 return Ok(());
             }
@@ -248,50 +248,23 @@ impl Template<'_> {
             }
             (_, Place::Flags) => return Err("invalid use of asm flag output".into()),
         };
-        match operand {
-            Operand::Reg(register) if register.is_vector() => self.register(register, size.max(Size::Xmm), modifier),
-            Operand::Reg(register) => self.register(register, size, modifier),
-            Operand::Imm(value) if self.is_intel => self.write(value),
-            Operand::Mem(address) if self.is_intel => {
-                let has_size = !bare && modifier != b'H' && (ty != Type::Void || modifier != 0);
-                let bytes = if modifier == 0 && ty == Type::F80 {
-                    10
-                } else if modifier == 0 {
-                    ty.size()
-                } else {
-                    size.bytes()
-                };
-                self.intel_address(address, has_size.then_some(bytes));
-            }
-            _ => self.emitter.write_operand(&mut self.text, operand, Size::Qword),
+        let is_vector = matches!(operand, Operand::Reg(register) if register.is_vector());
+        let (start, size) = (self.text.len(), if is_vector { size.max(Size::Xmm) } else { size });
+        if self.is_intel {
+            let bytes = match (modifier, ty) {
+                _ if bare || modifier == b'H' => 0,
+                (0, Type::F80) => 10,
+                (0, _) => ty.size(),
+                _ => size.bytes(),
+            };
+            self.printer.write_intel_operand(&mut self.text, operand, size, bytes);
+        } else {
+            self.emitter.write_operand(&mut self.text, operand, size);
         }
-        Ok(())
-    }
-
-    fn register(&mut self, register: Reg, size: Size, modifier: u8) {
-        let start = self.text.len();
-        self.emitter.write_operand(&mut self.text, register.into(), size);
-        if modifier == b'V' || self.is_intel {
+        if modifier == b'V' && self.text.get(start) == Some(&b'%') {
             self.text.remove(start);
         }
-    }
-
-    fn intel_address(&mut self, address: Mem, bytes: Option<u32>) {
-        let names =
-            [(1, "BYTE"), (2, "WORD"), (4, "DWORD"), (8, "QWORD"), (10, "TBYTE"), (16, "XMMWORD"), (32, "YMMWORD")];
-        if let Some((_, name)) = names.iter().find(|row| Some(row.0) == bytes) {
-            self.write(format_args!("{name} PTR "));
-        }
-        self.text.push(b'[');
-        for (register, scale) in [(address.base, None), (address.index, Some(1 << address.scale_log2))] {
-            if register != Reg::NONE {
-                self.register(register, Size::Qword, 0);
-                scale.into_iter().for_each(|scale| self.write(format_args!("*{scale}")));
-                self.text.push(b'+');
-            }
-        }
-        self.emitter.write_anchor(&mut self.text, address.anchor, address.displacement.into());
-        self.text.push(b']');
+        Ok(())
     }
 
     fn finish(&mut self, item: impl std::fmt::Display) -> Result<(), String> {

@@ -46,9 +46,11 @@ pub struct Backend {
 impl Backend {
     /// With `listing`, fragments hold assembly text.
     pub fn new(options: &CodeOptions, listing: bool) -> Self {
+        let mut emitter = Emitter::new(listing);
+        emitter.set_intel_syntax(options.intel_syntax);
         Self {
             options: options.clone(),
-            emitter: Emitter::new(listing),
+            emitter,
             uses: Uses::new(),
             allocator: QuickAllocator::default(),
             optimizer: Optimizer::default(),

@@ -189,7 +189,7 @@ impl<S: Sink> Selector<'_, S> {
     ) -> Result<Reg, &'static str> {
         let is_general = allowed(constraint).ok_or(IMPOSSIBLE)? & VECTOR_REGISTERS == 0;
         let fits = |ty: Type| {
-            if is_general { ty.size() <= 8 } else { !matches!(ty, Type::F80 | Type::I128) && ty.size() <= 32 }
+            if is_general { ty.size() <= 8 } else { !matches!(ty, Type::F80 | Type::I128) }
         };
         if !fits(ty) || input.is_some_and(|(_, ty)| !fits(ty)) {
             return Err(IMPOSSIBLE);

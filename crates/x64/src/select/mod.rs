@@ -226,8 +226,8 @@ impl<S: Sink> Selector<'_, S> {
         self.folded(operand).filter(|inst| inst.op == op)
     }
 
-    /// Thirty-two bytes that hold nothing from one IR instruction to the next.
+    /// Room for any value, that holds nothing from one IR instruction to the next.
     fn scratch(&mut self) -> Mem {
-        *self.scratch.get_or_insert_with(|| self.sink.scratch(32, 16))
+        *self.scratch.get_or_insert_with(|| self.sink.scratch(if self.uses_wide_vectors { 64 } else { 16 }, 16))
     }
 }

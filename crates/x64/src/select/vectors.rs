@@ -44,7 +44,9 @@ pub(crate) fn is_selectable(inst: &Ir, features: Features) -> bool {
     use IrOp::*;
     let ty = inst.ty;
     match inst.op {
-        Select | Splat | InsertLane | FAdd | FSub | FMul | FDiv | FNeg | FAbs | FSqrt => true,
+        InsertLane => true,
+        _ if ty.size() > 32 => false,
+        Select | Splat | FAdd | FSub | FMul | FDiv | FNeg | FAbs | FSqrt => true,
         SignedToFloat | FloatToSigned => ty.lane().size() == 4 && inst.source().lane().size() == 4,
         Compare if inst.source().lane().is_float() => true,
         _ if ty.size() > 16 && !features.contains(Features::AVX2) => false,
@@ -235,6 +237,11 @@ impl<S: Sink> Selector<'_, S> {
     pub(super) fn extract_lane(&mut self, value: Value, inst: &Ir) {
         let (ty, half) = (inst.ty, Type::I64x2);
         let mut offset = i64::from(inst.b.number()) * i64::from(ty.size());
+        if offset >= 32 {
+            let scratch = self.scratch();
+            self.store_operand(scratch, inst.a, inst.source());
+            return self.load_other(value, ty, scratch.offset(offset as i32));
+        }
         let mut lanes = self.register(inst.a, inst.source());
         if offset >= 16 {
             let upper = self.sink.temporary(half);
