@@ -27,6 +27,8 @@ impl Assembler<'_> {
         }
         match name {
             b".file" if cursor.peek() == Some(b'"') => self.object.source_name = cursor.string()?,
+            b".file" => self.numbered_file(cursor)?,
+            b".loc" => self.location(cursor)?,
             b".ident" => {
                 let (text, before) = (cursor.string()?, self.sections.choice);
                 self.section_directive(b".section", &mut Cursor::new(b".comment,\"MS\",@progbits,1"))?;

@@ -18,11 +18,13 @@ impl Assembler<'_> {
         }
         let mut order: Vec<_> = (0..self.sections.parts.len()).collect();
         order.sort_by_key(|&part| (self.sections.parts[part].section, self.sections.parts[part].subsection));
+        order.iter().for_each(|&part| self.name_section(part));
         self.size_gaps(&order)?;
         self.settle_symbols()?;
         order.into_iter().try_for_each(|part| self.join(part))?;
         std::mem::take(&mut self.fixups).into_iter().try_for_each(|fixup| self.resolve(fixup))?;
         self.write_frames()?;
+        self.write_lines();
         if !self.object.sections.iter().any(|section| section.name == b".note.GNU-stack") {
             let flags = elf::SectionFlags(if self.options.executable_stack { elf::SHF_EXECINSTR.0 } else { 0 });
             self.object.add_section(Section { flags, ..Section::named(b".note.GNU-stack") });

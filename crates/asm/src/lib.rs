@@ -12,6 +12,7 @@ mod expression;
 mod finish;
 mod frames;
 mod layout;
+mod lines;
 mod macros;
 mod reader;
 mod sections;
@@ -66,12 +67,13 @@ pub struct Assembler<'a> {
     sections: sections::Sections,
     fixups: Vec<Fixup>,
     frames: frames::Frames,
+    lines: lines::Lines,
 }
 
 pub fn assemble(text: &[u8], options: &Options, instructions: &mut dyn InstructionSet) -> Result<Object> {
-    let (object, macros, symbols, nodes, sections, fixups, frames) = Default::default();
+    let (object, macros, symbols, nodes, sections, fixups, frames, lines) = Default::default();
     let reader = reader::Reader::new(text);
-    let mut assembler = Assembler { options, object, reader, macros, symbols, nodes, sections, fixups, frames };
+    let mut assembler = Assembler { options, object, reader, macros, symbols, nodes, sections, fixups, frames, lines };
     match assembler.run(instructions) {
         Ok(()) => Ok(assembler.object),
         Err(error) => Err(assembler.reader.locate(error)),

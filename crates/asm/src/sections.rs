@@ -31,13 +31,15 @@ pub(crate) struct Position {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Choice(u32, u32);
 
+/// What tells sections apart: the name, the group and the number after `unique`.
+type Identity = (Vec<u8>, Option<u32>, Option<i64>);
+
 #[derive(Default)]
 pub(crate) struct Sections {
     pub parts: Vec<Part>,
     pub choice: Choice,
     stack: Vec<Choice>,
-    /// By name, group and the number after `unique`.
-    numbers: HashMap<(Vec<u8>, Option<u32>, Option<i64>), u32>,
+    numbers: HashMap<Identity, u32>,
     part_numbers: HashMap<(u32, i64), u32>,
 }
 

@@ -53,6 +53,17 @@ impl Assembler<'_> {
         self.new_symbol(b"", Definition::Label(self.sections.position()))
     }
 
+    /// A section's name stands for its start, unless it is also a symbol's.
+    pub(crate) fn name_section(&mut self, part: usize) {
+        let name = &self.object.sections[self.sections.parts[part].section as usize].name;
+        let Some(&symbol) = self.symbols.by_name.get(&name[..]).filter(|_| !self.is_defined(name)) else { return };
+        if self.entry(symbol).binding == Binding::Temporary {
+            self.symbols.definitions[symbol as usize] =
+                Definition::Label(Position { part: part as u32, gaps_before: 0, offset: 0 });
+            self.entry(symbol).name = (0, 0);
+        }
+    }
+
     pub(crate) fn is_defined(&self, name: &[u8]) -> bool {
         self.symbols
             .by_name

@@ -40,6 +40,13 @@ __brisk_inline long long _xgetbv(unsigned __number) {
     return (long long)((unsigned long long)__high << 32 | __low);
 }
 
+#define __brisk_state(text, area, parts) \
+    __brisk_do(text " (%0)" : : "r"(area), "a"((unsigned)parts), "d"((unsigned)(parts >> 32)) : "memory")
+__brisk_inline void _xsave(void *__area, long long __parts) { __brisk_state("xsave", __area, __parts); }
+__brisk_inline void _xsave64(void *__area, long long __parts) { __brisk_state("xsave64", __area, __parts); }
+#define _fxsave(area) __brisk_state("fxsave", (void *)(area), 0LL)
+#define _fxsave64(area) __brisk_state("fxsave64", (void *)(area), 0LL)
+
 #define _rdtsc() __rdtsc()
 #define _rdtscp(processor) __rdtscp(processor)
 #define __pause() __brisk_do("pause" : : : "memory")

@@ -59,6 +59,20 @@ __brisk_inline void _mm_setcsr(unsigned __bits) { __asm__ __volatile__("%vldmxcs
         (c) = _mm_movelh_ps(__high_ab, __high_cd), (d) = _mm_movehl_ps(__high_cd, __high_ab); \
     } while (0)
 
+#define _m_maskmovq _mm_maskmove_si64
+#define _m_pavgb _mm_avg_pu8
+#define _m_pavgw _mm_avg_pu16
+#define _m_pextrw _mm_extract_pi16
+#define _m_pinsrw _mm_insert_pi16
+#define _m_pmaxsw _mm_max_pi16
+#define _m_pmaxub _mm_max_pu8
+#define _m_pminsw _mm_min_pi16
+#define _m_pminub _mm_min_pu8
+#define _m_pmovmskb _mm_movemask_pi8
+#define _m_pmulhuw _mm_mulhi_pu16
+#define _m_psadbw _mm_sad_pu8
+#define _m_pshufw _mm_shuffle_pi16
+
 /* The table's definitions go here. */
 
 /* As in gcc, which programs rely on. */

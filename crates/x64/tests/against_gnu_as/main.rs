@@ -4,8 +4,10 @@
 //! both. A file whose first line is `# error: TEXT` must instead be refused with that message. The
 //! variable `ASSEMBLY_CASES` names another folder, for trying real programs.
 
+mod damage;
 mod summary;
 mod table;
+mod unit;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,9 +21,13 @@ fn main() {
     let trial = |path: PathBuf| {
         Trial::test(path.file_name().unwrap().to_string_lossy().into_owned(), move || check_file(&path))
     };
-    let mut trials: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|ending| ending == "s")).map(trial).collect();
+    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|ending| ending == "s")).collect();
+    paths.sort();
+    let texts: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
+    let mut trials: Vec<_> = paths.into_iter().map(trial).collect();
+    trials.push(Trial::test("damaged files", move || damage::check(&texts)));
     trials.push(Trial::test("every row of the table", table::check));
+    trials.push(Trial::test("a unit as an object and as text", unit::check));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

@@ -22,7 +22,7 @@ fn summarize(bytes: &[u8]) -> Result<BTreeSet<String>, Failed> {
         file.sections().filter(|section| section.kind() != object::SectionKind::Metadata && section.size() != 0)
     {
         let (name, header) = (section.name()?, section.elf_section_header());
-        if name == ".eh_frame" {
+        if [".eh_frame", ".debug_line", ".debug_line_str"].contains(&name) {
             continue;
         }
         let (kind, flags, entry) = (header.sh_type, header.sh_flags, header.sh_entsize);
@@ -51,6 +51,11 @@ fn summarize(bytes: &[u8]) -> Result<BTreeSet<String>, Failed> {
             lines.insert(format!("{name} = {home}+{} size {} {:?}", symbol.address(), symbol.size(), symbol.flags()));
         }
     }
+    // A row of the table of lines is a file, a line, an address, a view and whether it is a statement.
+    let rows = crate::run("readelf", &["--debug-dump=decodedline", "--wide"], bytes)?;
+    let rows = rows.lines().map(|row| row.rsplit('/').next().unwrap_or(row).split_whitespace().collect::<Vec<_>>());
+    lines
+        .extend(rows.filter(|row| row.get(2).is_some_and(|address| address.starts_with('0'))).map(|row| row.join(" ")));
     // GNU as moves a function's first rules into a CIE of their own, so only the meaning is the same.
     let (frames, mut function, mut columns) = (crate::run("readelf", &["--debug-dump=frames-interp"], bytes)?, "", "");
     for line in frames.lines() {
