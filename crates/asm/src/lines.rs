@@ -91,10 +91,9 @@ impl Assembler<'_> {
             let start = bytes.len();
             write_header(&mut bytes, &files, directory.as_deref());
             rows.sort_by_key(|row| self.sections.address(row.position));
-            for rows in rows.chunk_by(|a, b| self.sections.address(a.position).0 == self.sections.address(b.position).0)
-            {
-                self.write_sequence(&mut bytes, section, rows);
-            }
+            let home = |row: &Row| self.sections.address(row.position).0;
+            let sequences: Vec<_> = rows.chunk_by(|a, b| home(a) == home(b)).collect();
+            sequences.into_iter().for_each(|rows| self.write_sequence(&mut bytes, section, rows));
             let length = (bytes.len() - start - 4) as u32;
             bytes[start..][..4].copy_from_slice(&length.to_le_bytes());
         }
