@@ -75,7 +75,7 @@ impl Assembler<'_> {
                 _ => return Err(Error::unknown("unknown option")),
             }
         }
-        self.lines.rows.extend((line != 0).then_some(row));
+        self.lines.rows.push(row);
         Ok(())
     }
 
@@ -90,6 +90,7 @@ impl Assembler<'_> {
         if bytes.is_empty() || !rows.is_empty() {
             let start = bytes.len();
             write_header(&mut bytes, &files, directory.as_deref());
+            rows.retain(|row| row.line != 0);
             rows.sort_by_key(|row| self.sections.address(row.position));
             let home = |row: &Row| self.sections.address(row.position).0;
             let sequences: Vec<_> = rows.chunk_by(|a, b| home(a) == home(b)).collect();
