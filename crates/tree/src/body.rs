@@ -210,6 +210,19 @@ impl Body {
         list
     }
 
+    /// Shows each operand of an expression, in order. It does not look into statements.
+    #[inline]
+    pub fn for_each_operand(&self, expr: ExprId, mut see: impl FnMut(ExprId)) {
+        use ExprKind::*;
+        match self.exprs[expr].kind {
+            Constant(_) | WideConstant(_) | Local(_) | Global(_) | LabelAddress(_) | SizeOf(_) | Statements(_) => {}
+            Deref(only) | Member(only, _) | View(only, _) | AddressOf(only) | Convert(only) | Unary(_, only) | Not(only) => see(only),
+            Index(first, second) | Binary(_, first, second) | Compare(_, first, second) | Offset(_, first, second) | Distance(first, second) | AndThen(first, second) | OrElse(first, second) | Sequence(first, second) | Assign(first, second) | Update { place: first, value: second, .. } => [first, second].into_iter().for_each(see),
+            Conditional(first, rest) | Call(first, rest) => [first].iter().chain(&self[rest]).copied().for_each(see),
+            Intrinsic(_, list) => self[list].iter().copied().for_each(see),
+        }
+    }
+
     #[inline]
     pub fn stmt_list(&mut self, items: &[StmtId]) -> StmtList {
         let list = StmtList { start: self.stmt_lists.len() as u32, length: items.len() as u32 };

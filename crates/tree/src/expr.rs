@@ -204,3 +204,11 @@ pub enum Intrinsic {
     /// `(order)`: orders only what the compiler does.
     SignalFence,
 }
+
+impl Intrinsic {
+    /// Whether it only computes a value from its arguments.
+    pub fn is_pure(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Compose | Splat | ConvertLanes | Shuffle | Expect | IsConstant | ObjectSize | LeadingZeros | TrailingZeros | PopCount | ByteSwap | Abs | Sqrt | CopySign | SignBit | Unordered | QuietCompare(_) | VaArgPackLength)
+    }
+}

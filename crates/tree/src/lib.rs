@@ -6,20 +6,33 @@
 
 mod body;
 mod expr;
+mod print;
 mod types;
 
 pub use body::{AsmId, AsmStatement};
 pub use body::{Body, Case, Label, LabelId, Local, LocalId, Stmt, StmtId, StmtKind, StmtList, Switch, SwitchId};
 pub use brisk_base::int::{BinaryOp, Comparison};
 pub use expr::{AtomicOp, ConstantId, Expr, ExprId, ExprKind, ExprList, Intrinsic, PackedInt, UnaryOp};
+pub use print::print_body;
 pub use types::{
     ArrayLength, Enumeration, EnumerationId, Field, FieldId, FunctionType, Origin, Qualifiers, Record, RecordId, Type,
     TypeKind, Types,
 };
 
-use brisk_base::{IdVec, Names};
+use brisk_base::{HashMap, IdVec, Names};
 use brisk_symbols::{Symbol, SymbolId, SymbolTable};
-use brisk_target::Target;
+use brisk_target::{Features, Target};
+
+/// How one function is to be compiled, where that differs from the rest of its unit.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FunctionOptions {
+    pub features: Option<Features>,
+    /// Signed overflow wraps.
+    pub wrapping_overflow: bool,
+    /// An access of any type may reach an object of any other.
+    pub any_aliasing: bool,
+    pub no_stack_protector: bool,
+}
 
 /// Everything in a translation unit but its function bodies.
 pub struct Unit {
@@ -29,12 +42,13 @@ pub struct Unit {
     symbol_types: IdVec<SymbolId, Type>,
     /// The text of each file-scope `asm`, in source order.
     pub assembly: Vec<(brisk_base::Loc, Vec<u8>)>,
+    pub function_options: HashMap<SymbolId, FunctionOptions>,
 }
 
 impl Unit {
     pub fn new(target: Target, names: &mut Names) -> Self {
         let symbols = SymbolTable::new(names);
-        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new() }
+        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new(), function_options: HashMap::default() }
     }
 
     #[inline]

@@ -181,6 +181,8 @@ pub struct Enumeration {
     pub name: Option<Name>,
     pub loc: Loc,
     pub complete: bool,
+    /// The integer type that it is stored as.
+    pub underlying: Type,
     pub constants: Vec<(Name, i128)>,
 }
 
@@ -219,9 +221,10 @@ impl Default for Types {
 impl Types {
     pub fn new() -> Self {
         let mut types = Self {
-            entries: Vec::new(),
+            // Room that is never touched costs nothing, while growing copies to fresh pages.
+            entries: Vec::with_capacity(4096),
             other_pointers: HashMap::default(),
-            parameters: Vec::new(),
+            parameters: Vec::with_capacity(4096),
             records: IdVec::new(),
             fields: IdVec::new(),
             enumerations: IdVec::new(),
@@ -371,7 +374,7 @@ impl Types {
 
     /// An enumeration, which is a `U32` until [`Types::complete_enumeration`].
     pub fn enumeration(&mut self, name: Option<Name>, loc: Loc) -> (Type, EnumerationId) {
-        let id = self.enumerations.push(Enumeration { name, loc, ..Default::default() });
+        let id = self.enumerations.push(Enumeration { name, loc, underlying: Type::U32, ..Default::default() });
         let ty = self.copy(Type::U32, Origin::Enumeration(id));
         self.entries[ty.index()].canonical = ty;
         (ty, id)
@@ -379,6 +382,7 @@ impl Types {
 
     pub fn complete_enumeration(&mut self, ty: Type, id: EnumerationId, underlying: Type) {
         self.enumerations[id].complete = true;
+        self.enumerations[id].underlying = underlying;
         let Entry { kind, size, align, machine, .. } = *self.entry(underlying);
         if kind != self.kind(ty) {
             // Typedefs of it that came before its body change with it.
@@ -393,6 +397,7 @@ impl Types {
         self.entry(ty).kind
     }
 
+    #[inline]
     pub fn origin(&self, ty: Type) -> Origin {
         self.entry(ty).origin
     }
@@ -441,6 +446,7 @@ impl Types {
         self.entry(ty).may_alias
     }
 
+    #[inline]
     pub fn array_length(&self, ty: Type) -> ArrayLength {
         self.entry(ty).length
     }
@@ -471,6 +477,7 @@ impl Types {
         &self.parameters[function.first_parameter as usize..][..function.parameter_count.into()]
     }
 
+    #[inline]
     pub fn field_ids(&self, record: RecordId) -> impl DoubleEndedIterator<Item = FieldId> + ExactSizeIterator + use<> {
         let first = self.records[record].first_field as usize;
         (first..first + self.records[record].field_count as usize).map(FieldId::new)

@@ -1,0 +1,152 @@
+//! Builtins for hints, the stack, variadic arguments and the processor.
+
+use brisk_target::inline_asm::InlineAsm;
+
+use super::Call;
+use crate::prelude::*;
+
+/// The features of `__builtin_cpu_supports`, by their bit in libgcc's `__cpu_model` and, from the
+/// thirty-third on, in `__cpu_features2`.
+const PROCESSOR_FEATURES: &str = "cmov mmx popcnt sse sse2 sse3 ssse3 sse4.1 sse4.2 avx avx2 sse4a fma4 xop fma avx512f \
+    bmi bmi2 aes pclmul avx512vl avx512bw avx512dq avx512cd avx512er avx512pf avx512vbmi avx512ifma avx5124vnniw \
+    avx5124fmaps avx512vpopcntdq avx512vbmi2 gfni vpclmulqdq avx512vnni avx512bitalg avx512bf16 avx512vp2intersect \
+    3dnow 3dnowp adx abm cldemote clflushopt clwb clzero cmpxchg16b cmpxchg8b enqcmd f16c fsgsbase fxsave hle ibt \
+    lahf_lm lm lwp lzcnt movbe movdir64b movdiri mwaitx osxsave pconfig pku prefetchwt1 prfchw ptwrite rdpid rdrnd \
+    rdseed rtm serialize sgx sha shstk tbm tsxldtrk vaes waitpkg wbnoinvd xsave xsavec xsaveopt xsaves amx-tile \
+    amx-int8 amx-bf16 uintr hreset kl aeskle widekl avxvnni avx512fp16 x86-64 x86-64-v2 x86-64-v3 x86-64-v4";
+
+impl Parser {
+    pub(super) fn statement_builtin(&mut self, intrinsic: Intrinsic, call: Call<'_>) -> Operand {
+        self.intrinsic(Type::VOID, intrinsic, &[], call.loc)
+    }
+
+    pub(super) fn only_effects(&mut self, call: Call<'_>) -> Operand {
+        let nothing = self.nothing(call.loc);
+        self.after_arguments(call.arguments, nothing)
+    }
+
+    pub(super) fn expect_value(&mut self, call: Call<'_>) -> Operand {
+        let [value, expected] = [0, 1].map(|index| self.argument(call, index, Type::I64));
+        let chance = (call.arguments.len() > 2).then(|| self.argument(call, 2, Type::F64));
+        let is_likely = chance.is_none_or(|chance| self.known_bits(chance).is_some_and(|bits| f64::from_bits(bits as u64) >= 0.8));
+        if self.is_known(value.expr) || !self.is_known(expected.expr) || !is_likely {
+            return self.after_arguments(&[expected], value);
+        }
+        self.intrinsic(Type::I64, Intrinsic::Expect, &[value.expr, expected.expr], call.loc)
+    }
+
+    pub(super) fn assume_aligned(&mut self, call: Call<'_>) -> Operand {
+        let any = self.unit.types.pointer_to(Type::VOID.with(Qualifiers::CONST));
+        let pointer = self.argument(call, 0, any);
+        let result = self.node(Type::VOID_POINTER, ExprKind::Convert(pointer.expr), call.loc);
+        self.after_arguments(&call.arguments[1..], result)
+    }
+
+    pub(super) fn speculation_safe_value(&mut self, call: Call<'_>) -> Operand {
+        let (value, fence) = (self.value(call.arguments[0]), self.instruction("lfence", call.loc));
+        let result = self.after(Some(fence.expr), value);
+        self.after_arguments(&call.arguments[1..], result)
+    }
+
+    pub(super) fn prefetch(&mut self, call: Call<'_>) -> Operand {
+        let any = self.unit.types.pointer_to(Type::VOID.with(Qualifiers::CONST | Qualifiers::VOLATILE));
+        let address = self.argument(call, 0, any);
+        let [is_write, locality] = [(1, 0, 1), (2, 3, 3)].map(|(index, default, most)| {
+            let value = if index < call.arguments.len() { self.constant_argument(call, index, 0..=most) } else { default };
+            self.body.constant(INT, value)
+        });
+        self.intrinsic(Type::VOID, Intrinsic::Prefetch, &[address.expr, is_write, locality], call.loc)
+    }
+
+    pub(super) fn alloca(&mut self, size: Operand, align: u64) -> Operand {
+        let align = self.body.constant(SIZE, align.max(brisk_target::Target::STACK_ALIGN).into());
+        self.intrinsic(Type::VOID_POINTER, Intrinsic::Alloca, &[size.expr, align], size.loc)
+    }
+
+    pub(super) fn aligned_alloca(&mut self, call: Call<'_>) -> Operand {
+        let (size, bits) = (self.argument(call, 0, SIZE), self.constant_argument(call, 1, 8..=1 << 30) as u64);
+        if !bits.is_power_of_two() {
+            return self.wrong_argument(call, 1, "a power of two");
+        }
+        self.alloca(size, bits / 8)
+    }
+
+    pub(super) fn frame_builtin(&mut self, intrinsic: Intrinsic, call: Call<'_>) -> Operand {
+        let depth = self.constant_argument(call, 0, 0..=0xffff);
+        let depth = self.body.constant(INT, depth);
+        self.intrinsic(Type::VOID_POINTER, intrinsic, &[depth], call.loc)
+    }
+
+    /// An instruction with no operands, which no memory access is moved across.
+    pub(super) fn instruction(&mut self, mnemonic: &str, loc: Loc) -> Operand {
+        let asm = InlineAsm { template: mnemonic.into(), volatile: true, clobbers_memory: true, ..Default::default() };
+        let asm = self.body.asms.push(AsmStatement { asm, operands: Vec::new(), labels: Vec::new() });
+        let statement = self.body.stmt(loc, StmtKind::Asm(asm));
+        let list = self.body.stmt_list(&[statement]);
+        let block = self.body.stmt(loc, StmtKind::Block(list));
+        self.node(Type::VOID, ExprKind::Statements(block), loc)
+    }
+
+    pub(super) fn cpu_init(&mut self, call: Call<'_>) -> Operand {
+        let ty = self.unit.types.function(INT, &[], false, true);
+        let function = self.runtime_symbol(b"__cpu_indicator_init", ty, SymbolFlags::empty(), call.loc);
+        self.build_call(function, &[])
+    }
+
+    pub(super) fn cpu_supports(&mut self, call: Call<'_>) -> Operand {
+        let name = self.value(call.arguments[0]);
+        let name = self.evaluator(false).string(name.expr);
+        let Some(bit) = PROCESSOR_FEATURES.split_whitespace().position(|feature| Some(feature.as_bytes()) == name) else {
+            return self.wrong_argument(call, 0, "a string constant that names a processor feature");
+        };
+        let (table, word): (&[u8], _) = if bit < 32 { (b"__cpu_model", 3) } else { (b"__cpu_features2", bit / 32 - 1) };
+        let words = self.unit.types.array_of(Type::U32, ArrayLength::Unknown);
+        let table = self.runtime_symbol(table, words, SymbolFlags::empty(), call.loc);
+        let word = Operand::new(self.view(table.expr, word as u64 * 4, Type::U32), Type::U32, call.loc);
+        let masked = self.with_number(BinaryOp::And, word, 1 << (bit % 32));
+        self.compared_with(Comparison::NotEqual, masked, 0)
+    }
+
+    /// The pointer that a `va_list` decays to.
+    fn variadic_list(&mut self, operand: Operand, builtin: Name) -> Operand {
+        let value = self.value(operand);
+        if value.ty != ERROR && self.unit.types.pointee(value.ty).is_none_or(|ty| self.unit.types.canonical(ty) != VA_LIST_RECORD) {
+            return invalid!(self, operand.loc, "{} needs a 'va_list', not {}", builtin, operand.ty);
+        }
+        value
+    }
+
+    pub(super) fn va_start(&mut self, call: Call<'_>) -> Operand {
+        if self.scopes.at_file_scope() || !self.as_function(self.body.ty).is_some_and(|function| function.variadic) {
+            return invalid!(self, call.loc, "'va_start' used in a function with fixed arguments");
+        }
+        let list = self.variadic_list(call.arguments[0], call.name);
+        self.intrinsic(Type::VOID, Intrinsic::VaStart, &[list.expr], call.loc)
+    }
+
+    pub(super) fn va_copy(&mut self, call: Call<'_>) -> Operand {
+        let [to, from] = [0, 1].map(|index| {
+            let list = self.variadic_list(call.arguments[index], call.name);
+            self.body.expr(VA_LIST_RECORD, ExprKind::Deref(list.expr))
+        });
+        let copy = self.body.expr(VA_LIST_RECORD, ExprKind::Assign(to, from));
+        self.node(Type::VOID, ExprKind::Convert(copy), call.loc)
+    }
+
+    pub(super) fn va_arg(&mut self, name: Token) -> Operand {
+        let (operand, mark) = (self.assignment_expression(), self.expressions.lengths.len());
+        let list = self.variadic_list(operand, name.name());
+        self.expect(Kind::Comma);
+        let ty = self.type_name().unqualified();
+        if !self.is_complete(ty) || self.is_array(ty) {
+            return invalid!(self, name.loc, "'va_arg' needs a complete type that can be passed, not {}", ty);
+        }
+        let passed = self.argument_promoted(ty);
+        if self.kind(passed) != self.kind(ty) {
+            warning!(self, Always, name.loc, "{} is promoted to {} when passed through '...'", ty, passed);
+        }
+        let value = self.intrinsic(passed, Intrinsic::VaArg, &[list.expr], name.loc);
+        let value = self.converted(value, ty);
+        self.after_lengths(mark, value)
+    }
+}
