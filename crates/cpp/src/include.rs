@@ -214,7 +214,8 @@ impl Preprocessor {
     pub(crate) fn list_dependency(&mut self, header: usize, system: bool) {
         let header = &mut self.headers[header];
         let path = self.diagnostics.sources.file_name(header.name).as_os_str().as_bytes();
-        if !std::mem::replace(&mut header.listed, true) && !(path.starts_with(b"<") && path.ends_with(b">")) {
+        let built_in = path.starts_with(b"<") && path.ends_with(b">");
+        if !std::mem::replace(&mut header.listed, true) && !built_in {
             self.dependencies.push((path.to_vec(), system));
         }
     }
