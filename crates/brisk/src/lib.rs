@@ -1,1 +1,26 @@
 //! The briskcc compiler as a library.
+//!
+//! [`compile`] takes one source and gives back everything that came of it: the product, the rendered
+//! messages, the dumps. It never prints, never exits and writes no file.
+//!
+//! ```
+//! let text = b"int twice(int x) { return x + x; }";
+//! let source = brisk::Source { path: "twice.c".as_ref(), text: Some(text), language: brisk::Language::C };
+//! let compilation = brisk::compile(source, &brisk::Options::default());
+//! assert!(compilation.product.unwrap().into_bytes().starts_with(b"\x7fELF"));
+//! ```
+
+mod compilation;
+mod generator;
+mod languages;
+mod options;
+mod threads;
+
+pub use compilation::{Compilation, Dump, Failure, Product};
+pub use languages::{Language, Source, compile};
+pub use options::{Goal, Options};
+pub use threads::{Permit, Threads};
+pub use {
+    brisk_asm as asm, brisk_c as c, brisk_cpp as cpp, brisk_link as link, brisk_opt as opt, brisk_source as source,
+    brisk_target as target, jobserver,
+};

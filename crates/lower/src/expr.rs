@@ -135,7 +135,7 @@ impl Lowering<'_> {
             ExprKind::Assign(place, value) => self.assign(place, value, false),
             ExprKind::Update { op, place, value, .. } => self.update(op, place, value, None),
             ExprKind::Local(_) | ExprKind::Global(_) if !body[id].ty.has(Qualifiers::VOLATILE | Qualifiers::ATOMIC) => {
-                return;
+                Operand::UNDEFINED
             }
             ExprKind::Convert(inner) => ignore(self, inner),
             ExprKind::Sequence(first, second) => {

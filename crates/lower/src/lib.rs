@@ -117,8 +117,10 @@ impl Lowerer {
         function: &mut Function,
     ) -> Result<Lowered, Error> {
         function.reset(body.symbol);
-        function.features = unit.target.features;
+        let own = unit.function_options.get(&body.symbol);
+        function.features = own.and_then(|own| own.features).unwrap_or(unit.target.features);
         function.tracks_locations = options.debug_info;
+        let target = Target { features: function.features, ..unit.target };
         let mut state = std::mem::take(&mut self.buffers);
         state.locals.refill(slots::Storage::Unassigned, body.locals.len());
         state.labels.refill(flow::LabelState::default(), body.labels.len());
@@ -133,11 +135,11 @@ impl Lowerer {
             unit,
             types: &unit.types,
             symbols: &unit.symbols,
-            target: unit.target,
+            target,
             argument_order: self.argument_order,
             optimizing: options.optimizes(),
-            strict_aliasing: options.optimizes() && options.strict_aliasing,
-            wrapping_overflow: options.wrapping_overflow,
+            strict_aliasing: options.optimizes() && options.strict_aliasing && !own.is_some_and(|own| own.any_aliasing),
+            wrapping_overflow: options.wrapping_overflow || own.is_some_and(|own| own.wrapping_overflow),
             state,
             open: true,
             may_have_dead_blocks: false,

@@ -397,6 +397,10 @@ impl Types {
         self.entry(ty).kind
     }
 
+    pub fn all(&self) -> impl Iterator<Item = Type> + use<> {
+        (0..self.entries.len() as u32).map(Type::nth)
+    }
+
     #[inline]
     pub fn origin(&self, ty: Type) -> Origin {
         self.entry(ty).origin

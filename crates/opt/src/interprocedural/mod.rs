@@ -18,20 +18,20 @@ mod tail_recursion;
 use brisk_base::{IdVec, Names, parallel};
 use brisk_ir::Function;
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId, SymbolTable};
-use brisk_target::{CodeOptions, Target};
+use brisk_target::{CodeOptions, OptLevel, Target};
 pub use required::RequiredInlining;
 
 use self::call_graph::CallGraph;
 use self::inline::Inliner;
 use self::inline_cost::Shape;
 use crate::analysis::{Summaries, Summary};
-use crate::{Levels, Optimizer, Options, Row, Selection, Stage, Unit};
+use crate::{Levels, Optimizer, Options, Row, Selection, Stage, Unit, switch_tables};
 
 pub(crate) const BEFORE_LOOPS: &[Row] = &[Row::of::<tail_recursion::TailRecursion>(Levels::THOROUGH)];
 pub(crate) const LAST: &[Row] = &[Row::of::<tail_calls::TailCalls>(Levels::THOROUGH)];
 
 /// The passes here that are not rows of the table, by the names that disable them.
-pub const PASSES: [&str; 4] = [inline::NAME, effects::NAME, globals::NAME, arguments::NAME];
+pub const PASSES: [&str; 5] = [switch_tables::NAME, inline::NAME, effects::NAME, globals::NAME, arguments::NAME];
 
 /// A wave with fewer instructions is not worth starting a thread for.
 const PARALLEL_SIZE: usize = 4000;
@@ -147,6 +147,11 @@ pub fn optimize_unit(
         }
     }
 
+    for body in bodies.0.iter_mut().flatten().filter(|_| settings.code.level != OptLevel::O1) {
+        if settings.unit(symbols, &summaries).allows(switch_tables::NAME, body.function.symbol) {
+            switch_tables::run(&mut body.function, symbols);
+        }
+    }
     for id in symbols.ids().filter(|&id| is_private(symbols, id)).collect::<Vec<_>>() {
         symbols[id].flags |= SymbolFlags::DISCARDABLE;
     }

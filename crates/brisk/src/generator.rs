@@ -1,0 +1,304 @@
+//! From trees to an object file, for any language.
+//!
+//! Without optimization each function is lowered and encoded as it arrives, in buffers that the next
+//! one reuses. With it the functions are kept until the unit ends, optimized together, and then
+//! finished on as many threads as the unit deserves.
+
+use std::path::Path;
+use std::time::Instant;
+
+use brisk_base::{Loc, Names, parallel};
+use brisk_codegen::machine;
+use brisk_debug::Recorder;
+use brisk_ir::Function;
+use brisk_ir::debug::DebugInfo;
+use brisk_lower::{ArgumentOrder, Lowerer};
+use brisk_object::{Format, Fragment, Writer, split_symbols};
+use brisk_opt::analysis::Summaries;
+use brisk_opt::interprocedural::{RequiredInlining, Settings, optimize_unit};
+use brisk_opt::{DumpFormat, Optimizer, Report, Stage};
+use brisk_source::Diagnostics;
+use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
+use brisk_tree::{Body, Unit};
+use brisk_x64::backend::{self, Backend};
+
+use crate::options::{LOWERED_DUMP, TREE_DUMP};
+use crate::{Failure, Goal, Options, Product};
+
+/// A thread is started for about this many instructions, so that small units start none.
+const INSTRUCTIONS_A_THREAD: usize = 10_000;
+
+const GENERATE: &str = "generate";
+
+/// One thread's means of finishing a function.
+struct Worker {
+    optimizer: Optimizer,
+    backend: Backend,
+    errors: Vec<(Loc, String)>,
+}
+
+pub(crate) struct Generator {
+    lowerer: Lowerer,
+    function: Function,
+    fragment: Fragment,
+    worker: Worker,
+    required: RequiredInlining,
+    /// Functions that wait for the end of the unit.
+    kept: Vec<Function>,
+    writer: Writer,
+    debug: Recorder,
+    /// How many of the unit's file-scope `asm`s the writer has.
+    assembly_written: usize,
+}
+
+/// Runs `work`, adding its time to the report if the options ask for that.
+#[inline]
+pub(crate) fn timed<R>(options: &Options, report: &mut Report, phase: &'static str, work: impl FnOnce() -> R) -> R {
+    let start = options.passes.time_report.then(Instant::now);
+    let result = work();
+    if let Some(start) = start {
+        report.add_time(phase, start.elapsed());
+    }
+    result
+}
+
+fn settings<'a>(options: &'a Options, names: &'a Names) -> Settings<'a> {
+    Settings { target: &options.target, code: &options.code, options: &options.passes, names }
+}
+
+impl Worker {
+    fn new(options: &Options, optimizer: Optimizer) -> Self {
+        let mut backend = Backend::new(&options.code, options.goal == Goal::Assembly);
+        let wanted = options.passes.dumps.iter().map(|(pass, format)| (pass.clone(), *format == DumpFormat::Graphviz));
+        backend.inspector().wanted = wanted.collect();
+        backend.inspector().measures = options.passes.time_report;
+        Self { optimizer, backend, errors: Vec::new() }
+    }
+
+    /// The optimizer's report, with the dumps and times of the machine passes added.
+    fn into_report(mut self, unit: brisk_opt::Unit<'_>) -> Report {
+        let (mut report, inspector) = (self.optimizer.report, self.backend.inspector());
+        for machine::Dump { function, pass, is_graph, text } in inspector.dumps.drain(..) {
+            let parts = split_symbols(text.as_bytes())
+                .flat_map(|(plain, symbol)| [plain, symbol.map_or(&[], |id| unit.name(id))]);
+            let text = String::from_utf8_lossy(&parts.collect::<Vec<_>>().concat()).into_owned();
+            let format = if is_graph { DumpFormat::Graphviz } else { DumpFormat::Text };
+            report.dumps.push(brisk_opt::Dump { function, pass, format, text });
+        }
+        if inspector.measures {
+            report.times.retain(|&(phase, _)| phase != GENERATE);
+            report.times.extend(machine::PASSES.into_iter().zip(inspector.times));
+        }
+        report
+    }
+
+    /// Returns whether `fragment` now has the function's code.
+    fn generate(
+        &mut self,
+        function: &mut Function,
+        symbols: &SymbolTable,
+        fragment: &mut Fragment,
+        options: &Options,
+    ) -> bool {
+        if options.goal == Goal::Ir || !self.optimizer.report.faults.is_empty() {
+            return false;
+        }
+        let result =
+            timed(options, &mut self.optimizer.report, GENERATE, || self.backend.compile(function, symbols, fragment));
+        let place = |loc| if loc == Loc::NONE { symbols[function.symbol].loc } else { loc };
+        result.map_err(|error| self.errors.push((place(error.loc), error.message.to_string()))).is_ok()
+    }
+
+    fn optimize_and_generate(
+        &mut self,
+        function: &mut Function,
+        unit: brisk_opt::Unit<'_>,
+        options: &Options,
+    ) -> Option<(Fragment, DebugInfo)> {
+        self.optimizer.run(Stage::Late, function, unit);
+        timed(options, &mut self.optimizer.report, "legalize", || backend::legalize(function, unit.code));
+        self.optimizer.inspect("legalize", function, unit);
+        self.optimizer.run(Stage::Finish, function, unit);
+        let mut fragment = Fragment::default();
+        self.generate(function, unit.symbols, &mut fragment, options)
+            .then(|| (fragment, std::mem::take(&mut function.debug)))
+    }
+}
+
+impl Generator {
+    pub fn new(options: &Options, argument_order: ArgumentOrder) -> Self {
+        Self {
+            lowerer: Lowerer::new(argument_order),
+            function: Function::new(SymbolId::new(0)),
+            fragment: Fragment::default(),
+            worker: Worker::new(options, Optimizer::default()),
+            required: RequiredInlining::default(),
+            kept: Vec::new(),
+            writer: Writer::new(
+                &options.code,
+                if options.goal == Goal::Assembly { Format::Assembly } else { Format::Object },
+            ),
+            debug: Recorder::default(),
+            assembly_written: 0,
+        }
+    }
+
+    pub fn report(&mut self) -> &mut Report {
+        &mut self.worker.optimizer.report
+    }
+
+    pub fn add_body(&mut self, body: &Body, unit: &Unit, names: &Names, options: &Options) {
+        if options.passes.dumps.iter().any(|(pass, _)| pass == TREE_DUMP || pass == "all") {
+            let text = brisk_tree::print_body(unit, names, body);
+            self.report().dumps.push(brisk_opt::Dump {
+                function: body.symbol,
+                pass: TREE_DUMP,
+                format: DumpFormat::Text,
+                text,
+            });
+        }
+        if options.code.debug_info {
+            self.debug.add_body(body, unit);
+        }
+        let lower = || self.lowerer.lower(unit, body, &options.code, &mut self.function);
+        match timed(options, &mut self.worker.optimizer.report, "lower", lower) {
+            Ok(lowered) => self.add_lowered(lowered.calls_always_inline, unit, names, options),
+            Err(error) => self.worker.errors.push((error.loc, error.message.to_owned())),
+        }
+    }
+
+    pub fn add_function(&mut self, function: Function, unit: &Unit, names: &Names, options: &Options) {
+        self.function = function;
+        self.add_lowered(true, unit, names, options);
+    }
+
+    fn add_lowered(&mut self, calls_always_inline: bool, unit: &Unit, names: &Names, options: &Options) {
+        let summaries = Summaries::default();
+        let whole = settings(options, names).unit(&unit.symbols, &summaries);
+        if !self.worker.optimizer.inspect(LOWERED_DUMP, &self.function, whole) {
+            return;
+        }
+        if options.code.optimizes() || calls_always_inline && self.required.must_wait(&self.function, whole) {
+            return self.kept.push(self.function.compacted());
+        }
+        self.write_assembly(unit);
+        self.generate_quickly(calls_always_inline, whole, options);
+    }
+
+    fn generate_quickly(&mut self, calls_always_inline: bool, unit: brisk_opt::Unit<'_>, options: &Options) {
+        let (function, worker) = (&mut self.function, &mut self.worker);
+        if calls_always_inline {
+            self.required.inline_into(function, &mut worker.optimizer, unit);
+        }
+        let symbol = &unit.symbols[function.symbol];
+        if symbol.has(SymbolFlags::ALWAYS_INLINE) {
+            self.required.offer(function, &mut worker.optimizer, unit);
+        }
+        let errors = worker.errors.len();
+        if symbol.has(SymbolFlags::DEFINED) && worker.generate(function, unit.symbols, &mut self.fragment, options) {
+            self.writer.add(function.symbol, &self.fragment);
+            if options.code.debug_info {
+                self.debug.add_code(function.symbol, function.debug.clone(), &self.fragment);
+            }
+        } else if symbol.has(SymbolFlags::DISCARDABLE) && self.required.keeps(function.symbol) {
+            // It only has to compile where it is inlined.
+            worker.errors.truncate(errors);
+        }
+    }
+
+    fn write_assembly(&mut self, unit: &Unit) {
+        for (loc, text) in &unit.assembly[self.assembly_written..] {
+            self.writer.add_assembly(text, *loc);
+        }
+        self.assembly_written = unit.assembly.len();
+    }
+
+    fn finish_quickly(&mut self, unit: &Unit, names: &Names, options: &Options) {
+        let summaries = Summaries::default();
+        let whole = settings(options, names).unit(&unit.symbols, &summaries);
+        let mut kept = std::mem::take(&mut self.kept);
+        // A function waits for callees that come after it, so the later ones go first.
+        kept.reverse();
+        kept.sort_by_key(|function| !unit.symbols[function.symbol].has(SymbolFlags::ALWAYS_INLINE));
+        for function in kept {
+            self.function = function;
+            self.generate_quickly(true, whole, options);
+        }
+    }
+
+    fn finish_optimizing(&mut self, unit: &mut Unit, names: &Names, options: &Options) {
+        let instructions: usize = self.kept.iter().map(|function| function.insts.len()).sum();
+        let permit = options.threads.acquire(instructions / INSTRUCTIONS_A_THREAD);
+        let mut optimizers: Vec<_> = (0..permit.count).map(|_| Optimizer::default()).collect();
+        let settings = settings(options, names);
+        let (functions, summaries) =
+            optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, settings, &mut optimizers);
+
+        let mut workers: Vec<_> = optimizers.into_iter().map(|optimizer| Worker::new(options, optimizer)).collect();
+        let mut fragments: Vec<_> = functions.iter().map(|function| (function.symbol, None)).collect();
+        let mut jobs: Vec<_> = functions.into_iter().zip(&mut fragments).collect();
+        // The largest go first, so that no thread starts a long job when the others are done.
+        jobs.sort_by_key(|(function, _)| std::cmp::Reverse(function.insts.len()));
+        let whole = settings.unit(&unit.symbols, &summaries);
+        parallel::for_each(&mut workers, jobs, |worker, (mut function, (_, fragment))| {
+            *fragment = worker.optimize_and_generate(&mut function, whole, options);
+        });
+        for (symbol, (fragment, debug)) in fragments.into_iter().filter_map(|(symbol, code)| Some((symbol, code?))) {
+            self.writer.add(symbol, &fragment);
+            if options.code.debug_info {
+                self.debug.add_code(symbol, debug, &fragment);
+            }
+        }
+        for mut worker in workers {
+            self.worker.errors.append(&mut worker.errors);
+            self.report().merge(worker.into_report(whole));
+        }
+    }
+
+    pub fn finish(
+        &mut self,
+        unit: &mut Unit,
+        names: &Names,
+        source: &Path,
+        diagnostics: &mut Diagnostics,
+        options: &Options,
+    ) -> Result<Product, Failure> {
+        self.write_assembly(unit);
+        match options.code.optimizes() {
+            _ if diagnostics.has_errors() => {}
+            true => self.finish_optimizing(unit, names, options),
+            false => self.finish_quickly(unit, names, options),
+        }
+        self.worker.errors.sort();
+        for (loc, message) in self.worker.errors.drain(..) {
+            diagnostics.error(loc, message);
+        }
+        if diagnostics.has_errors() || !self.report().faults.is_empty() {
+            return Err(Failure::Errors);
+        }
+        if options.goal == Goal::Ir {
+            return Ok(Product::EMPTY);
+        }
+        let mut describe = |is_kept: &dyn Fn(SymbolId) -> bool| {
+            if !options.code.debug_info {
+                return Vec::new();
+            }
+            let debug = brisk_debug::Options {
+                version: options.code.dwarf_version.into(),
+                source,
+                directory: &std::env::current_dir().unwrap_or_default(),
+                prefix_map: &options.debug_prefix_map,
+                optimized: options.code.optimizes(),
+            };
+            self.debug.finish(unit, names, &diagnostics.sources, &debug, is_kept)
+        };
+        let writer = std::mem::replace(&mut self.writer, Writer::new(&options.code, Format::Object));
+        let name = source.file_name().unwrap_or_default().as_encoded_bytes();
+        let assemble = |text: &[u8]| brisk_x64::assemble(text, &options.assembler);
+        let write = || writer.finish_described(&unit.symbols, names, name, &assemble, &mut describe);
+        timed(options, &mut self.worker.optimizer.report, "write", write).map(Product::Code).map_err(|error| {
+            diagnostics.error(error.loc, &error.message);
+            crate::languages::assembly_failure(&error)
+        })
+    }
+}

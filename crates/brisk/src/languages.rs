@@ -1,0 +1,184 @@
+//! The way from each kind of source to the generator or the assembler.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use brisk_c::Parser;
+use brisk_cpp::{Input, Preprocessor, PrintOptions};
+use brisk_lower::ArgumentOrder;
+use brisk_source::Diagnostics;
+use brisk_tree::{Body, Unit};
+
+use crate::generator::{Generator, timed};
+use crate::{Compilation, Failure, Goal, Options, Product};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    /// C that has been through the preprocessor.
+    Preprocessed,
+    Assembly,
+    AssemblyWithMacros,
+    /// The text form of the IR.
+    Ir,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub path: &'a Path,
+    /// Without it, the file at `path` is read.
+    pub text: Option<&'a [u8]>,
+    pub language: Language,
+}
+
+impl Source<'_> {
+    fn read(&self, diagnostics: &mut Diagnostics) -> Result<Cow<'_, [u8]>, Failure> {
+        self.text.map_or_else(|| std::fs::read(self.path).map(Cow::Owned), |text| Ok(text.into())).map_err(|error| {
+            diagnostics.fatal(brisk_base::Loc::NONE, format_args!("{}: {error}", self.path.display()));
+            Failure::Errors
+        })
+    }
+}
+
+/// Reports an error in text that the preprocessor has not read.
+fn report(file: &[u8], line: impl std::fmt::Display, message: &str, compilation: &mut Compilation) {
+    compilation.messages.extend(file);
+    compilation.messages.extend(format!(":{line}: error: {message}\n").bytes());
+}
+
+pub fn compile(source: Source<'_>, options: &Options) -> Compilation {
+    let mut compilation = Compilation::new();
+    let mut diagnostics = Diagnostics::new(options.diagnostics.clone());
+    let input = match source.language {
+        Language::C => Input::C,
+        Language::Preprocessed => Input::Preprocessed,
+        Language::AssemblyWithMacros => Input::Assembly,
+        Language::Assembly | Language::Ir => {
+            match source.read(&mut diagnostics) {
+                Ok(text) if source.language == Language::Ir => {
+                    compile_ir(source, &text, &mut diagnostics, options, &mut compilation)
+                }
+                Ok(text) => assemble(source, text.into_owned(), options, &mut compilation),
+                Err(failure) => compilation.product = Err(failure),
+            }
+            compilation.messages.extend(diagnostics.render());
+            return compilation;
+        }
+    };
+
+    let mut preprocessor = start_preprocessor(source, input, diagnostics, options);
+    match options.goal {
+        Goal::Preprocess(print) => compilation.product = Ok(Product::Text(preprocess(&mut preprocessor, print))),
+        Goal::Tokens => preprocessor.drain(),
+        _ if input == Input::Assembly => {
+            let text = preprocess(&mut preprocessor, PrintOptions::default());
+            if !preprocessor.diagnostics.has_errors() {
+                assemble(source, text, options, &mut compilation);
+            }
+        }
+        _ => preprocessor = compile_c(source, preprocessor, options, &mut compilation),
+    }
+    if preprocessor.diagnostics.has_errors() && compilation.product.is_ok() {
+        compilation.product = Err(Failure::Errors);
+    }
+    compilation.rule = options.dependencies.as_ref().map(|rule| preprocessor.make_rule(rule));
+    compilation.messages.splice(0..0, preprocessor.diagnostics.render());
+    compilation.remains.push(Box::new(preprocessor));
+    compilation
+}
+
+fn start_preprocessor(source: Source<'_>, input: Input, diagnostics: Diagnostics, options: &Options) -> Preprocessor {
+    let (target, code, answer) = (options.target, options.code.clone(), brisk_c::answer);
+    let mut preprocessor = Preprocessor::new(
+        &brisk_cpp::Options { input, target, code, answer, ..options.preprocessor.clone() },
+        diagnostics,
+    );
+    match source.text {
+        Some(text) => preprocessor.open_text(source.path, text),
+        None => preprocessor.open(source.path),
+    }
+    preprocessor
+}
+
+fn preprocess(preprocessor: &mut Preprocessor, options: PrintOptions) -> Vec<u8> {
+    let mut text = Vec::new();
+    preprocessor.print(options, &mut text).expect("a vector takes any bytes");
+    text
+}
+
+fn compile_c(
+    source: Source<'_>,
+    preprocessor: Preprocessor,
+    options: &Options,
+    compilation: &mut Compilation,
+) -> Preprocessor {
+    let language = brisk_c::Options { syntax_only: options.goal == Goal::Syntax, ..options.language.clone() };
+    let mut parser = Parser::new(preprocessor, language);
+    let mut generator = Box::new(Generator::new(options, ArgumentOrder::RightToLeft));
+    let generates = !matches!(options.goal, Goal::Syntax | Goal::Check);
+    let mut body = Body::default();
+    while timed(options, generator.report(), "parse", || parser.next_function(&mut body)) {
+        if generates {
+            generator.add_body(&body, &parser.unit, &parser.pp.names, options);
+        }
+    }
+    let (mut unit, mut preprocessor) = parser.finish();
+    if generates {
+        compilation.product =
+            generator.finish(&mut unit, &preprocessor.names, source.path, &mut preprocessor.diagnostics, options);
+    }
+    compilation.take_report(std::mem::take(generator.report()), &unit.symbols, &preprocessor.names);
+    compilation.remains.push(Box::new((unit, generator, body)));
+    preprocessor
+}
+
+fn compile_ir(
+    source: Source<'_>,
+    text: &[u8],
+    diagnostics: &mut Diagnostics,
+    options: &Options,
+    compilation: &mut Compilation,
+) {
+    let mut names = brisk_base::Names::default();
+    let mut unit = Unit::new(options.target, &mut names);
+    let parsed = brisk_ir::text::parse(&String::from_utf8_lossy(text), &mut names, &mut unit.symbols);
+    let checked = parsed.map_err(|error| (error.line, error.message)).and_then(|functions| {
+        let fault = functions.iter().find_map(|function| brisk_ir::verify(function, &unit.symbols).err());
+        fault.map_or(Ok(functions), |fault| Err((1, fault.to_string())))
+    });
+    let functions = match checked {
+        Ok(functions) => functions,
+        Err((line, message)) => {
+            compilation.product = Err(Failure::Errors);
+            return report(source.path.as_os_str().as_encoded_bytes(), line, &message, compilation);
+        }
+    };
+    let mut generator = Generator::new(options, ArgumentOrder::default());
+    functions.into_iter().for_each(|function| generator.add_function(function, &unit, &names, options));
+    compilation.product = generator.finish(&mut unit, &names, source.path, diagnostics, options);
+    compilation.take_report(std::mem::take(generator.report()), &unit.symbols, &names);
+}
+
+fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &mut Compilation) {
+    compilation.product = match options.goal {
+        Goal::Object => brisk_x64::assemble(&text, &options.assembler)
+            .and_then(|object| object.into_elf())
+            .map(Product::Code)
+            .map_err(|error| {
+                match &error.origin {
+                    Some((file, line)) => report(file.as_bytes(), line, &error.message, compilation),
+                    None => report(source.path.as_os_str().as_encoded_bytes(), error.line, &error.message, compilation),
+                }
+                assembly_failure(&error)
+            }),
+        Goal::Assembly | Goal::Preprocess(_) => Ok(Product::Text(text)),
+        _ => Ok(Product::EMPTY),
+    };
+}
+
+pub(crate) fn assembly_failure(error: &brisk_object::Error) -> Failure {
+    match error.kind {
+        brisk_object::ErrorKind::UnknownAssembly => Failure::UnknownAssembly,
+        brisk_object::ErrorKind::Invalid => Failure::Errors,
+    }
+}

@@ -1,0 +1,75 @@
+//! What to make of a source, and the options of each tier on the way.
+
+use std::path::PathBuf;
+
+use brisk_target::{CodeOptions, Target};
+
+use crate::Threads;
+
+/// Where a compilation stops.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// The preprocessor's output, as text.
+    Preprocess(brisk_cpp::PrintOptions),
+    /// Only reads the tokens. This goal and the next three have an empty product.
+    Tokens,
+    /// Only checks the grammar.
+    Syntax,
+    /// Checks every rule of the language.
+    Check,
+    /// Also lowers and optimizes.
+    Ir,
+    Assembly,
+    #[default]
+    Object,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub goal: Goal,
+    pub target: Target,
+    pub code: CodeOptions,
+    /// Its `input`, `target`, `code` and `answer` are filled in from the rest.
+    pub preprocessor: brisk_cpp::Options,
+    pub diagnostics: brisk_source::DiagnosticOptions,
+    pub language: brisk_c::Options,
+    pub assembler: brisk_asm::Options,
+    /// Besides the optimizer's passes, `original` dumps the tree and `gimple` the IR as it was lowered.
+    pub passes: brisk_opt::Options,
+    /// Asks for a rule for make that lists the files that were read.
+    pub dependencies: Option<brisk_cpp::RuleOptions>,
+    pub threads: Threads,
+    /// Old and new prefixes for the paths in debug information. The last match wins.
+    pub debug_prefix_map: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            goal: Goal::default(),
+            target: Target::X86_64_LINUX,
+            code: CodeOptions::default(),
+            preprocessor: Default::default(),
+            diagnostics: Default::default(),
+            language: Default::default(),
+            assembler: Default::default(),
+            passes: Default::default(),
+            dependencies: None,
+            threads: Threads::default(),
+            debug_prefix_map: Vec::new(),
+        }
+    }
+}
+
+pub(crate) const TREE_DUMP: &str = "original";
+pub(crate) const LOWERED_DUMP: &str = "gimple";
+
+impl Options {
+    /// Checks the names of the passes that are dumped or disabled.
+    pub fn check_passes(&self) -> Result<(), brisk_opt::UnknownPass> {
+        self.passes.check(
+            &[&[TREE_DUMP, LOWERED_DUMP][..], &brisk_opt::interprocedural::PASSES, &brisk_codegen::machine::PASSES]
+                .concat(),
+        )
+    }
+}
