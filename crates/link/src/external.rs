@@ -36,7 +36,9 @@ pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Res
     let linker = find_linker(options)?;
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     spill(&mut command, scratch.path()).map_err(|error| format!("cannot write a temporary file: {error}"))?;
-    if options.in_memory {
+    // A linker that fails removes its output, so it is never given a device.
+    let in_memory = options.in_memory || command.output.metadata().is_ok_and(|old| !old.is_file());
+    if in_memory {
         command.output = scratch.path().join("a.out");
     }
     if options.verbose {
@@ -47,7 +49,7 @@ pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Res
     report.printed.extend(output.stdout);
     report.messages.extend(output.stderr);
     match output.status.success() {
-        true if options.in_memory => fs::read(&command.output).map(Linked::Image).map_err(|error| error.to_string()),
+        true if in_memory => fs::read(&command.output).map(Linked::Image).map_err(|error| error.to_string()),
         true => Ok(Linked::Done),
         false => Err(format!("{} failed ({})", linker.display(), output.status)),
     }

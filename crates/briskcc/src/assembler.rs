@@ -1,0 +1,72 @@
+//! The assembler's flags (`-Wa,`), and GNU as, which gets the assembly and the flags that the built-in
+//! assembler does not know.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::options::Invocation;
+use crate::output::{self, describe};
+use crate::unit::Error;
+
+/// OpenSSL reads the version here to decide which instructions it may use.
+const BANNER: &str = "briskcc assembler, compatible with GNU assembler version 2.40\n";
+
+/// Flags that ask for what the built-in assembler does anyway, that only tune, or that are questions.
+const KNOWN_FLAGS: &str = "--64 --noexecstack --fatal-warnings --warn --no-warn -W --nocompress-debug-sections \
+    -mbranches-within-32B-boundaries -mrelax-relocations=yes -v -version --version --help";
+
+pub fn must_be_external(invocation: &Invocation) -> bool {
+    let is_known = |word: &&OsStr| KNOWN_FLAGS.split(' ').any(|known| *word == known);
+    invocation.external_assembler || !invocation.assembler_arguments.iter().all(is_known)
+}
+
+pub fn answer_questions(invocation: &Invocation) -> Result<(), String> {
+    for word in invocation.assembler_arguments.iter().filter(|_| !must_be_external(invocation)) {
+        match word.as_encoded_bytes() {
+            b"-v" | b"-version" => output::complain(BANNER.as_bytes()),
+            b"--version" => output::print(BANNER.as_bytes())?,
+            b"--help" => {
+                output::print(format!("{BANNER}Options: {KNOWN_FLAGS}\nAny other goes to GNU as.\n").as_bytes())?
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub fn find(invocation: &Invocation) -> Option<PathBuf> {
+    brisk::link::find_program("as".as_ref(), &invocation.link.prefixes)
+}
+
+/// Assembles `text`, or else the file `source`, and returns the object file.
+pub fn run(
+    program: &Path,
+    invocation: &Invocation,
+    source: &Path,
+    text: Option<&[u8]>,
+    messages: &mut Vec<u8>,
+) -> Result<Vec<u8>, Error> {
+    let cannot_run = |error| format!("cannot run '{}': {}", program.display(), describe(&error));
+    let scratch = tempfile::tempdir().map_err(cannot_run)?;
+    let (input, object) = (scratch.path().join("input"), scratch.path().join("object"));
+    let mut command = Command::new(program);
+    command.args(["--64", "--noexecstack"]).args(&invocation.assembler_arguments).arg("-o").arg(&object);
+    for directory in &invocation.compile.preprocessor.include_directories {
+        command.arg("-I").arg(directory);
+    }
+    match text {
+        // Given as standard input, the temporary name appears in no message.
+        Some(text) => command.stdin(fs::write(&input, text).and_then(|()| fs::File::open(&input)).map_err(cannot_run)?),
+        None => command.arg(source),
+    };
+    let finished = command.output().map_err(cannot_run)?;
+    output::print(&finished.stdout)?;
+    messages.extend(finished.stderr);
+    if !finished.status.success() {
+        return Err(Error::New(format!("{}: {} failed ({})", source.display(), program.display(), finished.status)));
+    }
+    // After answering a question, it writes nothing.
+    Ok(fs::read(object).unwrap_or_default())
+}

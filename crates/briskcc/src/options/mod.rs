@@ -1,0 +1,292 @@
+//! gcc's command line. [`parse`] looks each argument up in the table of `table.rs`, whose rows write into
+//! an [`Invocation`], and then settles whatever depends on several flags or on the environment.
+
+mod accepted;
+pub mod manual;
+mod response;
+mod table;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use brisk::cpp::{MacroOption, PrintOptions, RuleOptions, Standard};
+use brisk::link::{self, Platform, Product};
+use brisk::target::{Features, OptLevel, System};
+
+use crate::query::Query;
+use table::{Action, Form};
+
+/// An argument. Arguments live as long as the process.
+pub type Word = &'static OsStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    PreprocessedC,
+    Header,
+    Assembly,
+    AssemblyWithCpp,
+    Ir,
+}
+
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub path: &'static Path,
+    pub language: Language,
+}
+
+pub enum Input {
+    Source(Source),
+    Linker(link::Input),
+}
+
+/// The last stage that runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stop {
+    /// Only the rule for make is wanted.
+    Rule,
+    Preprocess,
+    Tokens,
+    Syntax,
+    Check,
+    Ir,
+    Code,
+    Assembly,
+    Object,
+    #[default]
+    Link,
+}
+
+#[derive(Default)]
+pub struct Dependencies {
+    pub wanted: bool,
+    pub file: Option<&'static Path>,
+    /// `-Wp,-MD` does not see `-o`, so its rule is for the default object.
+    pub ignores_output: bool,
+    pub rule: RuleOptions,
+}
+
+/// Flags whose effect depends on others, as they were last given.
+#[derive(Default)]
+struct Pending {
+    language: Option<Language>,
+    system: Option<System>,
+    sysroot: Option<&'static Path>,
+    header_sysroot: Option<&'static Path>,
+    no_standard_headers: bool,
+    processor: Features,
+    feature_switches: Vec<&'static str>,
+    strict_aliasing: Option<bool>,
+    color: Option<bool>,
+    /// Passes that a flag of gcc's turns off.
+    unwanted_passes: Vec<&'static str>,
+    no_pie: bool,
+    static_pie: bool,
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    pub compile: brisk::Options,
+    pub link: link::Options,
+    pub inputs: Vec<Input>,
+    pub output: Option<&'static Path>,
+    pub stop: Stop,
+    pub preprocessed: bool,
+    pub print: PrintOptions,
+    /// Those of the dumps that were asked for as `-fdump-rtl-`.
+    pub machine_dumps: Vec<String>,
+    pub dependencies: Dependencies,
+    pub assembler_arguments: Vec<Word>,
+    pub external_assembler: bool,
+    pub queries: Vec<Query>,
+    pub verbose: bool,
+    pub save_temporaries: bool,
+    /// With `-run`, the program's name and arguments.
+    pub run: Option<Vec<Word>>,
+    pending: Pending,
+}
+
+pub fn parse(words: Vec<Word>) -> Result<(Invocation, Platform), String> {
+    let mut invocation = Invocation::default();
+    invocation.read(words)?;
+    let platform = invocation.settle()?;
+    Ok((invocation, platform))
+}
+
+impl Invocation {
+    fn read(&mut self, words: Vec<Word>) -> Result<(), String> {
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            match word.as_bytes() {
+                [b'@', ..] if let Some(contents) = response::read(word)? => {
+                    words = Vec::from_iter(contents.into_iter().chain(words)).into_iter();
+                }
+                // A `#!` line passes all its flags as one argument.
+                bytes if bytes.starts_with(b"-run ") => self.read(response::split(bytes))?,
+                [b'-', _, ..] => self.read_flag(word, &mut words)?,
+                _ => {
+                    self.add_input(word)?;
+                    if let (Some(arguments), Some(Input::Source(_))) = (&mut self.run, self.inputs.last()) {
+                        arguments.extend([word].into_iter().chain(&mut words));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_flag(&mut self, word: Word, rest: &mut dyn Iterator<Item = Word>) -> Result<(), String> {
+        let bytes = word.as_bytes();
+        // gcc takes most of its long names with two dashes as well.
+        let with_one_dash = || bytes.strip_prefix(b"-").filter(|it| it.starts_with(b"-")).and_then(table::find_long);
+        let Some((flag, tail)) = table::find(bytes).or_else(with_one_dash) else {
+            return accepted::check(word);
+        };
+        let outcome = match flag.action {
+            Action::Plain(apply) => return Ok(apply(self)),
+            Action::Switch(apply) => return Ok(apply(self, bytes.len() == flag.name.len())),
+            Action::Valued(form, apply) => {
+                let value = match (tail, form) {
+                    ([], Form::Separate | Form::Either | Form::Long) => rest.next(),
+                    ([], Form::Joined) => None,
+                    _ => Some(OsStr::from_bytes(tail)),
+                };
+                apply(self, value.ok_or_else(|| format!("missing argument to '{}'", word.display()))?)
+            }
+        };
+        outcome.or_else(|problem| match problem {
+            Problem::Unknown => accepted::check(word),
+            Problem::BadValue(expected) => {
+                Err(format!("invalid argument to '{}'; expected {expected}", word.display()))
+            }
+            Problem::Other(message) => Err(message),
+        })
+    }
+
+    fn add_input(&mut self, word: Word) -> Result<(), String> {
+        let path = Path::new(word);
+        let by_suffix = || match path.extension().map_or(&[][..], OsStr::as_bytes) {
+            b"c" => Ok(Some(Language::C)),
+            b"i" => Ok(Some(Language::PreprocessedC)),
+            b"h" => Ok(Some(Language::Header)),
+            b"ir" => Ok(Some(Language::Ir)),
+            b"s" => Ok(Some(Language::Assembly)),
+            b"S" | b"sx" => Ok(Some(Language::AssemblyWithCpp)),
+            b"cc" | b"cpp" | b"cxx" | b"c++" | b"C" | b"ii" | b"hpp" | b"m" | b"mm" | b"f" | b"f90" => {
+                Err(format!("{}: only C and assembly can be compiled", path.display()))
+            }
+            b"o" | b"a" | b"so" => Ok(None),
+            _ => Ok((word == crate::output::STANDARD || self.run.is_some()).then_some(Language::C)),
+        };
+        let language = if self.pending.language.is_some() { self.pending.language } else { by_suffix()? };
+        self.inputs.push(match language {
+            Some(language) => Input::Source(Source { path, language }),
+            None => Input::Linker(link::Input::File(path.into())),
+        });
+        Ok(())
+    }
+
+    fn add_linker_argument(&mut self, pieces: &[&OsStr]) {
+        self.inputs.push(Input::Linker(link::Input::Argument(OsString::from_iter(pieces.iter().copied()))));
+    }
+
+    /// Of several places to stop, the earliest counts.
+    fn stop_at(&mut self, stop: Stop) {
+        self.stop = self.stop.min(stop);
+    }
+
+    /// What follows `-Wp,`: the preprocessor's own `-MD` takes the name of the file.
+    fn read_preprocessor_flags(&mut self, words: &mut dyn Iterator<Item = Word>) -> Result<(), String> {
+        while let Some(word) = words.next() {
+            self.read_flag(word, words)?;
+            if word == "-MD" || word == "-MMD" {
+                let file = words.next().ok_or_else(|| format!("missing file name after '-Wp,{}'", word.display()))?;
+                self.dependencies.file = Some(Path::new(file));
+                self.dependencies.ignores_output = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self) -> Result<Platform, String> {
+        let (compile, pending) = (&mut self.compile, &mut self.pending);
+        let platform = Platform::find(compile.target.arch, pending.system, pending.sysroot);
+        compile.target.system = platform.system();
+        // A feature that is named wins over the processor's, whichever comes first.
+        let switch = |features: Features, name: &&str| features.with(name).unwrap_or(features);
+        compile.target.features = pending.feature_switches.iter().fold(pending.processor, switch);
+
+        let optimizes_fully = !matches!(compile.code.level, OptLevel::O0 | OptLevel::O1);
+        compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
+        compile.check_passes().map_err(|error| error.to_string())?;
+        compile.passes.disabled.extend(pending.unwanted_passes.drain(..).map(String::from));
+
+        compile.diagnostics.permissive |= compile.preprocessor.dialect.standard < Standard::C99;
+        compile.diagnostics.silent |= self.stop == Stop::Rule;
+        compile.diagnostics.color = pending.color.unwrap_or_else(crate::output::wants_color);
+        compile.threads.jobserver = crate::process::jobserver();
+        compile.preprocessor.source_date = source_date()?;
+        if self.link.threads {
+            compile.preprocessor.macros.insert(0, MacroOption::Define(b"_REENTRANT".into()));
+        }
+        self.settle_header_directories(&platform);
+
+        self.link.verbose = self.verbose;
+        self.link.in_memory = self.run.is_some();
+        if self.link.product == Product::default()
+            && !self.pending.static_pie
+            && (self.pending.no_pie || self.link.is_static)
+        {
+            self.link.product = Product::FixedExecutable;
+        }
+        self.link.directories.extend(path_list("LIBRARY_PATH"));
+        Ok(platform)
+    }
+
+    fn settle_header_directories(&mut self, platform: &Platform) {
+        let cpp = &mut self.compile.preprocessor;
+        cpp.include_directories.extend(path_list("CPATH"));
+        cpp.system_directories.extend(path_list("C_INCLUDE_PATH"));
+        let other_root =
+            self.pending.header_sysroot.map(|root| Platform::find(platform.arch(), self.pending.system, Some(root)));
+        let platform = other_root.as_ref().unwrap_or(platform);
+
+        let lists = [&mut cpp.include_directories, &mut cpp.system_directories, &mut cpp.quote_directories];
+        for directory in lists.into_iter().chain([&mut cpp.standard_directories]).flatten() {
+            platform.apply_sysroot(directory);
+        }
+        if !self.pending.no_standard_headers {
+            cpp.standard_directories.splice(..0, platform.header_directories());
+        }
+        // Builds put the compiler's own headers back with `-nostdinc -isystem $(cc -print-file-name=include)`.
+        let count = cpp.system_directories.len();
+        cpp.system_directories.retain(|directory| directory != Path::new(crate::query::OWN_HEADERS));
+        cpp.built_in_headers = !self.pending.no_standard_headers || cpp.system_directories.len() < count;
+    }
+}
+
+/// Why a row of the table cannot use its argument.
+enum Problem {
+    /// The row stands for a family of flags, and this is not one of them.
+    Unknown,
+    BadValue(&'static str),
+    Other(String),
+}
+
+/// The folders in a variable such as `CPATH`, where an empty entry is the current folder.
+fn path_list(variable: &str) -> Vec<PathBuf> {
+    let list = env::var_os(variable).filter(|list| !list.is_empty());
+    let folders = list.iter().flat_map(env::split_paths);
+    folders.map(|folder| if folder.as_os_str().is_empty() { ".".into() } else { folder }).collect()
+}
+
+fn source_date() -> Result<Option<i64>, String> {
+    const END_OF_YEAR_9999: i64 = 253_402_300_799;
+    let parse = |text: OsString| {
+        let seconds = text.to_str().and_then(|text| text.parse().ok()).filter(|it| (0..=END_OF_YEAR_9999).contains(it));
+        seconds.ok_or_else(|| format!("SOURCE_DATE_EPOCH must be a number from 0 to {END_OF_YEAR_9999}"))
+    };
+    env::var_os("SOURCE_DATE_EPOCH").map(parse).transpose()
+}

@@ -1,0 +1,287 @@
+//! One source file: compiling it as far as the command line asks, and writing what comes of it under the
+//! names that gcc would choose.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use brisk::cpp::{self, PrintOptions, RuleOptions};
+use brisk::opt::DumpFormat;
+use brisk::{Compilation, Dump, Failure, Goal, Product};
+
+use crate::job::Job;
+use crate::options::{Invocation, Language, Source, Stop};
+use crate::output::{self, STANDARD, with_suffix};
+use crate::{assembler, error_line, internal_error};
+
+/// Builds that precompile a header expect this file, and go on to include the header itself.
+const PRECOMPILED_HEADER: &[u8] = b"briskcc reads the header itself, and never this file.\n";
+
+#[derive(Default)]
+pub struct Outcome {
+    pub messages: Vec<u8>,
+    /// For the linker, if the command links.
+    pub object: Option<Vec<u8>>,
+    pub failed: bool,
+}
+
+pub enum Error {
+    /// The messages have it already.
+    Reported,
+    New(String),
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Error::New(message)
+    }
+}
+
+struct Unit<'a> {
+    job: &'a Job<'a>,
+    invocation: &'a Invocation,
+    source: Source,
+    /// The source, if it is not simply the file's contents.
+    text: Option<Vec<u8>>,
+    outcome: Outcome,
+}
+
+pub fn build(job: &Job, source: Source) -> Outcome {
+    let mut unit = Unit { job, invocation: job.invocation, source, text: None, outcome: Outcome::default() };
+    if let Err(error) = unit.read().and_then(|()| unit.build()) {
+        unit.outcome.failed = true;
+        if let Error::New(message) = error {
+            unit.say(&error_line(&message));
+        }
+    }
+    unit.outcome
+}
+
+impl Unit<'_> {
+    fn say(&mut self, text: &str) {
+        self.outcome.messages.extend(text.as_bytes());
+    }
+
+    fn read(&mut self) -> Result<(), Error> {
+        let path = self.source.path;
+        let unreadable = |error| format!("{}: {}", path.display(), output::describe(&error));
+        if path.as_os_str() == STANDARD {
+            io::stdin().read_to_end(self.text.insert(Vec::new())).map_err(unreadable)?;
+        } else if self.invocation.run.is_some() {
+            let text = self.text.insert(fs::read(path).map_err(unreadable)?);
+            if text.starts_with(b"#!") {
+                text[..2].copy_from_slice(b"//");
+            }
+        }
+        Ok(())
+    }
+
+    fn build(&mut self) -> Result<(), Error> {
+        use Language::{Assembly, AssemblyWithCpp, Header};
+        let Invocation { stop, output, print, .. } = *self.invocation;
+        let beside_us = |suffix| output.map_or_else(|| with_suffix(self.stem(), suffix), PathBuf::from);
+        let standard_output = || output.unwrap_or(Path::new(STANDARD)).to_owned();
+        let (goal, destination) = match (stop, self.source.language) {
+            (_, Assembly) if stop < Stop::Object => return Ok(()),
+            (Stop::Rule | Stop::Tokens, _) => (Goal::Tokens, None),
+            (Stop::Preprocess, _) | (Stop::Assembly, AssemblyWithCpp) => {
+                (Goal::Preprocess(print), Some(standard_output()))
+            }
+            (_, AssemblyWithCpp) if stop < Stop::Object => (Goal::Tokens, None),
+            (Stop::Syntax, _) => (Goal::Syntax, None),
+            (Stop::Check, _) | (_, Header) => (Goal::Check, None),
+            (Stop::Ir, _) => (Goal::Ir, None),
+            (Stop::Assembly, _) => (Goal::Assembly, Some(beside_us(".s"))),
+            (Stop::Object, _) => (Goal::Object, Some(beside_us(".o"))),
+            (Stop::Code | Stop::Link, _) => (Goal::Object, None),
+        };
+        let product = if goal == Goal::Object { self.object()? } else { self.compile_and_report(goal)? };
+        if self.invocation.save_temporaries {
+            self.save_temporaries(goal)?;
+        }
+        match destination {
+            Some(path) => self.job.write(&path, &|mut out| product.write_to(&mut out))?,
+            None if self.source.language == Header && stop >= Stop::Object => {
+                let own_output = output.filter(|_| self.invocation.inputs.len() == 1 || stop == Stop::Object);
+                let path = own_output.map_or_else(|| with_suffix(self.source.path, ".gch"), PathBuf::from);
+                self.job.write(&path, &|out| out.write_all(PRECOMPILED_HEADER))?;
+            }
+            None if stop == Stop::Link => {
+                self.outcome.object = Some(product.into_bytes());
+                return Ok(());
+            }
+            None => {}
+        }
+        self.discard(product);
+        Ok(())
+    }
+
+    /// Frees a value, unless the process is about to end anyway.
+    fn discard<T>(&self, value: T) {
+        if self.job.sources.len() == 1 && self.invocation.stop != Stop::Link {
+            std::mem::forget(value);
+        }
+    }
+
+    /// The object file, from GNU as if the built-in assembler will not do.
+    fn object(&mut self) -> Result<Product, Error> {
+        let mut excuse = Vec::new();
+        if !assembler::must_be_external(self.invocation) {
+            let compilation = self.compile(Goal::Object, self.rule_options());
+            if !matches!(compilation.product, Err(Failure::UnknownAssembly)) {
+                return self.report(compilation);
+            }
+            excuse = compilation.messages;
+        }
+        let Some(program) = assembler::find(self.invocation) else {
+            self.outcome.messages.extend(excuse);
+            return Err(Error::New("this needs GNU as, which is not installed (package binutils)".into()));
+        };
+        if self.invocation.verbose {
+            let reason = String::from_utf8_lossy(&excuse);
+            let reason = reason.lines().find(|line| line.contains("error")).unwrap_or("the flags ask for it");
+            self.say(&format!("Assembling with {}: {}\n", program.display(), reason.replace("error: ", "")));
+        }
+        let text = match self.source.language {
+            Language::Assembly => self.text.clone(),
+            Language::AssemblyWithCpp => {
+                Some(self.compile_and_report(Goal::Preprocess(PrintOptions::default()))?.into_bytes())
+            }
+            _ => Some(self.compile_and_report(Goal::Assembly)?.into_bytes()),
+        };
+        let messages = &mut self.outcome.messages;
+        assembler::run(&program, self.invocation, self.source.path, text.as_deref(), messages).map(Product::Text)
+    }
+
+    fn compile(&self, goal: Goal, dependencies: Option<RuleOptions>) -> Compilation {
+        let language = match self.source.language {
+            Language::C | Language::Header if !self.invocation.preprocessed => brisk::Language::C,
+            Language::C | Language::Header | Language::PreprocessedC => brisk::Language::Preprocessed,
+            Language::Assembly => brisk::Language::Assembly,
+            Language::AssemblyWithCpp => brisk::Language::AssemblyWithMacros,
+            Language::Ir => brisk::Language::Ir,
+        };
+        let path = if self.source.path.as_os_str() == STANDARD { Path::new("<stdin>") } else { self.source.path };
+        let options = brisk::Options { goal, dependencies, ..self.invocation.compile.clone() };
+        brisk::compile(brisk::Source { path, text: self.text.as_deref(), language }, &options)
+    }
+
+    fn compile_and_report(&mut self, goal: Goal) -> Result<Product, Error> {
+        let compilation = self.compile(goal, self.rule_options());
+        self.report(compilation)
+    }
+
+    /// Passes on everything that came of a compilation, and returns its product.
+    fn report(&mut self, mut compilation: Compilation) -> Result<Product, Error> {
+        self.outcome.messages.append(&mut compilation.messages);
+        for dump in &compilation.dumps {
+            self.job.write(&self.dump_path(dump), &|out| out.write_all(dump.text.as_bytes()))?;
+        }
+        for (name, hash) in &compilation.bisected {
+            self.say(&format!("{}: bisect: {hash:064b} {name}\n", self.source.path.display()));
+        }
+        for (pass, time) in &compilation.times {
+            self.say(&format!(" {pass:24}{:10.3} ms\n", time.as_secs_f64() * 1e3));
+        }
+        let product = std::mem::replace(&mut compilation.product, Err(Failure::Errors)).map_err(|failure| {
+            if let Failure::Internal(fault) = failure {
+                self.say(&internal_error(&fault));
+            } else if let Some(advice) = self.job.platform.advice() {
+                self.say(&format!("briskcc: note: {advice}\n"));
+            }
+            Error::Reported
+        })?;
+        if let Some(rule) = &compilation.rule {
+            self.job.write(&self.rule_path(), &|out| out.write_all(rule))?;
+        }
+        self.discard(compilation);
+        Ok(product)
+    }
+
+    /// Keeps the stages that come before `goal`.
+    fn save_temporaries(&self, goal: Goal) -> Result<(), String> {
+        let preprocess = Goal::Preprocess(PrintOptions::default());
+        let stages: &[(Goal, &str)] = match (self.source.language, goal) {
+            (Language::C, Goal::Object) => &[(preprocess, ".i"), (Goal::Assembly, ".s")],
+            (Language::C, Goal::Syntax | Goal::Check | Goal::Ir | Goal::Assembly) => &[(preprocess, ".i")],
+            (Language::PreprocessedC, Goal::Object) => &[(Goal::Assembly, ".s")],
+            (Language::AssemblyWithCpp, Goal::Object) => &[(preprocess, ".s")],
+            _ => &[],
+        };
+        for &(goal, suffix) in stages {
+            if let Ok(product) = self.compile(goal, None).product {
+                self.job.write(&with_suffix(&self.auxiliary_stem(), suffix), &|mut out| product.write_to(&mut out))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The source's name without its folder and suffix.
+    fn stem(&self) -> &Path {
+        Path::new(self.source.path.file_stem().unwrap_or_default())
+    }
+
+    /// The file that `-o` names, unless it is a stream or a device.
+    fn named_output(&self) -> Option<&Path> {
+        self.invocation.output.filter(|path| path.as_os_str() != STANDARD && *path != Path::new("/dev/null"))
+    }
+
+    /// Files that come with an output lie beside it, and are named for it if it is this source's alone.
+    fn auxiliary_stem(&self) -> PathBuf {
+        match self.named_output() {
+            Some(output) if self.invocation.stop == Stop::Link => output.with_file_name(self.stem()),
+            Some(output) => output.with_extension(""),
+            None => self.stem().into(),
+        }
+    }
+
+    /// When it links, gcc puts the program's name before the source's, as in `a-main`.
+    fn gcc_auxiliary_stem(&self) -> PathBuf {
+        let program = self.named_output().unwrap_or(Path::new("a"));
+        let is_namesake = self.job.sources.len() == 1 && program.file_name() == Some(self.stem().as_os_str());
+        if self.invocation.stop != Stop::Link || is_namesake {
+            return self.auxiliary_stem();
+        }
+        OsString::from_iter([program.as_os_str(), OsStr::new("-"), self.stem().as_os_str()]).into()
+    }
+
+    /// As in `main.c.006t.gimple`. The numbers sort the files in the order of the passes.
+    fn dump_path(&self, dump: &Dump) -> PathBuf {
+        let place = brisk::opt::pass_names().iter().position(|name| *name == dump.pass);
+        let (number, tier) = match dump.pass {
+            "original" => (5, 't'),
+            "gimple" => (6, 't'),
+            "ssa" => (23, 't'),
+            "optimized" => (252, 't'),
+            pass if self.invocation.machine_dumps.iter().any(|name| name == pass) => (300 + place.unwrap_or(0), 'r'),
+            _ => (place.map_or(99, |place| 100 + place), 't'),
+        };
+        let suffix = self.source.path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
+        let graph = if dump.format == DumpFormat::Graphviz { ".dot" } else { "" };
+        with_suffix(&self.gcc_auxiliary_stem(), &format!("{suffix}.{number:03}{tier}.{}{graph}", dump.pass))
+    }
+
+    fn rule_options(&self) -> Option<RuleOptions> {
+        let Invocation { dependencies, stop, output, .. } = self.invocation;
+        let is_preprocessed =
+            matches!(self.source.language, Language::C | Language::Header | Language::AssemblyWithCpp);
+        let mut rule = (dependencies.wanted && is_preprocessed).then(|| dependencies.rule.clone())?;
+        if rule.targets.is_empty() {
+            let object = || if self.stem() == STANDARD { STANDARD.into() } else { with_suffix(self.stem(), ".o") };
+            let output = output.filter(|_| *stop > Stop::Preprocess && !dependencies.ignores_output);
+            rule.targets.push(cpp::escape_for_make(output.map_or_else(object, PathBuf::from).as_os_str().as_bytes()));
+        }
+        Some(rule)
+    }
+
+    fn rule_path(&self) -> PathBuf {
+        match (self.invocation.dependencies.file, self.invocation.stop, self.named_output()) {
+            (Some(file), ..) => file.into(),
+            (None, Stop::Rule, _) => self.invocation.output.unwrap_or(Path::new(STANDARD)).into(),
+            (None, _, Some(output)) => output.with_extension("d"),
+            (None, _, None) => with_suffix(&self.gcc_auxiliary_stem(), ".d"),
+        }
+    }
+}
