@@ -113,7 +113,7 @@ impl Sources {
     }
 
     /// The number of bytes in the token at a place, near enough to underline it.
-    pub(crate) fn token_length(&self, loc: Loc) -> usize {
+    pub fn token_length(&self, loc: Loc) -> usize {
         self.line_text(loc).and_then(|(line, column)| line.get(column..)).map_or(0, token_length)
     }
 }
