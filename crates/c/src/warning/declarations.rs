@@ -58,7 +58,9 @@ impl Parser {
     }
 
     fn report_deprecated(&mut self, declared: Declared, name: Option<Name>, at: crate::report::At) {
-        let Some(&Deprecation { message, unavailable }) = self.entities.remarks.deprecations.get(&declared) else { return };
+        let Some(&Deprecation { message, unavailable }) = self.entities.remarks.deprecations.get(&declared) else {
+            return;
+        };
         let reason = message.map_or(String::new(), |message| format!(": {}", self.pp.names.text(message)));
         if unavailable {
             error!(self, at, "{} is unavailable{}", name, &reason);
@@ -84,12 +86,21 @@ impl Parser {
     }
 
     #[inline]
-    pub(crate) fn check_definition(&mut self, symbol: SymbolId, declarator: &Declarator, name: Name, was_declared: bool) {
+    pub(crate) fn check_definition(
+        &mut self,
+        symbol: SymbolId,
+        declarator: &Declarator,
+        name: Name,
+        was_declared: bool,
+    ) {
         use Warning::*;
         let (facts, loc) = (self.facts(symbol), declarator.loc);
-        if !self.any_enabled([Main, MissingPrototypes, MissingDeclarations]) || self.unit.symbols[symbol].linkage == Linkage::Internal {
+        if !self.any_enabled([Main, MissingPrototypes, MissingDeclarations])
+            || self.unit.symbols[symbol].linkage == Linkage::Internal
+        {
         } else if self.is_main(name) {
-            if self.as_function(declarator.ty).is_some_and(|function| self.unit.types.canonical(function.result) != INT) {
+            if self.as_function(declarator.ty).is_some_and(|function| self.unit.types.canonical(function.result) != INT)
+            {
                 warning!(self, Main, loc, "the return type of 'main' is not 'int'");
             }
         } else if facts.intersects(Facts::INLINE | Facts::PROTOTYPED) {
@@ -103,7 +114,12 @@ impl Parser {
     pub(crate) fn check_shadowing(&mut self, hidden: BindingId, loc: Loc) {
         let Binding { name, ty, meaning, flags, loc: earlier, .. } = self.scopes[hidden];
         let what = match meaning {
-            _ if self.is_function(ty) || earlier == Loc::NONE || self.pp.diagnostics.sources.in_system_header(earlier) => return,
+            _ if self.is_function(ty)
+                || earlier == Loc::NONE
+                || self.pp.diagnostics.sources.in_system_header(earlier) =>
+            {
+                return;
+            }
             Meaning::Undeclared | Meaning::Tag | Meaning::Parameter => return,
             _ if self.scopes.is_at_file_scope(hidden) => "a global declaration",
             _ if flags.contains(BindingFlags::PARAMETER) => "a parameter",
@@ -116,7 +132,13 @@ impl Parser {
     #[inline(always)]
     pub(crate) fn check_scope(&mut self) {
         use Warning::*;
-        if self.any_enabled([UnusedVariable, UnusedParameter, UnusedLocalTypedefs, UnusedButSetVariable, UnusedButSetParameter]) {
+        if self.any_enabled([
+            UnusedVariable,
+            UnusedParameter,
+            UnusedLocalTypedefs,
+            UnusedButSetVariable,
+            UnusedButSetParameter,
+        ]) {
             self.examine_scope();
         }
     }
@@ -127,13 +149,21 @@ impl Parser {
             let Binding { name, loc, ty, meaning, flags, .. } = self.scopes.here()[index];
             let is_parameter = flags.contains(BindingFlags::PARAMETER);
             match meaning {
-                _ if flags.intersects(BindingFlags::MAY_BE_UNUSED | BindingFlags::HAS_LINKAGE) || self.pp.diagnostics.has_errors() => {}
-                Meaning::Local(local) if flags.contains(BindingFlags::USED) => self.function.notes.named.push((local, is_parameter)),
+                _ if flags.intersects(BindingFlags::MAY_BE_UNUSED | BindingFlags::HAS_LINKAGE)
+                    || self.pp.diagnostics.has_errors() => {}
+                Meaning::Local(local) if flags.contains(BindingFlags::USED) => {
+                    self.function.notes.named.push((local, is_parameter))
+                }
                 _ if flags.contains(BindingFlags::USED) || self.is_function(ty) || self.has_unused_type(ty) => {}
                 Meaning::Local(_) if is_parameter => warning!(self, UnusedParameter, loc, "unused parameter {}", name),
-                Meaning::Global(symbol) if self.unit.symbols[symbol].has(SymbolFlags::USED) || ty.has(Qualifiers::VOLATILE) => {}
-                Meaning::Local(_) | Meaning::Global(_) => warning!(self, UnusedVariable, loc, "unused variable {}", name),
-                Meaning::Typedef => warning!(self, UnusedLocalTypedefs, loc, "typedef {} is defined but not used", name),
+                Meaning::Global(symbol)
+                    if self.unit.symbols[symbol].has(SymbolFlags::USED) || ty.has(Qualifiers::VOLATILE) => {}
+                Meaning::Local(_) | Meaning::Global(_) => {
+                    warning!(self, UnusedVariable, loc, "unused variable {}", name)
+                }
+                Meaning::Typedef => {
+                    warning!(self, UnusedLocalTypedefs, loc, "typedef {} is defined but not used", name)
+                }
                 _ => {}
             }
         }
@@ -154,7 +184,7 @@ impl Parser {
                 reads[local.index()] += 1;
             }
         }
-        let mut targets = brisk_base::BitSet::<ExprId>::new(self.body.exprs.len());
+        let mut targets = brisk_base::BitSet::with_capacity(self.body.exprs.len());
         for statement in self.body.stmts.iter() {
             if let StmtKind::Evaluate(expr) = statement.kind
                 && let ExprKind::Assign(place, _) = self.body[expr].kind
@@ -181,7 +211,14 @@ impl Parser {
         for (function, symbol, loc) in std::mem::take(&mut self.entities.remarks.statics_in_inline) {
             if self.is_inline_only(function) {
                 let (name, function) = (self.source_name(symbol), self.source_name(function));
-                warning!(self, Extension, loc, "{} is static but is used in the inline function {}, which is not", name, function);
+                warning!(
+                    self,
+                    Extension,
+                    loc,
+                    "{} is static but is used in the inline function {}, which is not",
+                    name,
+                    function
+                );
             }
         }
         if self.pp.diagnostics.has_errors() {
@@ -189,7 +226,10 @@ impl Parser {
         }
         for symbol in self.unit.symbols.ids() {
             let entry = &self.unit.symbols[symbol];
-            if entry.linkage == Linkage::Internal && entry.name.is_some() && !entry.has(SymbolFlags::SCOPED_NAME | SymbolFlags::USED) {
+            if entry.linkage == Linkage::Internal
+                && entry.name.is_some()
+                && !entry.has(SymbolFlags::SCOPED_NAME | SymbolFlags::USED)
+            {
                 self.check_static_symbol(symbol);
             }
         }
@@ -221,13 +261,20 @@ impl Parser {
     pub(crate) fn check_missing_fields(&mut self, is_only_zero: bool, field: FieldId) {
         let Field { name, ty, loc, .. } = self.unit.types.fields[field];
         if !is_only_zero && name.is_some() && self.is_complete(ty) && self.unit.types.size(ty) > 0 {
-            warning!(self, MissingFieldInitializers, at(self.token.loc).declared(loc), "missing initializer for field {}", name);
+            warning!(
+                self,
+                MissingFieldInitializers,
+                at(self.token.loc).declared(loc),
+                "missing initializer for field {}",
+                name
+            );
         }
     }
 
     /// `operand` starts an aggregate with no braces of its own. `elision` is `Some` the first time in an initializer.
     pub(crate) fn check_missing_braces(&mut self, elision: Option<bool>, operand: Operand) {
-        let is_universal_zero = self.known(operand) == Some(0) && (self.at(Kind::RightBrace) || self.peek().kind == Kind::RightBrace);
+        let is_universal_zero =
+            self.known(operand) == Some(0) && (self.at(Kind::RightBrace) || self.peek().kind == Kind::RightBrace);
         if elision.is_some() && !is_universal_zero {
             warning!(self, MissingBraces, operand.loc, "missing braces around an initializer");
         }

@@ -33,13 +33,18 @@ impl Parser {
         let (node, inner) = (self.body[expr], |operand| self.range(operand, depth - 1));
         let whole = self.type_range(node.ty);
         let range = match node.kind {
-            Constant(PackedInt(value)) if self.is_integer(node.ty) => value.into()..=value.into(),
+            Constant(value) if self.is_integer(node.ty) => { value.0 }.into()..={ value.0 }.into(),
             Compare(..) | Not(_) | AndThen(..) | OrElse(..) => 0..=1,
             Member(_, field) => {
                 let field = &self.unit.types.fields[field];
-                field.bit_width.map_or(whole.clone(), |bits| range_of_width(bits.into(), self.unit.types.is_signed(field.ty)))
+                field
+                    .bit_width
+                    .map_or(whole.clone(), |bits| range_of_width(bits.into(), self.unit.types.is_signed(field.ty)))
             }
-            Intrinsic(self::Intrinsic::LeadingZeros | self::Intrinsic::TrailingZeros | self::Intrinsic::PopCount, _) => 0..=128,
+            Intrinsic(
+                self::Intrinsic::LeadingZeros | self::Intrinsic::TrailingZeros | self::Intrinsic::PopCount,
+                _,
+            ) => 0..=128,
             Intrinsic(self::Intrinsic::Abs, _) => 0..=*whole.end(),
             _ if depth == 0 => return whole,
             Convert(operand) | Sequence(_, operand) | Assign(_, operand) => inner(operand),
@@ -54,7 +59,9 @@ impl Parser {
                     (BinaryOp::And, true, true) => 0..=high.min(most),
                     (BinaryOp::And, true, _) => 0..=high,
                     (BinaryOp::And, _, true) => 0..=most,
-                    (BinaryOp::Or | BinaryOp::Xor, true, true) => 0..=((high.max(most) as u128 + 1).next_power_of_two() - 1) as i128,
+                    (BinaryOp::Or | BinaryOp::Xor, true, true) => {
+                        0..=((high.max(most) as u128 + 1).next_power_of_two() - 1) as i128
+                    }
                     (BinaryOp::Add, true, true) => capped(high.checked_add(most)),
                     (BinaryOp::Multiply, true, true) => capped(high.checked_mul(most)),
                     (BinaryOp::ShiftLeft, true, _) => capped(None),
@@ -77,18 +84,25 @@ impl Parser {
             && match node.kind {
                 Local(_) | Global(_) => !node.ty.has(Qualifiers::CONST),
                 Statements(_) | Intrinsic(..) => false,
-                Convert(inner) => depth > 0 && (self.may_be_negative(inner, depth - 1) || !self.unit.types.is_signed(self.body[inner].ty)),
+                Convert(inner) => {
+                    depth > 0
+                        && (self.may_be_negative(inner, depth - 1) || !self.unit.types.is_signed(self.body[inner].ty))
+                }
                 Binary(BinaryOp::Subtract, ..) => true,
-                Binary(_, left, right) => depth > 0 && [left, right].iter().any(|&it| self.may_be_negative(it, depth - 1)),
-                Conditional(_, arms) => depth > 0 && self.body[arms].iter().any(|&it| self.may_be_negative(it, depth - 1)),
+                Binary(_, left, right) => {
+                    depth > 0 && [left, right].iter().any(|&it| self.may_be_negative(it, depth - 1))
+                }
+                Conditional(_, arms) => {
+                    depth > 0 && self.body[arms].iter().any(|&it| self.may_be_negative(it, depth - 1))
+                }
                 _ => true,
             }
     }
 
     /// Whether the value fits, or is arithmetic on values that do, as in `byte = byte + 1`.
-    fn fits(&self, expr: ExprId, target: &Range, depth: u32) -> bool {
+    fn survives(&self, expr: ExprId, target: &Range, depth: u32) -> bool {
         use ExprKind::*;
-        let inner = |operand| depth == 0 || self.fits(operand, target, depth - 1);
+        let inner = |operand| depth == 0 || self.survives(operand, target, depth - 1);
         includes(target, &self.range(expr, depth))
             || match self.body[expr].kind {
                 Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, only, _) | Unary(_, only) => inner(only),
@@ -121,10 +135,20 @@ impl Parser {
         match (self.kind(from), self.kind(to)) {
             (Int { bits, .. }, Int { bits: to_bits, .. }) => {
                 if let Some(known) = known.filter(|_| bits > to_bits) {
-                    let either = *range_of_width(to_bits.into(), true).start()..=*range_of_width(to_bits.into(), false).end();
+                    let either =
+                        *range_of_width(to_bits.into(), true).start()..=*range_of_width(to_bits.into(), false).end();
                     if !either.contains(&known) {
                         let new = self.unit.types.int_type(to).map_or(0, |int| int.wrap(known));
-                        return warning!(self, Overflow, at, "conversion from {} to {} changes the value {} to {}", from, to, known, new);
+                        return warning!(
+                            self,
+                            Overflow,
+                            at,
+                            "conversion from {} to {} changes the value {} to {}",
+                            from,
+                            to,
+                            known,
+                            new
+                        );
                     }
                 }
                 if self.are_different_enumerations(from, to) {
@@ -133,10 +157,10 @@ impl Parser {
                     || self.as_enumeration(from).or(self.as_enumeration(to)).is_some()
                 {
                 } else if bits > to_bits && known.is_none() {
-                    if !self.fits(value.expr, &self.type_range(to), DEPTH) {
+                    if !self.survives(value.expr, &self.type_range(to), DEPTH) {
                         warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
                     }
-                } else if !self.fits(value.expr, &self.type_range(to), DEPTH) {
+                } else if !self.survives(value.expr, &self.type_range(to), DEPTH) {
                     warning!(self, SignConversion, at, "conversion from {} to {} may change the sign", from, to);
                 }
             }
@@ -171,7 +195,9 @@ impl Parser {
 
     #[inline]
     pub(crate) fn check_arms(&mut self, loc: Loc, ty: Type, one: Operand, other: Operand) {
-        if self.enabled(Warning::SignCompare) && let Some((signed, _)) = self.loses_sign(ty, one, other) {
+        if self.enabled(Warning::SignCompare)
+            && let Some((signed, _)) = self.loses_sign(ty, one, other)
+        {
             warning!(self, SignCompare, loc, "operand of '?:' changes signedness from {} to {}", signed.ty, ty);
         }
     }
@@ -186,7 +212,8 @@ impl Parser {
 
     #[inline(never)]
     fn examine_comparison(&mut self, operator: Token, ty: Type, left: Operand, right: Operand) {
-        let (at, is_equality) = (at(operator.loc).since(left.loc), matches!(operator.kind, Kind::EqualEqual | Kind::BangEqual));
+        let (at, is_equality) =
+            (at(operator.loc).since(left.loc), matches!(operator.kind, Kind::EqualEqual | Kind::BangEqual));
         if !self.is_evaluated() || self.is_known(left.expr) && self.is_known(right.expr) {
         } else if self.is_floating(ty) {
             if is_equality {
@@ -194,10 +221,19 @@ impl Parser {
             }
         } else if self.are_different_enumerations(left.ty, right.ty) {
             warning!(self, EnumCompare, at, "comparison between {} and {}", left.ty, right.ty);
-        } else if self.enabled(Warning::SignCompare) && let Some((_, other)) = self.loses_sign(ty, left, right) {
+        } else if self.enabled(Warning::SignCompare)
+            && let Some((_, other)) = self.loses_sign(ty, left, right)
+        {
             let lower_half = range_of_width(self.unit.types.size(ty) as u32 * 8, true);
             if !is_equality || !includes(&lower_half, &self.range(other.expr, DEPTH)) {
-                warning!(self, SignCompare, at, "comparison of integers of different signedness: {} and {}", left.ty, right.ty);
+                warning!(
+                    self,
+                    SignCompare,
+                    at,
+                    "comparison of integers of different signedness: {} and {}",
+                    left.ty,
+                    right.ty
+                );
             }
         } else if self.in_macro(operator.loc) || self.in_macro(left.loc) || self.in_macro(right.loc) {
         } else if let Some(holds) = self.forced_result(operator.kind, ty, left, right) {
@@ -207,7 +243,10 @@ impl Parser {
             } else {
                 warning!(self, TypeLimits, at, "comparison is always {} because of the range of the type", result);
             }
-        } else if left.form == right.form && self.is_same_place(left.expr, right.expr) && !self.is_spelled_differently(left.loc, right.loc) {
+        } else if left.form == right.form
+            && self.is_same_place(left.expr, right.expr)
+            && !self.is_spelled_differently(left.loc, right.loc)
+        {
             warning!(self, TautologicalCompare, at, "comparison of a value with itself");
         }
     }
@@ -223,9 +262,11 @@ impl Parser {
     fn forced_result(&self, operator: Kind, ty: Type, left: Operand, right: Operand) -> Option<bool> {
         let (value, constant) = if self.is_known(left.expr) { (right, left) } else { (left, right) };
         let limit = self.unit.types.int_type(ty)?.wrap(self.known(constant)?);
-        let range = if self.is_truth_value(value.expr) && value.form != Form::Cast { 0..=1 } else { self.type_range(value.ty) };
+        let range =
+            if self.is_truth_value(value.expr) && value.form != Form::Cast { 0..=1 } else { self.type_range(value.ty) };
         let is_narrower = self.unit.types.size(value.ty) < self.unit.types.size(ty) || range == (0..=1);
-        let is_plain = constant.form == Form::Literal && self.as_enumeration(value.ty).is_none() && value.form != Form::Cast;
+        let is_plain =
+            constant.form == Form::Literal && self.as_enumeration(value.ty).is_none() && value.form != Form::Cast;
         if !is_plain || !includes(&self.type_range(ty), &range) || !is_narrower && limit != 0 {
             return None;
         }
