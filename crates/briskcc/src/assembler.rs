@@ -14,21 +14,43 @@ use crate::unit::Error;
 const BANNER: &str = "briskcc assembler, compatible with GNU assembler version 2.40\n";
 
 /// Flags that ask for what the built-in assembler does anyway, that only tune, or that are questions.
-const KNOWN_FLAGS: &str = "--64 --noexecstack --fatal-warnings --warn --no-warn -W --nocompress-debug-sections \
+const KNOWN_FLAGS: &str = "--64 --fatal-warnings --warn --no-warn -W --nocompress-debug-sections \
     -mbranches-within-32B-boundaries -mrelax-relocations=yes -v -version --version --help";
 
-pub fn must_be_external(invocation: &Invocation) -> bool {
-    let is_known = |word: &&OsStr| KNOWN_FLAGS.split(' ').any(|known| *word == known);
-    invocation.external_assembler || !invocation.assembler_arguments.iter().all(is_known)
+/// Gives the built-in assembler its flags. Returns whether it knows them all.
+pub fn apply_flags(words: &[&OsStr], options: &mut brisk::asm::Options) -> bool {
+    let mut words = words.iter().map(|word| word.to_str());
+    let mut apply = |word: Option<&str>, rest: &mut dyn Iterator<Item = Option<&str>>| {
+        let word = word?;
+        if let Some(joined) = word.strip_prefix("-I") {
+            options.include_directories.push(if joined.is_empty() { rest.next()?? } else { joined }.into());
+        } else if let Some(joined) = word.strip_prefix("--defsym") {
+            let (name, value) = joined.strip_prefix('=').or_else(|| rest.next()?)?.split_once('=')?;
+            // A leading zero makes it octal or hexadecimal, which GNU as may read.
+            let value = value.parse().ok().filter(|number: &i64| number.to_string() == value)?;
+            options.definitions.push((name.into(), value));
+        } else if word == "--execstack" || word == "--noexecstack" {
+            options.executable_stack = word == "--execstack";
+        } else {
+            KNOWN_FLAGS.split(' ').find(|known| word == *known)?;
+        }
+        Some(())
+    };
+    while let Some(word) = words.next() {
+        if apply(word, &mut words).is_none() {
+            return false;
+        }
+    }
+    true
 }
 
 pub fn answer_questions(invocation: &Invocation) -> Result<(), String> {
-    for word in invocation.assembler_arguments.iter().filter(|_| !must_be_external(invocation)) {
+    for word in invocation.assembler_arguments.iter().filter(|_| !invocation.external_assembler) {
         match word.as_encoded_bytes() {
             b"-v" | b"-version" => output::complain(BANNER.as_bytes()),
             b"--version" => output::print(BANNER.as_bytes())?,
             b"--help" => {
-                output::print(format!("{BANNER}Options: {KNOWN_FLAGS}\nAny other goes to GNU as.\n").as_bytes())?
+                output::print(format!("{BANNER}Options: -I DIR --defsym NAME=VALUE --execstack --noexecstack {KNOWN_FLAGS}\nAny other goes to GNU as.\n").as_bytes())?
             }
             _ => {}
         }

@@ -128,7 +128,7 @@ impl Unit<'_> {
     /// The object file, from GNU as if the built-in assembler will not do.
     fn object(&mut self) -> Result<Product, Error> {
         let mut excuse = Vec::new();
-        if !assembler::must_be_external(self.invocation) {
+        if !self.invocation.external_assembler {
             let compilation = self.compile(Goal::Object, self.rule_options());
             if !matches!(compilation.product, Err(Failure::UnknownAssembly)) {
                 return self.report(compilation);

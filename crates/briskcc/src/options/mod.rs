@@ -232,6 +232,8 @@ impl Invocation {
             compile.preprocessor.macros.insert(0, MacroOption::Define(b"_REENTRANT".into()));
         }
         self.settle_header_directories(&platform);
+        self.external_assembler |=
+            !crate::assembler::apply_flags(&self.assembler_arguments, &mut self.compile.assembler);
 
         self.link.verbose = self.verbose;
         self.link.in_memory = self.run.is_some();

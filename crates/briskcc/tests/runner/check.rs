@@ -80,7 +80,7 @@ impl Bench<'_> {
 
     fn script(&self) -> Outcome {
         let mut shell = self.command("bash");
-        let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/runner/prelude.sh");
+        let prelude = crate::tests_folder().join("runner/prelude.sh");
         shell.arg(&self.source).env("BASH_ENV", prelude).env("CC", &self.compiler).env("HERE", self.here());
         succeed(&mut shell).map(drop)
     }

@@ -18,7 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 const SUPPORT: &str = "support";
 
 fn main() {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let tests = tests_folder();
     let mut trials = Vec::new();
     for case in cases_under(&tests.join("cases"), &tests.join("cases")) {
         trials.push(Trial::test(case.name.clone(), move || check::check(&case).map_err(Failed::from)));
@@ -27,6 +27,10 @@ fn main() {
         trials.push(Trial::test(case.name.clone(), move || must_be_caught(&case)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn tests_folder() -> PathBuf {
+    Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").expect("cargo runs the tests")).join("tests")
 }
 
 fn must_be_caught(case: &Case) -> Result<(), Failed> {
