@@ -6,6 +6,7 @@
 mod affine;
 mod carry;
 mod effects;
+mod forward;
 mod hoist;
 mod nest;
 mod reduce;
@@ -44,6 +45,7 @@ pub(crate) const ROWS: &[Row] = &[
     row::<replace::Replace>(Levels::THOROUGH),
     row::<vectorize::Vectorize>(Levels::SPEED),
     row::<unroll::Unroll<false>>(Levels::THOROUGH),
+    row::<forward::Forward>(Levels::THOROUGH),
     row::<unroll_partly::UnrollPartly>(Levels::SPEED),
     row::<reduce::Reduce>(Levels::OPTIMIZING),
     row::<hoist::Hoist>(Levels::THOROUGH),
