@@ -197,7 +197,7 @@ impl Generator {
             16 => format!("(int){i} - {offset}"),
             17 => format!("{i} + k"),
             18 => format!("n - (int){i}"),
-            19 => format!("2 * {i} + {}", offset % 3),
+            19 => format!("{} * {i} + {}", self.pick(&[2, 2, 3]), offset % 3),
             20 => format!("4 * {i} + {}", offset % 5),
             21 => self.pick(&["0", "k"]).to_owned(),
             22 | 23 => return (format!("table_{}[{i}]", ty.name), ty),
@@ -254,8 +254,8 @@ impl Generator {
             11 => (format!("({} ? {left} : {right})", self.condition(depth - 1)), wider),
             12 => (self.condition(depth - 1), 1),
             13 if wider < 30 => (format!("abs({left} - {right})"), wider + 1),
-            14 if !self.is_plain => {
-                (format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "255", "(k + 1)"])), left_bits)
+            14 => {
+                (format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "7", "8", "255", "(k + 1)"])), left_bits)
             }
             _ => {
                 let ty = SCALARS[self.random.usize(..8)];

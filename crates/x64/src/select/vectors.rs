@@ -90,6 +90,10 @@ impl<S: Sink> Selector<'_, S> {
                 return self.blend(value, mask, inst);
             }
             (IrOp::Splat, _) => self.splat(inst.a, ty),
+            (IrOp::InsertLane, _) if (inst.a, inst.b) == (IrOperand::UNDEFINED, IrOperand::ZERO) => {
+                let first = self.in_first_lane(inst.c, ty.lane());
+                self.duplicate(first, ty)
+            }
             (IrOp::InsertLane, _) if size == Size::Xmm => return self.insert_lane(value, inst),
             (IrOp::InsertLane, _) => return self.insert_through_memory(value, inst),
             _ => return self.float_instruction(value, inst),

@@ -35,6 +35,7 @@ pub(super) fn scalar_cost(unit: &Unit<'_>, function: &Function, each: Loop<'_>) 
             let is_free = inst.ty == Type::I64 && matches!(inst.op, Op::Shl | Op::Add) && feeds_address(inst);
             let weight = match inst.op {
                 Op::SignExtend | Op::ZeroExtend => 0,
+Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 3,
                 Op::Branch if block != each.back_edges()[0].block => 3,
                 _ => cost(inst) * u32::from(!is_free),
             };

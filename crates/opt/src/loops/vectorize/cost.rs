@@ -1,6 +1,6 @@
 //! What a vector instruction costs, on the scale of a simple scalar one. The figures are x86-64's.
 
-use brisk_ir::{Condition, Inst, Op, Type};
+use brisk_ir::{Condition, Inst, Op, Operand, Type};
 use brisk_target::Features;
 
 /// `None` for what the machine would have to do lane by lane.
@@ -13,7 +13,9 @@ pub(super) fn vector_cost(inst: &Inst, features: Features) -> Option<u32> {
     let crossing = u32::from(inst.ty.size() > 16);
     Some(match (inst.op, lane) {
         (Bitcast, _) => 0,
-        _ if !inst.ty.is_vector() => 0,
+        (ExtractLane, _) => u32::from(inst.b != Operand::ZERO) + u32::from(lane.is_int()),
+_ if !inst.ty.is_vector() => 1,
+(InsertLane, _) => 1 + u32::from(lane.is_int()),
         (Load | Store | Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FNeg | FAbs, _) => 1,
         (Not | Neg | Splat, _) => 2,
         (FDiv | FSqrt, _) => 8,

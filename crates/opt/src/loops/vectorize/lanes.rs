@@ -56,7 +56,7 @@ impl<'a> Lanes<'a> {
         factor: u32,
     ) -> Option<MainLoop> {
         let (setup, block) = (function.new_block(), function.new_block());
-        let main = MainLoop { setup, block, inits: Vec::new(), nexts: Vec::new(), totals: Vec::new(), cost: 2 };
+        let main = MainLoop { setup, block, inits: Vec::new(), nexts: Vec::new(), totals: Vec::new(), cost: 1 };
         let builder = Builder { loc: function.location(function.terminator(body.each.header)), function, block };
         let (made, emitted, addresses) = Default::default();
         let mut lanes = Lanes { builder, body, main, size, factor, made, emitted, addresses, is_possible: true };
@@ -208,8 +208,8 @@ impl<'a> Lanes<'a> {
     /// The lowest address that a stream's vectors cover, as a base and an offset.
     fn address(&mut self, stream: &Stream, trip: Operand) -> (Operand, i32) {
         let (each, mut start) = (self.body.each, stream.start.clone());
-        let lowest =
-            start.constant.wrapping_add(i64::from(self.factor - 1) * stream.step.min(0) - stream.phase * stream.size());
+        let below = i64::from(self.factor - 1) * stream.stride().min(0) - stream.phase;
+let lowest = start.constant.wrapping_add(below * stream.size());
         let offset = if lowest.unsigned_abs() < 1 << 24 { lowest } else { 0 };
         start.constant = lowest - offset;
         let inits = self.builder.function[each.entry()].args.clone();
@@ -233,14 +233,38 @@ impl<'a> Lanes<'a> {
         self.unary(Op::ReverseLanes, lane, &parts)
     }
 
+    /// A vector of the first lanes of some others.
+    fn gather(&mut self, vector: Type, singles: &[Operand]) -> Operand {
+        let mut merged = singles.to_vec();
+        while merged.len() > 1 {
+            let (first, second) = merged.split_at(merged.len() / 2);
+            merged = self.binary(Op::InterleaveLow, vector.lane(), first, second).to_vec();
+        }
+        merged[0]
+    }
+
+    /// Each trip's scalar, in order.
+    fn extract(&mut self, lane: Type, parts: &[Operand]) -> Vec<Operand> {
+        let vector = self.vector(lane);
+        let places = parts.iter().flat_map(|&part| (0..vector.lanes() as i32).map(move |number| (part, Operand::int(number))));
+        places.map(|(part, number)| self.emit(Inst::binary(Op::ExtractLane, lane, part, number).with_source(vector))).collect()
+    }
+
     fn load(&mut self, stream: &Stream, trip: Operand) {
         let (lane, stride) = (stream.inst.ty, stream.stride());
         if !self.body.needs(stream.value.into()) {
             return;
         }
         let (address, offset) = self.address(stream, trip);
-        let (vector, count) = (self.vector(lane), self.part_count(lane));
-        let mut parts = if stride == 0 {
+        let (vector, count, factor) = (self.vector(lane), self.part_count(lane), self.factor as i32);
+        let mut parts = if stream.is_scattered {
+let fetch = |trip: i32| {
+    let scalar = self.builder.emit(Inst::load(lane, address, offset + trip * stream.step as i32, stream.access()));
+    self.emit(Inst::new(Op::InsertLane, vector, Operand::UNDEFINED, Operand::ZERO, scalar))
+};
+let singles: Vec<_> = (0..factor).map(fetch).collect();
+singles.chunks(vector.lanes() as usize).map(|singles| self.gather(vector, singles)).collect()
+} else if stride == 0 {
             let scalar = self.builder.emit(Inst::load(lane, address, offset, stream.inst.access()));
             self.unary(Op::Splat, lane, &Parts::from_elem(scalar, count))
         } else {
@@ -278,8 +302,12 @@ impl<'a> Lanes<'a> {
         }
         let parts = if stride < 0 { self.reverse(lane, values.pop()?) } else { values.pop()? };
         let (address, offset) = self.address(stream, trip);
-        for (part, at) in parts.into_iter().zip(0..) {
-            self.emit(Inst::store(self.vector(lane), address, offset + at * self.size as i32, part, stream.access()));
+        let (ty, spacing, pieces) = match stream.is_scattered {
+    true => (lane, stream.step as i32, self.extract(lane, &parts)),
+    false => (self.vector(lane), self.size as i32, parts.to_vec()),
+};
+for (piece, at) in pieces.into_iter().zip(0..) {
+            self.emit(Inst::store(ty, address, offset + at * spacing, piece, stream.access()));
         }
         self.emitted.retain(|inst, _| !inst.op.has_access());
         Some(())
@@ -287,6 +315,14 @@ impl<'a> Lanes<'a> {
 
     fn reduce(&mut self, reduction: &Reduction) -> Option<()> {
         let (&Reduction { ty, op, .. }, vector) = (reduction, self.vector(reduction.ty));
+        if let Some(item) = reduction.item.filter(|_| reduction.is_ordered) {
+            let (at, param, parts) = (self.main.nexts.len(), self.new_param(ty, reduction.init), self.value(item, ty, ty)?);
+            let items = self.extract(ty, &parts);
+            let total = items.into_iter().fold(param, |total, item| self.emit(Inst::binary(op, ty, total, item)));
+            self.main.nexts[at] = total;
+            self.main.totals.push(Parts::from_elem(total, 1));
+            return Some(());
+        }
         let start = reduction.start(self.builder.function);
         let mut starts = self.splat(start, ty, ty);
         starts.truncate(if reduction.item.is_some() { 1 } else { starts.len() });

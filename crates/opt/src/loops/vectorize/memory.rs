@@ -24,6 +24,8 @@ pub(super) struct Stream {
     pub step: i64,
     /// If it visits every second or fourth element: which of them, counted from the lowest that any does.
     pub phase: i64,
+    /// Its elements are fetched or stored one at a time.
+    pub is_scattered: bool,
 }
 
 impl Stream {
@@ -36,9 +38,9 @@ impl Stream {
         if self.stride() > 1 { Access::ANY } else { self.inst.access() }
     }
 
-    /// The step in elements: 0, 1, -1, 2 or 4.
+    /// The step in elements: 0, 1, -1, 2 or 4. It is 0 too if the stream is scattered.
     pub fn stride(&self) -> i64 {
-        self.step / self.size()
+        if self.is_scattered { 0 } else { self.step / self.size() }
     }
 
     /// How many elements above this one's another stream's are, if the two do the same to one array of records.
@@ -79,11 +81,11 @@ impl Memory {
         for &block in each.blocks() {
             for &value in function[block].insts.iter().filter(|&&value| function[value].op.has_access()) {
                 let (inst, form) = (function[value], induction.address(&function[value])?);
-                let stream = Stream { value, inst, step: form.step.as_constant()?, start: form.start, phase: 0 };
-                let moves_well = matches!(stream.stride(), -1 | 1 | 2 | 4) || stream.step == 0 && inst.op == Op::Load;
-                if !moves_well
-                    || stream.step % stream.size() != 0
-                    || inst.ty.vector(16).is_none()
+                let step = form.step.as_constant().filter(|step| step.unsigned_abs() < 1 << 20)?;
+let is_scattered = ![-1, 0, 1, 2, 4].iter().any(|stride| step == stride * i64::from(inst.ty.size()));
+let stream = Stream { value, inst, step, start: form.start, phase: 0, is_scattered };
+                
+                if step == 0 && inst.op == Op::Store || inst.ty.vector(16).is_none()
                     || streams.len() == MOST_ACCESSES
                 {
                     return None;
@@ -108,9 +110,9 @@ impl Memory {
                 let phase = -distances().filter(|&distance| distance > -stride).min()?;
                 let count = |wanted: i64| distances().filter(|distance| distance + phase == wanted).count();
                 if stream.inst.op == Op::Store
-                    && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1))
-                {
-                    return None;
+                    && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1)) {
+                    streams[at].is_scattered = true;
+                    continue;
                 }
                 reads_ahead |= count(stride - 1) == 0;
                 streams[at].phase = phase;

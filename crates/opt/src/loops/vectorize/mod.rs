@@ -6,7 +6,7 @@
 //! beats the scalar loop's, this file links the blocks in, before the original loop, which does the rest.
 //!
 //! A vector holds as many trips as it can of the narrowest type; a wider value takes several vectors.
-//! Floating sums keep their order, and so stay scalar, unless the program allows otherwise.
+//! Floating sums keep their order, unless the program allows otherwise.
 
 mod body;
 mod cost;
@@ -77,6 +77,10 @@ fn vectorize(
     let memory = Memory::new(unit, &mut induction, &trips)?;
     let (counters, assumptions) = (induction.counters, induction.assumptions?);
     let body = Body::new(unit, function, each, counters)?;
+    // A sum that keeps its order takes as long as before, so only much other work can gain.
+    if body.reductions.iter().any(|reduction| reduction.is_ordered) && scalar_cost < 14.0 {
+        return None;
+    }
     let factor = size / body.narrowest;
     let checks = memory.checks(unit, alias, function, factor)?;
     let check_count = checks.len() + assumptions.len();

@@ -1,7 +1,7 @@
 //! Values that gather something from every trip, as a sum or a maximum does.
 //!
-//! Each lane gathers its own share, and the lanes are combined after the loop. So the operation must not
-//! care for order, and nothing else in the loop may look at the running total.
+//! Each lane gathers its own share, and the lanes are combined after the loop. Nothing else in the loop may
+//! look at the running total. Floating operations care for order: for them only the items are vectors.
 
 use brisk_base::HashMap;
 use brisk_ir::{Builder, Function, Inst, Op, Operand, Type};
@@ -19,6 +19,8 @@ pub(super) struct Reduction {
     pub op: Op,
     /// What each trip brings, if `next` is just the operation on `param` and this.
     pub item: Option<Operand>,
+    /// It stays a scalar, to which the items are applied one by one.
+    pub is_ordered: bool,
 }
 
 /// Finds which values depend on a parameter.
@@ -68,14 +70,14 @@ impl Reduction {
         if !tracer.trace(next)? || stored.chain(passed).any(|other| tracer.trace(other) != Some(false)) {
             return None;
         }
-        let op = tracer.op.filter(|op| match op {
-            FAdd | FMul => unit.code.associative_math,
-            _ => matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax),
-        })?;
+        let op = tracer.op.filter(|op| matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul))?;
+let is_ordered = ty.is_float() && !unit.code.associative_math;
+let op = if is_ordered && function.definition(next)?.op == FSub { FSub } else { op };
         let item = function.definition(next).filter(|last| last.op == op).and_then(|&Inst { a, b, .. }| {
             [(a, b), (b, a)].into_iter().find_map(|(total, item)| (total == param).then_some(item))
         });
-        Some(Reduction { number, param, ty, init: function[each.entry()].args[number], next, op, item })
+        let init = function[each.entry()].args[number];
+(!is_ordered || item.is_some()).then_some(Reduction { number, param, ty, init, next, op, item, is_ordered })
     }
 
     /// What every lane starts as.
@@ -93,6 +95,9 @@ impl Reduction {
 
     /// Combines the lanes of some vectors of `size` bytes with the value from before the loop.
     pub fn finish(&self, builder: &mut Builder<'_>, parts: &[Operand], size: u32) -> Operand {
+        if self.is_ordered {
+return parts[0];
+}
         let ty = self.ty.vector(size).unwrap_or(self.ty);
         let mut total = parts[1..].iter().fold(parts[0], |total, &part| builder.binary(self.op, ty, total, part));
         for _ in 0..ty.lanes().ilog2() {

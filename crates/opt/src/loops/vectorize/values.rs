@@ -68,6 +68,7 @@ impl Lanes<'_> {
             Truncate | SignExtend | ZeroExtend if lane <= inst.source() => self.value(a, inst.source(), lane)?,
             ZeroExtend if self.is_condition(self.body.resolve(a)) => self.value(a, Type::I32, lane)?,
             Mul => self.multiply(&inst, lane)?,
+SDiv | UDiv | SRem | URem => self.divide(&inst, lane)?,
             Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv => {
                 let (left, right) = self.both(&inst, ty, lane)?;
                 self.binary(op, lane, &left, &right)
@@ -153,6 +154,38 @@ impl Lanes<'_> {
         let [left, right] = [left, right].map(|parts| self.resize(parts, wide.min(ty), wide, false));
         let products = self.binary(Op::Mul, wide, &left, &right);
         Some(self.resize(products, wide, lane, false))
+    }
+
+    /// By a constant: a number of 16 bits by any, with a reciprocal; a signed one by a power of two.
+    fn divide(&mut self, inst: &Inst, lane: Type) -> Option<Parts> {
+        let (ty, range, divisor) = (inst.ty, self.range(inst.a, inst.ty), inst.b.as_int().filter(|&divisor| divisor > 1)?);
+        let is_short = ty >= Type::I16 && range.fits_unsigned(Type::I16) && divisor < 1 << 15;
+        let wide = if is_short { Type::I16 } else { ty };
+        let dividends = self.value(inst.a, ty, wide)?;
+        let mut results = if is_short {
+            let (factor, count) = (0..16).find_map(|count| {
+                let (scale, divisor) = (1u64 << (16 + count), divisor as u64);
+                let factor = scale.div_ceil(divisor);
+                (factor < 1 << 16 && (factor * divisor - scale) * (range.high as u64) < scale).then_some((factor, count))
+            })?;
+            let factors = self.splat(Operand::int(factor as i32), Type::I32, wide);
+            let scaled = self.binary(Op::UMulHigh, wide, &dividends, &factors);
+            self.with_scalar(Op::LShr, wide, &scaled, Operand::int(count))
+        } else if matches!(inst.op, Op::SDiv | Op::SRem) && divisor.count_ones() == 1 {
+            let (count, bits) = (divisor.ilog2() as i32, ty.bits() as i32);
+            let signs = self.with_scalar(Op::AShr, ty, &dividends, Operand::int(bits - 1));
+            let bias = self.with_scalar(Op::LShr, ty, &signs, Operand::int(bits - count));
+            let biased = self.binary(Op::Add, ty, &dividends, &bias);
+            self.with_scalar(Op::AShr, ty, &biased, Operand::int(count))
+        } else {
+            return None;
+        };
+        if matches!(inst.op, Op::SRem | Op::URem) {
+            let divisors = self.splat(inst.b, ty, wide);
+            let whole = self.binary(Op::Mul, wide, &results, &divisors);
+            results = self.binary(Op::Sub, wide, &dividends, &whole);
+        }
+        Some(self.resize(results, wide, lane, false))
     }
 
     fn shift(&mut self, inst: &Inst, lane: Type) -> Option<Parts> {
