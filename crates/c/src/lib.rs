@@ -63,6 +63,7 @@ pub struct Parser {
     expressions: expression::State,
     made_types: types::arithmetic::MadeTypes,
     builtins: builtin::State,
+    enclosing: declaration::nested::Enclosing,
     pragmas: pragma::Pragmas,
     schedule: schedule::Schedule,
 }
@@ -87,7 +88,7 @@ impl Parser {
             records: Default::default(),
             expressions: Default::default(),
             made_types: Default::default(),
-            builtins: Default::default(),
+            builtins: Default::default(), enclosing: Default::default(),
             pragmas: pragma::Pragmas::new(&options),
             schedule: Default::default(),
             options,

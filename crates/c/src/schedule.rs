@@ -92,8 +92,7 @@ impl Parser {
             if self.at(Kind::End) && !self.recover(Default::default()) || self.pp.diagnostics.should_stop() {
                 return self.end_of_unit();
             }
-            if !self.body.exprs.is_empty() || !self.body.locals.is_empty() {
-                self.body.clear();
+            if !self.body.exprs.is_empty() || !self.body.locals.is_empty() { self.body.clear(); self.function.nesting.lengths.clear();
             }
             self.schedule.has_declaration |= !self.at(Kind::Pragma);
             self.external_declaration();

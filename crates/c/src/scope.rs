@@ -49,6 +49,8 @@ bitflags::bitflags! {
         /// Its declaration has been reported, so nothing is said of its uses.
         const FAULTY = 1 << 10;
         const MAY_BE_UNUSED = 1 << 11;
+        /// A function that is defined inside another.
+        const NESTED = 1 << 12;
     }
 }
 

@@ -256,6 +256,7 @@ impl Parser {
         let place = self.node(SIZE, ExprKind::Local(local), value.loc);
         let assignment = self.body.expr(SIZE, ExprKind::Assign(place.expr, expr));
         self.expressions.lengths.push(assignment);
+ if self.function.name.is_some() || self.declarators.list_depth > 0 { self.function.nesting.lengths.push(local); }
         (local, place)
     }
 

@@ -43,6 +43,7 @@ bitflags::bitflags! {
         const DEPRECATED = 1 << 18;
         /// Some declaration before its definition was a prototype.
         const PROTOTYPED = 1 << 19;
+        const NESTED = 1 << 20;
     }
 }
 

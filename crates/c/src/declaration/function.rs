@@ -73,7 +73,7 @@ impl Parser {
             let zero = self.body.constant(INT, 0);
             self.emit(self.body.end, StmtKind::Return(Some(zero)));
         }
-        self.finish_nested_functions(start);
+        self.finish_nesting(start, loc);
         self.body.root = Some(self.block_from(start, brace));
         self.finish_labels();
         self.leave_scope(scope);

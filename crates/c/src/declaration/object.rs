@@ -100,6 +100,11 @@ impl Parser {
             self.guard_scope(Some(name), loc);
         }
         self.emit(loc, StmtKind::Declare(local));
+        if self.unit.types.has_runtime_size(ty) {
+            let nothing = self.nothing(loc);
+            self.function.nesting.allocations.push((local, self.body.stmts.next_id()));
+            self.emit(loc, StmtKind::Evaluate(nothing.expr));
+        }
         if is_initialized {
             ty = self.initialize_local(local, loc);
             self.scopes[binding].ty = ty;

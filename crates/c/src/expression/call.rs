@@ -63,9 +63,12 @@ impl Parser {
         if self.is_record(function.result) && !self.is_complete(function.result) {
             return invalid!(self, callee.loc, "call of a function whose result has the incomplete type {}", function.result);
         }
-        if let Some(symbol) = symbol.filter(|&symbol| self.facts(symbol).intersects(Facts::CHECKED_CALLS | Facts::EXPANDED)) {
+        if let Some(symbol) = symbol.filter(|&symbol| self.facts(symbol).intersects(Facts::CHECKED_CALLS | Facts::EXPANDED | Facts::NESTED)) {
             self.check_call(symbol, callee.loc, arguments);
-            if let Some(result) = self.expand_library_call(symbol, callee, arguments) {
+            if self.facts(symbol).contains(Facts::NESTED) {
+ let call = self.plain_call(callee, Some(symbol), function, arguments);
+ return self.chained_call(symbol, call);
+} else if let Some(result) = self.expand_library_call(symbol, callee, arguments) {
                 return result;
             }
         }

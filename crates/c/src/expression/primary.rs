@@ -50,7 +50,8 @@ impl Parser {
             Meaning::Global(symbol) if flags.contains(BindingFlags::GLOBAL_REGISTER) => {
                 return self.global_register(symbol, ty, loc);
             }
-            Meaning::Global(symbol) => self.global(symbol, ty, loc),
+            Meaning::Global(symbol) if flags.contains(BindingFlags::NESTED) => self.nested_function_name(symbol, ty, loc),
+Meaning::Global(symbol) => self.global(symbol, ty, loc),
             Meaning::Local(local) if id.index() < self.function.first_own_binding => self.captured(id, local, loc),
             Meaning::Local(local) => self.node(ty, ExprKind::Local(local), loc),
             Meaning::Parameter => {

@@ -213,7 +213,8 @@ impl Parser {
             let slot = self.take_slot(sink, path, loc);
             *length = path[0].next.max(*length);
             if self.is_unsized_array(slot.ty) && !(operand.is_none() && self.peek().kind == Kind::RightBrace) {
-                self.check_flexible(sink, is_outermost && path.len() == 1, loc);
+                let is_string = operand.is_some_and(|operand| operand.form == Form::String);
+self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
             }
             let Some(operand) = operand else {
                 if !self.is_aggregate(whole.ty) {
@@ -335,7 +336,7 @@ impl Parser {
         if !self.is_exhausted(path) {
             let slot = self.take_slot(sink, path, loc);
             if self.is_unsized_array(slot.ty) {
-                self.check_flexible(sink, slot.offset >= path[0].slot.offset && path.len() == 1, loc);
+                self.check_flexible(sink, path.len() == 1, loc);
             }
             path.push(self.frame(slot));
         }

@@ -54,7 +54,18 @@ impl Jumps {
         self.local.truncate(local as usize);
     }
 
-    /// A `switch` has no `next` of its own.
+    pub fn local_label(&self, name: Name) -> Option<usize> {
+ self.local.iter().rfind(|&&(own, _)| own == name).map(|&(_, index)| index)
+}
+
+/// Notes that a nested function refers to one of the labels that `__label__` has declared.
+pub fn use_local_label(&mut self, name: Token) -> Option<LabelId> {
+ let index = self.local_label(name.name())?;
+ self.labels[index].first_use.get_or_insert(name.loc);
+ Some(self.labels[index].id)
+}
+
+/// A `switch` has no `next` of its own.
     pub fn enter_loop(&mut self, next: Option<LabelId>, exit: LabelId) -> Targets {
         let inner = Targets { next: next.or(self.targets.next), exit: Some(exit) };
         std::mem::replace(&mut self.targets, inner)
@@ -96,8 +107,7 @@ impl Parser {
 
     fn find_label(&mut self, name: Name) -> usize {
         let jumps = &self.function.jumps;
-        let local = jumps.local.iter().rfind(|&&(own, _)| own == name).map(|&(_, index)| index);
-        local.or(jumps.by_name.get(&name).copied()).unwrap_or_else(|| {
+        jumps.local_label(name).or(jumps.by_name.get(&name).copied()).unwrap_or_else(|| {
             let index = self.new_label(name);
             self.function.jumps.by_name.insert(name, index);
             index
@@ -115,7 +125,14 @@ impl Parser {
         Some((token.name(), jumps.labels[index].id))
     }
 
-    pub(super) fn named_label(&mut self, mut attributes: Attributes) {
+    /// Reads the name of a label if it is an enclosing function's.
+fn outer_label(&mut self) -> Option<(usize, LabelId)> {
+ let label = self.at(Kind::Identifier).then(|| self.enclosing_label(self.token))??;
+ self.advance();
+ Some(label)
+}
+
+pub(super) fn named_label(&mut self, mut attributes: Attributes) {
         let token = self.take();
         self.advance();
         let is_followed = self.at(Kind::Attribute);
@@ -151,7 +168,11 @@ impl Parser {
         let (keyword, targets) = (self.take(), self.function.jumps.targets);
         let target = match keyword.kind {
             Kind::Goto if self.eat(Kind::Star) => return self.computed_goto(keyword.loc),
-            Kind::Goto => self.used_label(true).map(|(_, id)| id),
+            Kind::Goto if let Some(label) = self.outer_label() => {
+ self.nonlocal_goto(label, keyword.loc);
+ return self.expect(Kind::Semicolon);
+}
+Kind::Goto => self.used_label(true).map(|(_, id)| id),
             Kind::Break => targets.exit,
             _ => targets.next,
         };
@@ -183,17 +204,16 @@ impl Parser {
             self.expect_identifier();
             return invalid!(self, loc, "a label is referenced outside of any function");
         }
-        let Some((_, label)) = self.used_label(false) else { return self.error_operand(loc) };
-        self.address_of_label(label, loc)
-    }
+        if let Some(label) = self.outer_label() { return self.enclosing_label_address(label, loc); }
+ let Some((_, label)) = self.used_label(false) else { return self.error_operand(loc) };
+        if self.body.labels[label].symbol.is_none() { self.body.labels[label].symbol = Some(self.label_symbol(loc)); }
+ self.node(Type::VOID_POINTER, ExprKind::LabelAddress(label), loc)
+}
 
-    pub(crate) fn address_of_label(&mut self, label: LabelId, loc: Loc) -> Operand {
-        self.body.labels[label].symbol.get_or_insert_with(|| {
+pub(crate) fn label_symbol(&mut self, loc: Loc) -> SymbolId {
             let mut symbol = Symbol::new(None, SymbolKind::Label, Linkage::Internal, loc);
             symbol.flags = SymbolFlags::DEFINED | SymbolFlags::DISCARDABLE;
             self.unit.add_symbol(symbol, Type::VOID)
-        });
-        self.node(Type::VOID_POINTER, ExprKind::LabelAddress(label), loc)
     }
 
     /// Checks the labels at the end of a function, and forgets them.

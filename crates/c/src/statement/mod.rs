@@ -38,6 +38,7 @@ pub struct FunctionState {
     /// The value of the last statement of a statement expression.
     last_value: Option<Operand>,
     pub jumps: jump::Jumps,
+ pub nesting: crate::declaration::nested::Nesting,
     switches: switch::Switches,
     pub notes: crate::warning::FunctionNotes,
 }
