@@ -388,7 +388,13 @@ impl Output {
             let declared =
                 if parameters.is_empty() { "void".into() } else { list(|(found, name)| format!("{} {name}", found.c)) };
             let action = if result == "void" { String::new() } else { format!("return ({result})") };
-            writeln!(out, "__brisk_inline {result} {name}({declared}) {{ {action}({body}); }}")?;
+            // A wide vector is passed in a register only where there are such registers, so caller and callee must agree.
+            let inline = match intrinsic.bits {
+                256 => "__brisk_inline_for(avx)",
+                512 => "__brisk_inline_for(avx512f)",
+                _ => "__brisk_inline",
+            };
+            writeln!(out, "{inline} {result} {name}({declared}) {{ {action}({body}); }}")?;
         }
         let argument = |(place, (found, _)): (usize, &(Type, String))| {
             let pool = match (found.kind, &found.code[..1]) {

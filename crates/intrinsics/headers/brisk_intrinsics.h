@@ -3,6 +3,7 @@
    with `%@` is in AT&T syntax whatever `-masm` says. */
 
 #define __brisk_inline extern __inline __attribute__((__gnu_inline__, __always_inline__))
+#define __brisk_inline_for(name) extern __inline __attribute__((__gnu_inline__, __always_inline__, __target__(#name)))
 
 /* The value of an instruction, and an instruction that is run for its effect. */
 #define __brisk_asm(type, output, text, ...) \
