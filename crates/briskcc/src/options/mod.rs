@@ -232,6 +232,7 @@ impl Invocation {
             compile.preprocessor.macros.insert(0, MacroOption::Define(b"_REENTRANT".into()));
         }
         self.settle_header_directories(&platform);
+        self.compile.assembler.include_directories.clone_from(&self.compile.preprocessor.include_directories);
         self.external_assembler |=
             !crate::assembler::apply_flags(&self.assembler_arguments, &mut self.compile.assembler);
 
