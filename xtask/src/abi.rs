@@ -149,7 +149,7 @@ impl Generator {
         let is_union = self.one_in(5);
         let (mut body, mut members) = (String::new(), Vec::new());
         for index in 0..[0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6][self.random.usize(..12)] {
-            let (declaration, scalars) = self.member(&format!("m{index}"));
+            let (declaration, scalars) = self.member(&format!("m{index}"), members.iter().any(|scalars: &Vec<_>| !scalars.is_empty()));
             write!(body, " {declaration};")?;
             members.push(scalars);
         }
@@ -173,11 +173,12 @@ impl Generator {
         }
     }
 
-    fn member(&mut self, name: &str) -> (String, Vec<String>) {
+    /// A record of nothing but unnamed bit-fields is undefined in C, so those come only `after_data`.
+    fn member(&mut self, name: &str, after_data: bool) -> (String, Vec<String>) {
         if self.one_in(6) {
             let (ty, bits) = SCALARS[self.random.usize(..8)];
             return match self.random.u32(..=bits) {
-                width if width == 0 || self.one_in(5) => (format!("{ty} : {width}"), Vec::new()),
+                width if width == 0 || after_data && self.one_in(5) => (format!("{ty} : {width}"), Vec::new()),
                 width => (format!("{ty} {name} : {width}"), vec![format!(".{name}")]),
             };
         }

@@ -47,7 +47,9 @@ impl RecordLayout {
             }
         };
         if member.named || member.bit_width.is_none() {
-            self.align = self.align.max(align);
+            // Under `#pragma pack`, gcc lets even a packed bit-field's type align the record.
+            let is_limited = member.bit_width.is_some() && self.max_align != u64::MAX;
+            self.align = self.align.max(align).max(if is_limited { member.type_align.min(self.max_align) } else { 1 });
         }
         self.end_bit = self.end_bit.max(start + bits);
         (saturate(start / 8), (start % 8) as u8)

@@ -77,7 +77,7 @@ impl Backend {
             harden::probe_allocations(function);
         }
         if options.optimizes() {
-            select::conversions::drop_free(function);
+            select::reshape::run(function, uses);
         }
         let context = Context { function, symbols, options, guard, needs: FrameNeeds::of(function) };
         let is_one_pass = function.asms.is_empty() && !options.optimizes();

@@ -211,7 +211,7 @@ impl<S: Sink> Selector<'_, S> {
             match parameter.passing {
                 Passing::Copy { size, .. } if size <= LONGEST_INLINE_COPY as u32 => {
                     let source = self.address(arg, 0);
-                    self.copy_bytes(place, source, size as i32);
+                    self.copy_bytes(place, source, size as i32, true);
                 }
                 Passing::Copy { size, .. } => {
                     self.put(Reg::RSI, arg, Type::I64);

@@ -106,6 +106,12 @@ impl<S: Sink> Selector<'_, S> {
             self.emit(Inst::two(Op::Bt, full_size(shift.ty), bits, position));
             return Cond::B.into();
         }
+        let one_bit = |(bit, bits)| Some((self.folded_as(bit, IrOp::Shl).filter(|shift| shift.ty == ty && shift.a == IrOperand::ONE)?.b, bits));
+        if let Some((position, bits)) = [(a, b), (b, a)].into_iter().find_map(one_bit) {
+            let (bits, position) = (self.register(bits, ty), self.register(position, ty));
+            self.emit(Inst::two(Op::Bt, full_size(ty), bits, position));
+            return Cond::B.into();
+        }
         let bits = self.context.function.constant_value(b).map(|bits| bits as u64 & u64::MAX >> (64 - ty.bits()));
         let Some(bits) = bits.filter(|&bits| bits >> 32 == 0 || bits.is_power_of_two() || self.immediate(b).is_some())
         else {

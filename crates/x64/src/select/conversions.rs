@@ -7,7 +7,7 @@
 use brisk_base::IdVec;
 use brisk_ir::{Function, Op, Operand, Type, Value};
 
-pub(crate) fn drop_free(function: &mut Function) {
+pub(super) fn drop_free(function: &mut Function) {
     let widths = Widths::of(function);
     let is_free = |value: &Value| {
         let inst = &function[*value];

@@ -142,6 +142,7 @@ impl Rules<'_> {
             }
             (Neg | Sub, RotateLeft) => is_count && negated_count(inst, user.ty).is_some(),
             (LShr | AShr, And) => is_wide_enough && user.b == Operand::ONE && !inst.b.is_constant(),
+            (Shl, And) => is_wide_enough && inst.ty == user.ty && inst.a == Operand::ONE,
             (Not, And) => is_wide_enough && self.context.has(Features::BMI),
             (Compare, Add | Sub) => user.ty.is_int() && user.b == operand && is_carry(inst),
             _ => false,

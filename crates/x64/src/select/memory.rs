@@ -86,8 +86,8 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// Covers `size` bytes with the fewest moves, of which the last may overlap the one before.
-    fn pieces(&self, size: i32) -> impl Iterator<Item = (Type, i32)> + use<S> {
-        let widest = if self.context.has(Features::NO_SSE) { 8 } else { 16 };
+    fn pieces(&self, size: i32, in_words: bool) -> impl Iterator<Item = (Type, i32)> + use<S> {
+        let widest = if in_words || self.context.has(Features::NO_SSE) { 8 } else { 16 };
         let mut done = 0;
         std::iter::from_fn(move || {
             let left = u32::try_from(size - done).ok().filter(|&left| left > 0)?;
@@ -100,12 +100,14 @@ impl<S: Sink> Selector<'_, S> {
 
     pub(super) fn copy_memory(&mut self, inst: &Ir) {
         let (to, from) = (self.address(inst.a, 0), self.address(inst.b, 0));
-        self.copy_bytes(to, from, inst.c.number());
+        self.copy_bytes(to, from, inst.c.number(), inst.b.as_slot().is_some());
     }
 
-    pub(super) fn copy_bytes(&mut self, to: Mem, from: Mem, size: i32) {
+    /// A source that `is_fresh` has probably just been written field by field. A wider load could not
+    /// take its bytes from those stores, and would wait for them to finish.
+    pub(super) fn copy_bytes(&mut self, to: Mem, from: Mem, size: i32, is_fresh: bool) {
         let mut registers = [None; 2];
-        for (ty, offset) in self.pieces(size) {
+        for (ty, offset) in self.pieces(size, is_fresh && size <= 32) {
             let register = *registers[usize::from(ty.is_int())].get_or_insert_with(|| self.sink.temporary(ty));
             self.emit(self.context.load(ty, register, from.offset(offset)));
             self.emit(self.context.store(ty, to.offset(offset), register));
@@ -117,7 +119,7 @@ impl<S: Sink> Selector<'_, S> {
         let address = self.address(inst.a, 0);
         let pattern = self.immediate(inst.b).map(|byte| (byte & 0xff).wrapping_mul(EVERY_BYTE));
         let (mut general, mut vector) = (None, None);
-        for (ty, offset) in self.pieces(inst.c.number()) {
+        for (ty, offset) in self.pieces(inst.c.number(), false) {
             let place = address.offset(offset);
             if let Some(pattern) =
                 pattern.filter(|&pattern| ty < Type::I64 || ty == Type::I64 && matches!(pattern, 0 | -1))

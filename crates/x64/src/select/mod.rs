@@ -7,7 +7,7 @@
 
 mod calls;
 mod conditions;
-pub(crate) mod conversions;
+mod conversions;
 mod floats;
 pub(crate) mod folding;
 mod inline_asm;
@@ -15,6 +15,7 @@ mod integers;
 mod lanes;
 mod memory;
 mod operands;
+pub(crate) mod reshape;
 pub(crate) mod vectors;
 mod x87;
 

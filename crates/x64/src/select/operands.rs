@@ -99,6 +99,12 @@ impl<S: Sink> Selector<'_, S> {
 
     /// A temporary that starts as a copy of the operand.
     pub(super) fn copied(&mut self, operand: IrOperand, ty: Type) -> Reg {
+        if !S::OPTIMIZING {
+            // One register is enough, which matters to an `asm` that leaves few.
+            let register = self.sink.temporary(ty);
+            self.put(register, operand, ty);
+            return register;
+        }
         let register = self.register(operand, ty);
         if operand.as_value().is_some() { self.duplicate(register, ty) } else { register }
     }
