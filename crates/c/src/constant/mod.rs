@@ -7,10 +7,12 @@
 pub mod fold;
 pub mod image;
 
+use std::cmp::Ordering;
+
 use brisk_base::int::{BinaryOp, Comparison, IntType};
 use brisk_base::with_stack;
 use brisk_symbols::{Data, Linkage, Reference, SymbolFlags, SymbolId};
-use brisk_tree::{Body, ExprId, ExprKind, Intrinsic, Qualifiers, StmtKind, Type, TypeKind, UnaryOp, Unit};
+use brisk_tree::{Body, ExprId, ExprKind, Intrinsic, LocalId, Qualifiers, StmtKind, Type, TypeKind, UnaryOp, Unit};
 use image::{Bits, Image};
 
 use crate::types::CTypes;
@@ -74,12 +76,14 @@ pub struct Evaluator<'a> {
     body: &'a Body,
     /// Whether `const` objects may be read.
     reads: bool,
+    locals: &'a [(LocalId, ExprId)],
     depth: u32,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(unit: &'a Unit, body: &'a Body, reads: bool) -> Self {
-        Self { unit, body, reads, depth: 0 }
+    /// Objects are read only if the values of the `const` locals are given.
+    pub fn new(unit: &'a Unit, body: &'a Body, locals: Option<&'a [(LocalId, ExprId)]>) -> Self {
+        Self { unit, body, reads: locals.is_some(), locals: locals.unwrap_or_default(), depth: 0 }
     }
 
     pub fn number(self, expr: ExprId) -> Option<i128> {
@@ -156,6 +160,11 @@ impl<'a> Evaluator<'a> {
                 let Value::Complex(parts) = self.value(whole)? else { return None };
                 Some(Value::Number(parts[usize::from(offset != 0)]))
             }
+            ExprKind::Local(local) => {
+                let index = self.locals.binary_search_by_key(&local, |&(own, _)| own).ok()?;
+                // Only earlier ones are looked at, so that no value can depend on itself.
+                Self { locals: &self.locals[..index], ..self }.value(self.locals[index].1)
+            }
             ExprKind::Global(_) | ExprKind::Deref(_) | ExprKind::Member(..) | ExprKind::Index(..) => self.read(expr),
             _ => None,
         }
@@ -181,7 +190,8 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Index(base, index) => {
                 let bytes = self.number(index)?.wrapping_mul(self.fixed_size(self.body[place].ty)?);
-                if self.unit.types.is_pointer(self.body[base].ty) { self.value(base) } else { deeper(base) }?.moved(bytes)
+                if self.unit.types.is_pointer(self.body[base].ty) { self.value(base) } else { deeper(base) }?
+                    .moved(bytes)
             }
             _ => None,
         }
@@ -245,7 +255,9 @@ impl<'a> Evaluator<'a> {
                 value.store(&mut image, 0, types.size(from));
                 return self.load(&image.into_data(), 0, to);
             }
-            (TypeKind::Complex(_), Value::Complex([real, imaginary])) => Value::Complex([part(real)?, part(imaginary)?]),
+            (TypeKind::Complex(_), Value::Complex([real, imaginary])) => {
+                Value::Complex([part(real)?, part(imaginary)?])
+            }
             (TypeKind::Complex(_), Value::Number(real)) => Value::Complex([part(real)?, 0]),
             (_, Value::Number(real) | Value::Complex([real, _])) => Value::Number(part(real)?),
             (TypeKind::Int { bits: 64, .. } | TypeKind::Pointer(_), value @ Value::Address(_))
@@ -288,9 +300,8 @@ impl<'a> Evaluator<'a> {
             (_, Value::Complex(left), Value::Complex(right)) => {
                 fold::complex(types, op, types.real_part(ty), left, right).map(Value::Complex)
             }
-            (_, Value::Aggregate(left), Value::Aggregate(right)) => {
-                self.lanes(ty, |at, lane| self.binary(op, lane, self.load(&left, at, lane)?, self.load(&right, at, lane)?))
-            }
+            (_, Value::Aggregate(left), Value::Aggregate(right)) => self
+                .lanes(ty, |at, lane| self.binary(op, lane, self.load(&left, at, lane)?, self.load(&right, at, lane)?)),
             (Add, address, Value::Number(bytes)) | (Add, Value::Number(bytes), address) => address.moved(bytes),
             (Subtract, address, Value::Number(bytes)) => address.moved(bytes.wrapping_neg()),
             (Subtract, Value::Address(left @ Address { minus: None, .. }), Value::Address(right)) => {
@@ -318,10 +329,13 @@ impl<'a> Evaluator<'a> {
         match (left, right) {
             (Value::Number(left), Value::Number(right)) => fold::compare(types, comparison, ty, left, right),
             (Value::Complex(left), Value::Complex(right)) => {
-                let equal = |at: usize| fold::compare(types, Comparison::Equal, types.real_part(ty), left[at], right[at]);
+                let equal =
+                    |at: usize| fold::compare(types, Comparison::Equal, types.real_part(ty), left[at], right[at]);
                 equality(equal(0)? && equal(1)?)
             }
-            (Value::Address(left), Value::Address(right)) if (left.symbol, left.minus) == (right.symbol, right.minus) => {
+            (Value::Address(left), Value::Address(right))
+                if (left.symbol, left.minus) == (right.symbol, right.minus) =>
+            {
                 Some(comparison.holds(Some(left.addend.cmp(&right.addend))))
             }
             (Value::Address(left), Value::Address(right)) => {
@@ -329,12 +343,15 @@ impl<'a> Evaluator<'a> {
                     let symbol = &self.unit.symbols[address.symbol];
                     address.minus.is_none()
                         && (address.addend as u64) < symbol.size.max(1)
-                        && symbol.is_final(false)
+                        && (symbol.is_final(false) || self.reads && symbol.linkage != Linkage::Weak)
                         && symbol.details().alias.is_none()
                 };
                 equality(false).filter(|_| is_apart(left) && is_apart(right))
             }
-            (address, Value::Number(0)) | (Value::Number(0), address) => equality(!self.is_true(ty, &address)?),
+            (address, Value::Number(0)) => {
+                self.is_true(ty, &address).map(|_| comparison.holds(Some(Ordering::Greater)))
+            }
+            (Value::Number(0), address) => self.is_true(ty, &address).map(|_| comparison.holds(Some(Ordering::Less))),
             _ => None,
         }
     }

@@ -29,6 +29,8 @@ bitflags::bitflags! {
         /// One of C23's own attributes, which may appear only in certain places.
         const STANDARD = 1 << 13;
         const NO_STACK_PROTECTOR = 1 << 14;
+/// Some were written in C23's syntax.
+const BRACKETS = 1 << 15;
     }
 }
 
@@ -59,10 +61,20 @@ pub enum Valued {
     Copy(SymbolId),
     Target(Name),
     Optimize(Name),
-    Deprecated { message: Option<Name>, unavailable: bool },
+    Deprecated {
+        message: Option<Name>,
+        unavailable: bool,
+    },
     /// A call that is not optimized away is reported with this message.
-    Forbidden { message: Name, is_error: bool },
-    Format { kind: FormatKind, string: u16, first: u16 },
+    Forbidden {
+        message: Name,
+        is_error: bool,
+    },
+    Format {
+        kind: FormatKind,
+        string: u16,
+        first: u16,
+    },
     FormatArgument(u16),
     /// A bit for each parameter.
     Nonnull(u32),
@@ -91,8 +103,31 @@ impl Attributes {
 /// How to read an attribute's arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reader {
-    Aligned, Mode, VectorSize, Section, Alias, Ifunc, WeakReference, Symver, Visibility, TlsModel, Constructor, Destructor,
-    Cleanup, Copy, Target, Optimize, Deprecated, Unavailable, Error, Warning, Format, FormatArgument, Nonnull, Malloc, StorageOrder,
+    Aligned,
+    Mode,
+    VectorSize,
+    Section,
+    Alias,
+    Ifunc,
+    WeakReference,
+    Symver,
+    Visibility,
+    TlsModel,
+    Constructor,
+    Destructor,
+    Cleanup,
+    Copy,
+    Target,
+    Optimize,
+    Deprecated,
+    Unavailable,
+    Error,
+    Warning,
+    Format,
+    FormatArgument,
+    Nonnull,
+    Malloc,
+    StorageOrder,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -160,14 +195,52 @@ fn effect(name: &[u8]) -> Effect {
         "visibility" => Value(Reader::Visibility),
         "warning" => Value(Reader::Warning),
         "weakref" => Value(Reader::WeakReference),
-        "access" | "alloc_align" | "alloc_size" | "artificial" | "assume_aligned" | "cdecl" | "cf_check"
-        | "designated_init" | "externally_visible" | "fastcall" | "flatten" | "force_align_arg_pointer" | "gcc_struct" | "leaf"
-        | "no_address_safety_analysis" | "no_icf" | "no_instrument_function" | "no_profile_instrument_function"
-        | "no_reorder" | "no_sanitize" | "no_sanitize_address" | "no_sanitize_coverage" | "no_sanitize_thread"
-        | "no_sanitize_undefined" | "no_split_stack" | "no_stack_limit" | "nocf_check" | "noclone" | "nonstring"
-        | "noplt" | "nothrow" | "regparm" | "returns_nonnull" | "sentinel" | "simd" | "stack_protect" | "stdcall"
-        | "sysv_abi" | "tainted_args" | "target_clones" | "thiscall" | "uninitialized" | "warn_if_not_aligned" => Effect::None,
-        "interrupt" | "ms_abi" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => Effect::Unsupported,
+        "access"
+        | "alloc_align"
+        | "alloc_size"
+        | "artificial"
+        | "assume_aligned"
+        | "cdecl"
+        | "cf_check"
+        | "designated_init"
+        | "externally_visible"
+        | "fastcall"
+        | "flatten"
+        | "force_align_arg_pointer"
+        | "gcc_struct"
+        | "leaf"
+        | "no_address_safety_analysis"
+        | "no_icf"
+        | "no_instrument_function"
+        | "no_profile_instrument_function"
+        | "no_reorder"
+        | "no_sanitize"
+        | "no_sanitize_address"
+        | "no_sanitize_coverage"
+        | "no_sanitize_thread"
+        | "no_sanitize_undefined"
+        | "no_split_stack"
+        | "no_stack_limit"
+        | "nocf_check"
+        | "noclone"
+        | "nonstring"
+        | "noplt"
+        | "nothrow"
+        | "regparm"
+        | "returns_nonnull"
+        | "sentinel"
+        | "simd"
+        | "stack_protect"
+        | "stdcall"
+        | "sysv_abi"
+        | "tainted_args"
+        | "target_clones"
+        | "thiscall"
+        | "uninitialized"
+        | "warn_if_not_aligned" => Effect::None,
+        "interrupt" | "ms_abi" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => {
+            Effect::Unsupported
+        }
         _ => Effect::Unknown,
     }
 }
@@ -187,7 +260,9 @@ fn standard_effect(name: &[u8]) -> Option<(Effect, u32)> {
 
 /// The value of `__has_attribute`, or of `__has_c_attribute`.
 pub fn version(scope: Option<&[u8]>, name: &[u8], standard_only: bool) -> u32 {
-    let gnu = || u32::from(!matches!(effect(name), Effect::Unknown | Effect::Unsupported | Effect::Value(Reader::StorageOrder)));
+    let gnu = || {
+        u32::from(!matches!(effect(name), Effect::Unknown | Effect::Unsupported | Effect::Value(Reader::StorageOrder)))
+    };
     match (scope.map(without_underscores), standard_effect(name)) {
         (Some(b"gnu"), _) => gnu(),
         (None, Some((_, date))) if standard_only || gnu() != 0 => date,
@@ -310,6 +385,7 @@ impl Parser {
 
     fn standard_attributes(&mut self, attributes: &mut Attributes, of_type: bool) {
         self.requires(Standard::C23, self.token.loc, "'[[]]' attributes");
+        attributes.marks |= Marks::BRACKETS;
         self.advance();
         self.advance();
         loop {
@@ -326,7 +402,9 @@ impl Parser {
 
     fn standard_attribute(&mut self, attributes: &mut Attributes, of_type: bool) {
         let first = self.take();
-        if self.eat(Kind::ColonColon) || self.at(Kind::Colon) && self.peek().kind == Kind::Colon && self.eat(Kind::Colon) && self.eat(Kind::Colon) {
+        if self.eat(Kind::ColonColon)
+            || self.at(Kind::Colon) && self.peek().kind == Kind::Colon && self.eat(Kind::Colon) && self.eat(Kind::Colon)
+        {
             if !self.token.kind.is_word() {
                 return self.expected("an identifier");
             }
@@ -342,7 +420,10 @@ impl Parser {
             }
             attributes.marks |= Marks::STANDARD;
         }
-        if effect != Effect::Unknown && self.at(Kind::LeftParen) && self.peek().kind == Kind::RightParen {
+        if effect == Effect::Unknown && self.pp.diagnostics.options.pedantic_errors {
+            warning!(self, Pedantic, first.loc, "{} attribute ignored", first.name());
+            return self.attribute(first, Effect::None, attributes);
+        } else if effect != Effect::Unknown && self.at(Kind::LeftParen) && self.peek().kind == Kind::RightParen {
             error!(self, first.loc, "the parentheses of attribute {} must be left out if they are empty", first.name());
         } else if effect == Effect::Mark(Marks::NODISCARD) && self.eat(Kind::LeftParen) {
             self.message_string();
@@ -362,7 +443,9 @@ impl Parser {
             Effect::Mark(marks) => attributes.marks |= marks,
             // With arguments it only names the function that frees the result.
             Effect::Value(Reader::Malloc) if !self.at(Kind::LeftParen) => attributes.symbol |= SymbolFlags::MALLOC,
-            Effect::Value(reader) if is_read(reader) => return self.nested(|parser| parser.valued_attribute(token, reader, attributes)),
+            Effect::Value(reader) if is_read(reader) => {
+                return self.nested(|parser| parser.valued_attribute(token, reader, attributes));
+            }
             Effect::Value(_) | Effect::None => {}
             Effect::Unsupported => error!(self, token.loc, "the {} attribute is not supported", token.name()),
             Effect::Unknown => warning!(self, Attributes, token.loc, "{} attribute directive ignored", token.name()),
@@ -384,7 +467,9 @@ impl Parser {
             Reader::Constructor => Some(Valued::Constructor(DEFAULT_PRIORITY)),
             Reader::Destructor => Some(Valued::Destructor(DEFAULT_PRIORITY)),
             Reader::Nonnull => Some(Valued::Nonnull(u32::MAX)),
-            Reader::Deprecated | Reader::Unavailable => Some(Valued::Deprecated { message: None, unavailable: reader == Reader::Unavailable }),
+            Reader::Deprecated | Reader::Unavailable => {
+                Some(Valued::Deprecated { message: None, unavailable: reader == Reader::Unavailable })
+            }
             _ => {
                 error!(self, token.loc, "wrong number of arguments for the {} attribute", token.name());
                 None
@@ -511,7 +596,9 @@ impl Parser {
     pub(crate) fn requested_alignment(&mut self) -> Option<u32> {
         let loc = self.token.loc;
         match self.integer_constant("requested alignment")?.0 {
-            align if align > LARGEST_ALIGNMENT => error!(self, loc, "requested alignment {} exceeds the maximum, {}", align, LARGEST_ALIGNMENT),
+            align if align > LARGEST_ALIGNMENT => {
+                error!(self, loc, "requested alignment {} exceeds the maximum, {}", align, LARGEST_ALIGNMENT)
+            }
             align if align == 0 || align > 0 && align.count_ones() == 1 => return Some(align as u32),
             align => error!(self, loc, "requested alignment {} is not a positive power of 2", align),
         }

@@ -23,9 +23,17 @@ pub enum Context {
 pub(super) enum Derivation {
     Pointer(Qualifiers),
     /// Qualifiers and `static` are for the pointer that a parameter becomes.
-    Array { length: ArrayLength, qualifiers: Qualifiers, is_static: bool },
+    Array {
+        length: ArrayLength,
+        qualifiers: Qualifiers,
+        is_static: bool,
+    },
     /// Its parameters' types are on their own stack, from `first` on.
-    Function { first: u32, variadic: bool, prototyped: bool },
+    Function {
+        first: u32,
+        variadic: bool,
+        prototyped: bool,
+    },
 }
 
 #[derive(Default)]
@@ -68,8 +76,14 @@ impl Parser {
     #[inline]
     pub(super) fn declarator(&mut self, specifiers: &Specifiers, context: Context) -> Declarator {
         let mut result = Declarator {
-            name: None, loc: self.token.loc, ty: specifiers.ty, attributes: specifiers.attributes,
-            has_parameters: false, has_identifier_list: false, was_array: false, asm_name: None,
+            name: None,
+            loc: self.token.loc,
+            ty: specifiers.ty,
+            attributes: specifiers.attributes,
+            has_parameters: false,
+            has_identifier_list: false,
+            was_array: false,
+            asm_name: None,
         };
         while self.eat(Kind::Star) {
             let qualifiers = self.pointer_qualifiers(&mut result.attributes);
@@ -234,7 +248,9 @@ impl Parser {
             return ArrayLength::Variable(self.computed_length(size).0);
         };
         match u64::try_from(length) {
-            Err(_) if length < 0 && self.unit.types.is_signed(size.ty) => error!(self, at, "size of array {} is negative", name),
+            Err(_) if length < 0 && self.unit.types.is_signed(size.ty) => {
+                error!(self, at, "size of array {} is negative", name)
+            }
             Ok(length @ ..=LARGEST_OBJECT) => {
                 if length == 0 {
                     self.extension(size.loc, "arrays of size zero");
@@ -256,7 +272,9 @@ impl Parser {
         let place = self.node(SIZE, ExprKind::Local(local), value.loc);
         let assignment = self.body.expr(SIZE, ExprKind::Assign(place.expr, expr));
         self.expressions.lengths.push(assignment);
- if self.function.name.is_some() || self.declarators.list_depth > 0 { self.function.nesting.lengths.push(local); }
+        if self.function.name.is_some() || self.declarators.list_depth > 0 {
+            self.function.nesting.lengths.push(local);
+        }
         (local, place)
     }
 
@@ -269,7 +287,10 @@ impl Parser {
                 if is_static || !qualifiers.is_empty() {
                     self.requires(Standard::C99, loc, "'static' or qualifiers in parameter array declarators");
                     if !is_adjusted {
-                        error!(self, loc, "'static' or qualifiers in an array declarator that is not a parameter's outermost");
+                        error!(
+                            self,
+                            loc, "'static' or qualifiers in an array declarator that is not a parameter's outermost"
+                        );
                     }
                 }
                 let array = self.array_type(ty, length, name, loc);

@@ -96,12 +96,19 @@ impl Parser {
         flags.contains(BindingFlags::HAS_LINKAGE).then_some(symbol)
     }
 
-    pub(super) fn declare_function(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name, defines: bool) -> SymbolId {
+    pub(super) fn declare_function(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        name: Name,
+        defines: bool,
+    ) -> SymbolId {
         let (loc, at_file_scope) = (declarator.loc, self.scopes.at_file_scope());
         if specifiers.storage == Storage::Auto && !at_file_scope {
             return self.declare_nested_function(declarator, name);
         }
-        let allowed = matches!(specifiers.storage, Storage::None | Storage::Extern) || specifiers.storage == Storage::Static && at_file_scope;
+        let allowed = matches!(specifiers.storage, Storage::None | Storage::Extern)
+            || specifiers.storage == Storage::Static && at_file_scope;
         if !allowed || specifiers.says(Said::THREAD_LOCAL | Said::CONSTEXPR | Said::INFERRED) {
             error!(self, loc, "invalid storage class for function {}", name);
         } else if specifiers.says(Said::ALIGNAS) {
@@ -136,7 +143,13 @@ impl Parser {
 
     /// Declares a function, or an object that has linkage.
     #[inline]
-    pub(super) fn declare_linked(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name, defines: bool) -> (SymbolId, BindingId) {
+    pub(super) fn declare_linked(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        name: Name,
+        defines: bool,
+    ) -> (SymbolId, BindingId) {
         let (mut ty, loc, at_file_scope) = (declarator.ty, declarator.loc, self.scopes.at_file_scope());
         if !self.body.locals.is_empty() && self.is_variably_modified(ty) {
             let place = if at_file_scope { "is at file scope" } else { "has linkage" };
@@ -149,7 +162,8 @@ impl Parser {
         let symbol = earlier.unwrap_or_else(|| {
             let kind = if self.is_function(ty) { SymbolKind::Function } else { SymbolKind::Object };
             let is_static = specifiers.storage == Storage::Static || specifiers.says(Said::CONSTEXPR);
-            let mut symbol = Symbol::new(Some(name), kind, if is_static { Linkage::Internal } else { Linkage::External }, loc);
+            let mut symbol =
+                Symbol::new(Some(name), kind, if is_static { Linkage::Internal } else { Linkage::External }, loc);
             symbol.flags.set(SymbolFlags::THREAD_LOCAL, specifiers.says(Said::THREAD_LOCAL));
             self.unit.add_symbol(symbol, ty)
         });
@@ -161,24 +175,41 @@ impl Parser {
             *self.facts_mut(symbol) |= Facts::EXPLICIT_VISIBILITY;
         }
         self.apply_symbol_attributes(symbol, declarator);
-        let mut binding = Binding { flags: BindingFlags::HAS_LINKAGE, ..Binding::new(name, loc, ty, Meaning::Global(symbol)) };
-        binding.flags.set(BindingFlags::DEPRECATED, earlier.is_some() && self.facts(symbol).contains(Facts::DEPRECATED));
+        let mut binding =
+            Binding { flags: BindingFlags::HAS_LINKAGE, ..Binding::new(name, loc, ty, Meaning::Global(symbol)) };
+        binding
+            .flags
+            .set(BindingFlags::DEPRECATED, earlier.is_some() && self.facts(symbol).contains(Facts::DEPRECATED));
         (symbol, self.bind_declared(binding, &declarator.attributes))
     }
 
     pub(super) fn default_visibility(&mut self, symbol: SymbolId, visibility: Visibility) {
-        if !self.facts(symbol).contains(Facts::EXPLICIT_VISIBILITY) && self.unit.symbols[symbol].linkage != Linkage::Internal {
+        if !self.facts(symbol).contains(Facts::EXPLICIT_VISIBILITY)
+            && self.unit.symbols[symbol].linkage != Linkage::Internal
+        {
             self.unit.symbols[symbol].visibility = visibility;
         }
     }
 
     /// Checks a declaration against the earlier ones of its name, and gives their symbol if it is the
     /// same. `ty` becomes the composite with what is visible (C17 6.2.7p4).
-    fn redeclare(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name, ty: &mut Type, defines: bool) -> Option<SymbolId> {
+    fn redeclare(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator,
+        name: Name,
+        ty: &mut Type,
+        defines: bool,
+    ) -> Option<SymbolId> {
         let visible = self.scopes.find(name).filter(|&id| self.scopes[id].meaning != Meaning::Undeclared);
         let visible_symbol = visible.and_then(|id| self.linked(id));
         if let Some(id) = visible.filter(|&id| self.scopes.is_here(id) && visible_symbol.is_none()) {
-            error!(self, at(declarator.loc).previous(self.scopes[id].loc), "{} redeclared as a different kind of symbol", name);
+            error!(
+                self,
+                at(declarator.loc).previous(self.scopes[id].loc),
+                "{} redeclared as a different kind of symbol",
+                name
+            );
             return None;
         }
         let symbol = self.linked_symbol(name)?;
@@ -190,8 +221,10 @@ impl Parser {
             return None;
         }
         let is_static = specifiers.storage == Storage::Static || specifiers.says(Said::CONSTEXPR);
-        let was_static = self.unit.symbols[symbol].linkage == Linkage::Internal || facts.contains(Facts::RENAMED) && self.is_weak_reference(symbol);
-        let inherits = is_function || specifiers.storage == Storage::Extern && (visible.is_none() || visible_symbol.is_some());
+        let was_static = self.unit.symbols[symbol].linkage == Linkage::Internal
+            || facts.contains(Facts::RENAMED) && self.is_weak_reference(symbol);
+        let inherits =
+            is_function || specifiers.storage == Storage::Extern && (visible.is_none() || visible_symbol.is_some());
         if is_static && !was_static && self.is_replaceable(symbol) {
             return None;
         } else if is_static && !was_static {
@@ -200,14 +233,19 @@ impl Parser {
             error!(self, at, "non-static declaration of {} follows static declaration", name);
         } else if self.unit.symbols[symbol].has(SymbolFlags::THREAD_LOCAL) != specifiers.says(Said::THREAD_LOCAL) {
             error!(self, at, "only some declarations of {} are thread-local", name);
-        } else if !defines && visible.is_some_and(|id| self.scopes.is_here(id)) && inherits && !facts.contains(Facts::IMPLICIT) {
+        } else if !defines
+            && visible.is_some_and(|id| self.scopes.is_here(id))
+            && inherits
+            && !facts.contains(Facts::IMPLICIT)
+        {
             warning!(self, RedundantDecls, at, "redundant redeclaration of {}", name);
         }
         *self.facts_mut(symbol) -= Facts::IMPLICIT;
         if !self.declarations_agree(symbol, *ty, defines) {
             // A call's guess gives way to a function that gives nothing, or to one of the user's own.
             let returns_void = self.as_function(*ty).is_some_and(|function| self.is_void(function.result));
-            if facts.contains(Facts::IMPLICIT) && (returns_void || self.unit.symbols[symbol].has(SymbolFlags::LIBRARY)) {
+            if facts.contains(Facts::IMPLICIT) && (returns_void || self.unit.symbols[symbol].has(SymbolFlags::LIBRARY))
+            {
                 warning!(self, Extension, at, "conflicting types for {}; have {}", name, *ty);
                 self.unit.symbols[symbol].flags = SymbolFlags::empty();
             } else {
@@ -225,7 +263,10 @@ impl Parser {
     }
 
     fn is_weak_reference(&self, symbol: SymbolId) -> bool {
-        self.entities.links.iter().any(|&(linked, value, _)| linked == symbol && matches!(value, Valued::WeakReference(_)))
+        self.entities
+            .links
+            .iter()
+            .any(|&(linked, value, _)| linked == symbol && matches!(value, Valued::WeakReference(_)))
     }
 
     fn declarations_agree(&self, symbol: SymbolId, ty: Type, defines: bool) -> bool {
@@ -234,7 +275,8 @@ impl Parser {
             // An old-style definition's parameters are compared once their types are known.
             (Some(new), Some(old)) if defines && !new.prototyped => self.compatible(new.result, old.result),
             (Some(new), Some(old)) if new.prototyped && !old.prototyped => {
-                self.compatible(ty, older) && self.entities.old_style.get(&symbol).is_none_or(|&defined| self.compatible(ty, defined))
+                self.compatible(ty, older)
+                    && self.entities.old_style.get(&symbol).is_none_or(|&defined| self.compatible(ty, defined))
             }
             _ => self.compatible(ty, older),
         }
@@ -243,7 +285,9 @@ impl Parser {
     /// Whether its inline body follows GNU C's old rules, under which a real definition may replace it.
     pub(crate) fn is_replaceable(&self, symbol: SymbolId) -> bool {
         let facts = self.facts(symbol);
-        self.has_gnu_inline_rules(facts) && facts.contains(Facts::EXTERN_INLINE_BODY) && self.unit.symbols[symbol].linkage != Linkage::Internal
+        self.has_gnu_inline_rules(facts)
+            && facts.contains(Facts::EXTERN_INLINE_BODY)
+            && self.unit.symbols[symbol].linkage != Linkage::Internal
     }
 
     fn has_gnu_inline_rules(&self, facts: Facts) -> bool {
@@ -255,7 +299,9 @@ impl Parser {
         let facts = self.facts(symbol);
         match self.unit.symbols[symbol].linkage {
             Linkage::Internal => false,
-            _ if self.has_gnu_inline_rules(facts) => facts.contains(Facts::EXTERN_INLINE_BODY) && !facts.contains(Facts::PLAIN_INLINE),
+            _ if self.has_gnu_inline_rules(facts) => {
+                facts.contains(Facts::EXTERN_INLINE_BODY) && !facts.contains(Facts::PLAIN_INLINE)
+            }
             _ => facts.contains(Facts::INLINE) && !facts.contains(Facts::NOT_ONLY_INLINE),
         }
     }
@@ -295,7 +341,8 @@ impl Parser {
                     Some(function) => self.library_type(&function),
                     None => self.unit.types.function(INT, &[], false, false),
                 };
-                let symbol = self.unit.add_symbol(Symbol::new(Some(name), SymbolKind::Function, Linkage::External, loc), ty);
+                let symbol =
+                    self.unit.add_symbol(Symbol::new(Some(name), SymbolKind::Function, Linkage::External, loc), ty);
                 *self.facts_mut(symbol) |= Facts::IMPLICIT;
                 self.entities.hidden.insert(name, symbol);
                 symbol

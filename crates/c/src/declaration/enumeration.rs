@@ -17,22 +17,27 @@ impl Parser {
         let Some(id) = self.as_enumeration(tagged.ty) else { return (tagged.ty, false) };
         let Enumeration { complete, underlying, .. } = self.unit.types.enumerations[id];
         match fixed {
-            Some(fixed) if complete && fixed != underlying => error!(self, loc, "{} declared with a different underlying type", tagged.ty),
+            Some(fixed) if complete && fixed != underlying => {
+                error!(self, loc, "{} declared with a different underlying type", tagged.ty)
+            }
             Some(_) if !has_body && !self.at(Kind::Semicolon) => self.expected("';' or '{'"),
             Some(fixed) => self.unit.types.complete_enumeration(tagged.ty, id, fixed),
-            None if complete && has_body => error!(self, loc, "{} was declared with a fixed underlying type", tagged.ty),
+            None if complete && has_body => {
+                error!(self, loc, "{} was declared with a fixed underlying type", tagged.ty)
+            }
             None if !complete && !has_body => self.extension(loc, "forward references to 'enum' types"),
             None => {}
         }
         if !has_body {
-            if attributes.has(Marks::STANDARD) && fixed.is_none() {
+            if attributes.has(Marks::BRACKETS) && fixed.is_none() {
                 self.expected("'{'");
             }
             return (tagged.ty, tagged.is_new);
         }
         self.begin_tag_body(&tagged, loc);
         let (first_binding, was_muted) = (self.scopes.all().len(), self.muted);
-        let constants = self.enumerators(tagged.repeated.unwrap_or(tagged.ty), fixed.is_some(), tagged.repeated.is_some());
+        let constants =
+            self.enumerators(tagged.repeated.unwrap_or(tagged.ty), fixed.is_some(), tagged.repeated.is_some());
         self.gnu_attributes(&mut attributes);
         self.muted = was_muted;
         if fixed.is_none() {
@@ -64,7 +69,11 @@ impl Parser {
         let specifiers = self.specifiers(Attributes::default());
         let ty = specifiers.ty;
         self.refuse_storage(specifiers, loc);
-        if !self.is_integer(ty) || self.as_enumeration(ty).is_some() || self.is_bit_precise(ty) || specifiers.says(Said::IMPLICIT_INT) {
+        if !self.is_integer(ty)
+            || self.as_enumeration(ty).is_some()
+            || self.is_bit_precise(ty)
+            || specifiers.says(Said::IMPLICIT_INT)
+        {
             error!(self, specifiers.loc, "invalid underlying type {} for an enumeration", ty);
             return Some(INT);
         }
@@ -78,7 +87,9 @@ impl Parser {
         if self.at(Kind::RightBrace) {
             self.grammar_error(self.token.loc, "an enumeration needs at least one constant");
         }
-        while !self.at(Kind::RightBrace) && let Some(token) = self.expect_identifier() {
+        while !self.at(Kind::RightBrace)
+            && let Some(token) = self.expect_identifier()
+        {
             let (name, loc, mut attributes) = (token.name(), token.loc, Attributes::default());
             self.muted = false;
             self.any_attributes(&mut attributes);

@@ -31,7 +31,12 @@ impl Parser {
         let is_extern_inline = specifiers.says(Said::INLINE) && specifiers.storage == Storage::Extern;
         if self.facts(symbol).contains(Facts::HAS_BODY) {
             if !self.is_replaceable(symbol) || is_extern_inline {
-                error!(self, at(loc).note(self.unit.symbols[symbol].loc, "the previous definition is here"), "redefinition of {}", name);
+                error!(
+                    self,
+                    at(loc).note(self.unit.symbols[symbol].loc, "the previous definition is here"),
+                    "redefinition of {}",
+                    name
+                );
             }
             self.schedule.forget(symbol);
             self.unit.symbols[symbol].flags -= SymbolFlags::ALWAYS_INLINE - declarator.attributes.symbol;
@@ -53,7 +58,9 @@ impl Parser {
     /// Builds a function in `self.body`, from the declarations of old-style parameters or the opening brace.
     pub(crate) fn function_body(&mut self, definition: &Definition) {
         let Definition { symbol, name, loc, .. } = *definition;
-        let Some(function) = self.as_function(definition.ty) else { return self.skip_balanced(Kind::LeftBrace, Kind::RightBrace, |_| {}) };
+        let Some(function) = self.as_function(definition.ty) else {
+            return self.skip_balanced(Kind::LeftBrace, Kind::RightBrace, |_| {});
+        };
         let mut result = function.result;
         if !self.is_void(result) && !self.is_complete(result) {
             result = invalid!(self, loc, "return type of {} is the incomplete type {}", name, result).ty;
@@ -63,7 +70,11 @@ impl Parser {
         self.function.may_be_dropped = self.may_be_dropped(symbol);
         self.function.is_inline_definition = self.is_inline_only(symbol) && !self.is_replaceable(symbol);
         self.body.symbol = symbol;
-        self.body.ty = if function.prototyped { self.open_prototype(definition, function) } else { self.open_old_style(definition, function) };
+        self.body.ty = if function.prototyped {
+            self.open_prototype(definition, function)
+        } else {
+            self.open_old_style(definition, function)
+        };
         let (start, brace) = (self.function.statements.len(), self.token.loc);
         self.emit_lengths(mark, loc);
         self.expect(Kind::LeftBrace);
@@ -79,6 +90,7 @@ impl Parser {
         self.leave_scope(scope);
         self.check_function();
         (self.function.name, self.function.is_inline_definition) = (None, false);
+        self.function.constant_locals.clear();
         self.expect(Kind::RightBrace);
     }
 
@@ -113,7 +125,12 @@ impl Parser {
         if let Some(hidden) = hidden.filter(|_| self.enabled(Warning::Shadow)) {
             self.check_shadowing(hidden, loc);
         }
-        let local = self.add_parameter(Some(name), ty, loc, if let Meaning::Local(local) = meaning { Some(local) } else { None });
+        let local = self.add_parameter(
+            Some(name),
+            ty,
+            loc,
+            if let Meaning::Local(local) = meaning { Some(local) } else { None },
+        );
         self.scopes[id].meaning = Meaning::Local(local);
     }
 
@@ -139,7 +156,10 @@ impl Parser {
         }
         let mut types: SmallVec<[Type; 8]> = SmallVec::new();
         for binding in listed.iter().take(u16::MAX.into()) {
-            let declared = self.scopes.find_here(binding.name).filter(|&id| self.scopes[id].flags.contains(BindingFlags::PARAMETER));
+            let declared = self
+                .scopes
+                .find_here(binding.name)
+                .filter(|&id| self.scopes[id].flags.contains(BindingFlags::PARAMETER));
             let id = declared.unwrap_or_else(|| {
                 if self.standard >= Standard::C99 {
                     warning!(self, ImplicitInt, binding.loc, "type of {} defaults to 'int'", binding.name);
@@ -147,11 +167,13 @@ impl Parser {
                 self.scopes.bind(Binding { flags: BindingFlags::PARAMETER, ..*binding })
             });
             self.give_local(id);
-            types.push(self.scopes[id].ty.unqualified());
+            types.push(self.scopes[id].ty);
         }
         let declared = self.unit.symbol_type(definition.symbol);
         let Some(prototype) = self.as_function(declared).filter(|declared| declared.prototyped) else {
-            types.iter_mut().for_each(|ty| *ty = self.argument_promoted(*ty));
+            types.iter_mut().for_each(|ty| {
+                *ty = self.argument_promoted(ty.unqualified()).with(ty.qualifiers() & Qualifiers::ATOMIC)
+            });
             let ty = self.unit.types.function(function.result, &types, false, true);
             self.entities.old_style.insert(definition.symbol, ty);
             return ty;
@@ -160,11 +182,21 @@ impl Parser {
             error!(self, loc, "the number of parameters of {} does not match its prototype", definition.name);
         }
         for ((&own, wanted), binding) in types.iter().zip(self.unit.types.parameters(prototype).to_vec()).zip(listed) {
-            if self.compatible_unqualified(self.argument_promoted(own), wanted) {
-            } else if self.compatible_unqualified(own, wanted) {
-                warning!(self, Pedantic, binding.loc, "promoted parameter {} does not match the prototype", binding.name);
+            let is_as_atomic = own.has(Qualifiers::ATOMIC) == wanted.has(Qualifiers::ATOMIC);
+            if is_as_atomic && self.compatible_unqualified(self.argument_promoted(own.unqualified()), wanted) {
+            } else if is_as_atomic && self.compatible_unqualified(own, wanted) {
+                warning!(
+                    self,
+                    Pedantic,
+                    binding.loc,
+                    "promoted parameter {} does not match the prototype",
+                    binding.name
+                );
             } else {
-                error!(self, binding.loc, "parameter {} does not match the prototype, which has {}", binding.name, wanted);
+                error!(
+                    self,
+                    binding.loc, "parameter {} does not match the prototype, which has {}", binding.name, wanted
+                );
             }
         }
         self.function.is_variadic = prototype.variadic;
@@ -181,8 +213,12 @@ impl Parser {
             let mut declarator = self.declarator(&specifiers, Context::Parameter);
             self.finish_parameter(&specifiers, &mut declarator);
             match declarator.name {
-                Some(name) if listed.iter().any(|binding| binding.name == name) => self.bind_parameter(name, &declarator, specifiers.storage),
-                Some(name) => error!(self, declarator.loc, "declaration for parameter {}, but there is no such parameter", name),
+                Some(name) if listed.iter().any(|binding| binding.name == name) => {
+                    self.bind_parameter(name, &declarator, specifiers.storage)
+                }
+                Some(name) => {
+                    error!(self, declarator.loc, "declaration for parameter {}, but there is no such parameter", name)
+                }
                 None => self.expected("an identifier"),
             }
             if self.eat(Kind::Equal) {

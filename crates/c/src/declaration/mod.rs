@@ -48,15 +48,27 @@ impl Parser {
 
     /// Reads a declaration or a function's definition, after any `attributes` that came first.
     pub(crate) fn declaration(&mut self, mut attributes: Attributes, site: Site) {
-        if self.at(Kind::StaticAssert) {
+        if self.at(Kind::StaticAssert) && !attributes.has(Marks::BRACKETS) {
             return self.static_assertion();
         }
         let (start, mark) = (self.token.loc, self.expressions.lengths.len());
         self.any_attributes(&mut attributes);
         let is_bare = !self.starts_specifiers(self.token) && !self.at_unknown_type();
         let mut specifiers = self.specifiers(attributes);
+        if site == Site::Loop
+            && specifiers.says(Said::NEW_TAG)
+            && self.standard < Standard::C23
+            && self.names_something(specifiers.ty)
+        {
+            error!(self, start, "{} is declared in a 'for' loop but is not an automatic variable", specifiers.ty);
+        }
         if self.at(Kind::Semicolon) {
-            self.empty_declaration(&specifiers, site, is_bare, attributes.has(Marks::STANDARD));
+            self.empty_declaration(
+                &specifiers,
+                site,
+                is_bare,
+                attributes.has(if is_bare { Marks::STANDARD } else { Marks::BRACKETS }),
+            );
             self.emit_lengths(mark, start);
             return self.advance();
         }
@@ -93,14 +105,20 @@ impl Parser {
         self.expect(Kind::Semicolon);
     }
 
+    /// Whether the specifier that has just declared this type has declared a tag or an enumerator.
+    fn names_something(&self, ty: Type) -> bool {
+        !matches!(self.kind(ty), TypeKind::Record(id) if self.unit.types.records[id].name.is_none())
+    }
+
     #[inline]
     fn at_function_body(&mut self, declarator: &Declarator) -> bool {
-        self.at(Kind::LeftBrace) || declarator.has_identifier_list && !self.at(Kind::Attribute) && self.starts_specifiers(self.token)
+        self.at(Kind::LeftBrace)
+            || declarator.has_identifier_list && !self.at(Kind::Attribute) && self.starts_specifiers(self.token)
     }
 
     fn empty_declaration(&mut self, specifiers: &Specifiers, site: Site, is_bare: bool, has_standard_attribute: bool) {
         let loc = specifiers.loc;
-        let is_nameless = matches!(self.kind(specifiers.ty), TypeKind::Record(id) if self.unit.types.records[id].name.is_none());
+
         if specifiers.says(Said::INLINE | Said::NORETURN | Said::CONSTEXPR | Said::INFERRED) {
             error!(self, loc, "this specifier needs a declarator");
         } else if site == Site::File && matches!(specifiers.storage, Storage::Auto | Storage::Register) {
@@ -108,9 +126,12 @@ impl Parser {
         } else if has_standard_attribute {
             warning!(self, Extension, loc, "attribute ignored in a declaration that has no declarator");
         } else if is_bare {
-        } else if !specifiers.says(Said::NEW_TAG) || is_nameless {
+        } else if !specifiers.says(Said::NEW_TAG) || !self.names_something(specifiers.ty) {
             warning!(self, Extension, loc, "declaration does not declare anything");
-        } else if specifiers.storage != Storage::None || specifiers.says(Said::THREAD_LOCAL | Said::ALIGNAS) || !specifiers.ty.qualifiers().is_empty() {
+        } else if specifiers.storage != Storage::None
+            || specifiers.says(Said::THREAD_LOCAL | Said::ALIGNAS)
+            || !specifiers.ty.qualifiers().is_empty()
+        {
             warning!(self, Always, loc, "useless specifier in an empty declaration");
         }
     }
@@ -123,7 +144,10 @@ impl Parser {
             self.names_without_types(loc);
         }
         let is_function = self.is_function(declarator.ty) && specifiers.storage != Storage::Typedef;
-        if site == Site::Loop && self.standard < Standard::C23 && (is_function || !matches!(specifiers.storage, Storage::None | Storage::Auto | Storage::Register)) {
+        if site == Site::Loop
+            && self.standard < Standard::C23
+            && (is_function || !matches!(specifiers.storage, Storage::None | Storage::Auto | Storage::Register))
+        {
             error!(self, loc, "{} is declared in a 'for' loop but is not an automatic variable", name);
         }
         if !is_function && specifiers.says(Said::INLINE | Said::NORETURN) {
@@ -185,7 +209,9 @@ impl Parser {
     /// A name with no linkage is declared once in a scope (C17 6.7p3).
     #[inline]
     fn check_not_declared(&mut self, name: Name, loc: Loc) {
-        let Some(id) = self.scopes.find(name).filter(|&id| self.scopes[id].meaning != Meaning::Undeclared) else { return };
+        let Some(id) = self.scopes.find(name).filter(|&id| self.scopes[id].meaning != Meaning::Undeclared) else {
+            return;
+        };
         if self.scopes.is_here(id) {
             error!(self, at(loc).previous(self.scopes[id].loc), "redeclaration of {}", name);
         } else if self.enabled(Warning::Shadow) {
@@ -209,9 +235,18 @@ impl Parser {
 
     /// The alignment that a declaration asks for, or zero. `_Alignas` may not weaken it (C17 6.7.5p4).
     #[inline]
-    pub(crate) fn declared_alignment(&mut self, ty: Type, attributes: &Attributes, name: Option<Name>, loc: Loc) -> u64 {
+    pub(crate) fn declared_alignment(
+        &mut self,
+        ty: Type,
+        attributes: &Attributes,
+        name: Option<Name>,
+        loc: Loc,
+    ) -> u64 {
         let align = self.attributes.alignment(attributes);
-        if align != 0 && align < self.unit.types.align(ty) && self.attributes.values(attributes).iter().any(|(value, _)| matches!(value, Valued::Alignas(_))) {
+        if align != 0
+            && align < self.unit.types.align(ty)
+            && self.attributes.values(attributes).iter().any(|(value, _)| matches!(value, Valued::Alignas(_)))
+        {
             error!(self, loc, "'_Alignas' cannot reduce the alignment of {}", name);
         }
         align

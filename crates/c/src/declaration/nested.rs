@@ -61,7 +61,8 @@ impl Parser {
     pub(super) fn declare_nested_function(&mut self, declarator: &Declarator, name: Name) -> SymbolId {
         let loc = declarator.loc;
         self.extension(loc, "nested functions");
-        if let Some(Binding { meaning: Meaning::Global(symbol), ty, .. }) = self.scopes.find_here(name).map(|id| self.scopes[id])
+        if let Some(Binding { meaning: Meaning::Global(symbol), ty, .. }) =
+            self.scopes.find_here(name).map(|id| self.scopes[id])
             && self.facts(symbol).contains(Facts::NESTED)
             && self.compatible(ty, declarator.ty)
         {
@@ -77,7 +78,8 @@ impl Parser {
         self.unit.symbols[symbol].flags -= SymbolFlags::CONST;
         self.enclosing.levels.insert(symbol, (self.enclosing.functions.len(), true));
         self.function.nesting.declared.push(symbol);
-        let binding = Binding { flags: BindingFlags::NESTED, ..Binding::new(name, loc, declarator.ty, Meaning::Global(symbol)) };
+        let binding =
+            Binding { flags: BindingFlags::NESTED, ..Binding::new(name, loc, declarator.ty, Meaning::Global(symbol)) };
         self.bind_declared(binding, &declarator.attributes);
         symbol
     }
@@ -93,7 +95,13 @@ impl Parser {
         }
         *self.facts_mut(symbol) |= Facts::HAS_BODY;
         self.define(symbol);
-        let definition = Definition { symbol, name, loc, ty: declarator.ty, prototype: std::mem::take(&mut self.declarators.prototype) };
+        let definition = Definition {
+            symbol,
+            name,
+            loc,
+            ty: declarator.ty,
+            prototype: std::mem::take(&mut self.declarators.prototype),
+        };
         // The types in scope name the parent's locals by number, so the numbering carries on from there.
         let mut body = self.body.clone();
         body.parameters.clear();
@@ -103,21 +111,44 @@ impl Parser {
             body.locals[id] = Local { name: None, ty: SIZE, loc, align_log2: 0 };
         }
         let chain = body.locals.push(Local { name: None, ty: self.frame_type(), loc, align_log2: 0 });
-        let nesting = Nesting { chain: Some(chain), lengths: self.function.nesting.lengths.clone(), ..Nesting::default() };
+        let nesting =
+            Nesting { chain: Some(chain), lengths: self.function.nesting.lengths.clone(), ..Nesting::default() };
         let mut state = FunctionState::default();
         (state.first_own_binding, state.nesting) = (self.scopes.all().len(), nesting);
         let known_exits = self.function.nesting.entries.len();
         let outer = (std::mem::replace(&mut self.function, state), std::mem::replace(&mut self.body, body));
         self.enclosing.functions.push(outer);
+        self.capture_in_parameters(&definition.prototype.lengths, &own);
         self.nested(|parser| parser.function_body(&definition));
         let Some((state, body)) = self.enclosing.functions.pop() else { return };
         let uses_chain = std::mem::replace(&mut self.function, state).nesting.uses_chain;
         self.enclosing.levels.insert(symbol, (self.enclosing.functions.len(), uses_chain));
         self.schedule.nested.push(std::mem::replace(&mut self.body, body));
         // Coming back restores the stack pointer, so under an object of variable size it is saved here.
-        for index in (known_exits..self.function.nesting.entries.len()).filter(|_| !self.function.nesting.allocations.is_empty()).collect::<Vec<_>>() {
+        for index in (known_exits..self.function.nesting.entries.len())
+            .filter(|_| !self.function.nesting.allocations.is_empty())
+            .collect::<Vec<_>>()
+        {
             if let Entry::Exit(label) = self.function.nesting.entries[index] {
                 self.arm_exit(label, loc);
+            }
+        }
+    }
+
+    /// The lengths of parameters were read before the function was known to be one, as the parent's code.
+    fn capture_in_parameters(&mut self, lengths: &[ExprId], own: &[Meaning]) {
+        let (mut pending, level) = (lengths.to_vec(), self.enclosing.functions.len() - 1);
+        while let Some(expr) = pending.pop() {
+            let node = self.body[expr];
+            match node {
+                Expr { ty, kind: ExprKind::Local(local) }
+                    if !own.contains(&Meaning::Local(local))
+                        && self.function_at(level).1.locals[local].name.is_some() =>
+                {
+                    let place = self.through_frame(level, Entry::Local(local), ty, Loc::NONE);
+                    self.body.exprs[expr] = self.body[place.expr];
+                }
+                _ => self.body.for_each_operand(expr, |operand| pending.push(operand)),
             }
         }
     }
@@ -129,8 +160,14 @@ impl Parser {
     fn chain_variable(&mut self) -> ExprId {
         let ty = self.frame_type();
         let symbol = *self.enclosing.chain.get_or_insert_with(|| {
-            let mut symbol = Symbol::new(Some(self.pp.names.intern(b"static_chain")), SymbolKind::Object, Linkage::Internal, Loc::NONE);
-            symbol.flags = SymbolFlags::DEFINED | SymbolFlags::THREAD_LOCAL | SymbolFlags::SCOPED_NAME | SymbolFlags::USED;
+            let mut symbol = Symbol::new(
+                Some(self.pp.names.intern(b"static_chain")),
+                SymbolKind::Object,
+                Linkage::Internal,
+                Loc::NONE,
+            );
+            symbol.flags =
+                SymbolFlags::DEFINED | SymbolFlags::THREAD_LOCAL | SymbolFlags::SCOPED_NAME | SymbolFlags::USED;
             (symbol.size, symbol.align_log2) = (8, 3);
             // Its distance from the thread pointer is then the same in every thread.
             symbol.details_mut().tls_model = Some(TlsModel::InitialExec);
@@ -140,7 +177,10 @@ impl Parser {
     }
 
     fn function_at(&mut self, level: usize) -> (&mut FunctionState, &mut Body) {
-        self.enclosing.functions.get_mut(level).map_or((&mut self.function, &mut self.body), |(state, body)| (state, body))
+        self.enclosing
+            .functions
+            .get_mut(level)
+            .map_or((&mut self.function, &mut self.body), |(state, body)| (state, body))
     }
 
     /// The address of the frame of the function at a level, from within the current one.
@@ -182,19 +222,31 @@ impl Parser {
 
     /// A local of an enclosing function.
     pub(crate) fn captured(&mut self, binding: BindingId, local: LocalId, loc: Loc) -> Operand {
-        let level = self.enclosing.functions.iter().rposition(|(state, _)| state.first_own_binding <= binding.index()).unwrap_or(0);
+        let level = self
+            .enclosing
+            .functions
+            .iter()
+            .rposition(|(state, _)| state.first_own_binding <= binding.index())
+            .unwrap_or(0);
         self.through_frame(level, Entry::Local(local), self.scopes[binding].ty, loc)
     }
 
     /// The current token, which names a nested function.
     pub(crate) fn nested_function_name(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         let (function, (level, uses_chain)) = (self.global(symbol, ty, loc), self.enclosing.levels[&symbol]);
-        if !uses_chain || self.peek().kind == Kind::LeftParen { function } else { self.through_frame(level, Entry::Function(symbol), ty, loc) }
+        if !uses_chain || self.peek().kind == Kind::LeftParen {
+            function
+        } else {
+            self.through_frame(level, Entry::Function(symbol), ty, loc)
+        }
     }
 
     /// Makes a direct call of a nested function set the chain once its arguments are computed.
     pub(crate) fn chained_call(&mut self, symbol: SymbolId, call: Operand) -> Operand {
-        let (ExprKind::Call(callee, list), (level, true)) = (self.body[call.expr].kind, self.enclosing.levels[&symbol]) else { return call };
+        let (ExprKind::Call(callee, list), (level, true)) = (self.body[call.expr].kind, self.enclosing.levels[&symbol])
+        else {
+            return call;
+        };
         let (mut arguments, mut setup) = (self.body[list].to_vec(), Vec::new());
         for argument in &mut arguments {
             let saved = self.save(Operand::new(*argument, self.body[*argument].ty.unqualified(), call.loc));
@@ -245,7 +297,8 @@ impl Parser {
         };
         self.function.nesting.is_reentered |= sets;
         let ty = self.unit.types.function(result, &[Type::VOID_POINTER, INT][..count], false, true);
-        let mut symbol = Symbol::new(Some(self.pp.names.intern(name.as_bytes())), SymbolKind::Function, Linkage::External, loc);
+        let mut symbol =
+            Symbol::new(Some(self.pp.names.intern(name.as_bytes())), SymbolKind::Function, Linkage::External, loc);
         symbol.flags = flags;
         let callee = self.body.expr(ty, ExprKind::Global(self.unit.add_symbol(symbol, ty)));
         let list = self.body.expr_list(&arguments[..count]);
@@ -280,7 +333,8 @@ impl Parser {
         let buffer = self.word_array(JUMP_BUFFER_WORDS, loc);
         self.function.nesting.exits.push((label, buffer));
         let address = self.address_of_local(buffer);
-        let (condition, then) = (self.jump_function(true, address, loc).expr, Some(self.body.stmt(loc, StmtKind::Goto(label))));
+        let (condition, then) =
+            (self.jump_function(true, address, loc).expr, Some(self.body.stmt(loc, StmtKind::Goto(label))));
         self.emit(loc, StmtKind::If { condition, then, otherwise: None });
         buffer
     }
@@ -303,7 +357,12 @@ impl Parser {
         let (level, ty) = (self.enclosing.functions.len(), self.frame_type());
         for symbol in std::mem::take(&mut self.function.nesting.declared) {
             if !self.facts(symbol).contains(Facts::HAS_BODY) {
-                error!(self, self.unit.symbols[symbol].loc, "nested function {} is declared but never defined", self.source_name(symbol));
+                error!(
+                    self,
+                    self.unit.symbols[symbol].loc,
+                    "nested function {} is declared but never defined",
+                    self.source_name(symbol)
+                );
             }
         }
         let inherited = self.enclosing.functions.last().map_or(Vec::new(), |(outer, _)| outer.nesting.lengths.clone());
@@ -313,7 +372,10 @@ impl Parser {
             self.emit_assignment(chain, value, loc);
         }
         for length in inherited {
-            let (place, value) = (self.body.expr(SIZE, ExprKind::Local(length)), self.through_frame(level - 1, Entry::Local(length), SIZE, loc));
+            let (place, value) = (
+                self.body.expr(SIZE, ExprKind::Local(length)),
+                self.through_frame(level - 1, Entry::Local(length), SIZE, loc),
+            );
             self.emit_assignment(place, value.expr, loc);
         }
         let entries = self.function.nesting.entries.clone();
@@ -325,25 +387,33 @@ impl Parser {
                 Entry::Local(local) => self.address_of_local(local),
                 Entry::Function(symbol) => self.trampoline(symbol, frame, loc),
                 Entry::Exit(label) => {
-                    let armed = self.function.nesting.exits.iter().find(|&&(own, _)| own == label).map(|&(_, buffer)| buffer);
+                    let armed =
+                        self.function.nesting.exits.iter().find(|&&(own, _)| own == label).map(|&(_, buffer)| buffer);
                     let buffer = armed.unwrap_or_else(|| self.arm_exit(label, loc));
                     self.address_of_local(buffer)
                 }
             };
             match self.function.nesting.allocations.iter().find(|&&(local, _)| entry == Entry::Local(local)) {
-                Some(&(_, statement)) => self.body.stmts[statement].kind = StmtKind::Evaluate(self.assign(element, value)),
+                Some(&(_, statement)) => {
+                    self.body.stmts[statement].kind = StmtKind::Evaluate(self.assign(element, value))
+                }
                 None => self.emit_assignment(element, value, loc),
             }
         }
         if let Some(frame) = self.function.nesting.frame {
-            self.body.locals[frame].ty = self.unit.types.array_of(Type::VOID_POINTER, ArrayLength::Fixed(entries.len().max(1) as u64));
+            self.body.locals[frame].ty =
+                self.unit.types.array_of(Type::VOID_POINTER, ArrayLength::Fixed(entries.len().max(1) as u64));
         }
         if self.function.nesting.is_reentered {
-            let places = self.body.exprs.iter_mut().filter(|node| matches!(node.kind, ExprKind::Local(_) | ExprKind::Member(..) | ExprKind::Index(..)));
+            let places =
+                self.body.exprs.iter_mut().filter(|node| {
+                    matches!(node.kind, ExprKind::Local(_) | ExprKind::Member(..) | ExprKind::Index(..))
+                });
             places.for_each(|node| node.ty = node.ty.with(Qualifiers::VOLATILE));
             self.body.locals.iter_mut().for_each(|local| local.ty = local.ty.with(Qualifiers::VOLATILE));
         }
-        self.function.nesting = Nesting { uses_chain: self.function.nesting.uses_chain && level > 0, ..Nesting::default() };
+        self.function.nesting =
+            Nesting { uses_chain: self.function.nesting.uses_chain && level > 0, ..Nesting::default() };
     }
 
     fn emit_assignment(&mut self, place: ExprId, value: ExprId, loc: Loc) {
@@ -356,7 +426,8 @@ impl Parser {
         let place = self.body.expr(self.unit.symbol_type(function), ExprKind::Global(function));
         let target = self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(place));
         let (code, chain) = (self.word_array(5, loc), self.chain_variable());
-        let (address, chain) = (self.address_of_local(code), self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(chain)));
+        let (address, chain) =
+            (self.address_of_local(code), self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(chain)));
         let offset = self.save(Operand::new(chain, Type::VOID_POINTER, loc));
         // endbr64; movabs $frame, %r10; mov %r10, %fs:offset; movabs $target, %r11; jmp *%r11
         let template = "subq %%fs:0, %q0\nmovl $0xfa1e0ff3, (%q1)\nmovw $0xba49, 4(%q1)\nmovq %q2, 6(%q1)\n\

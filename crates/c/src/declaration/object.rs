@@ -37,9 +37,14 @@ impl Parser {
             self.advance();
             let scope = self.scopes.enter();
             if !specifiers.says(Said::GNU_AUTO_TYPE) {
-                self.scopes.bind(Binding { flags: BindingFlags::UNDERSPECIFIED, ..Binding::new(name, loc, ERROR, Meaning::Undeclared) });
+                self.scopes.bind(Binding {
+                    flags: BindingFlags::UNDERSPECIFIED,
+                    ..Binding::new(name, loc, ERROR, Meaning::Undeclared)
+                });
             }
-            let is_static = self.function.name.is_none() || specifiers.storage == Storage::Static || specifiers.says(Said::CONSTEXPR);
+            let is_static = self.function.name.is_none()
+                || specifiers.storage == Storage::Static
+                || specifiers.says(Said::CONSTEXPR);
             let operand = self.statically(is_static, Self::assignment_expression);
             self.scopes.leave(scope);
             if operand.has(Traits::BIT_FIELD) {
@@ -59,7 +64,9 @@ impl Parser {
     pub(crate) fn check_constexpr_type(&mut self, ty: Type, loc: Loc) {
         let (types, mut pending) = (&self.unit.types, vec![ty]);
         while let Some(part) = pending.pop().map(|part| self.innermost_element(part)) {
-            if part.has(Qualifiers::VOLATILE | Qualifiers::RESTRICT | Qualifiers::ATOMIC) || self.is_variably_modified(ty) {
+            if part.has(Qualifiers::VOLATILE | Qualifiers::RESTRICT | Qualifiers::ATOMIC)
+                || self.is_variably_modified(ty)
+            {
                 return error!(self, loc, "a 'constexpr' object cannot have the type {}", ty);
             } else if let TypeKind::Record(id) = types.kind(part) {
                 pending.extend(types.field_ids(id).map(|field| types.fields[field].ty));
@@ -93,9 +100,11 @@ impl Parser {
         }
         self.check_not_declared(name, loc);
         let align = self.declared_alignment(ty, attributes, Some(name), loc);
-        let local = self.body.locals.push(Local { name: Some(name), ty, loc, align_log2: align.max(1).trailing_zeros() as u8 });
+        let local =
+            self.body.locals.push(Local { name: Some(name), ty, loc, align_log2: align.max(1).trailing_zeros() as u8 });
         let flags = if is_register { BindingFlags::REGISTER } else { BindingFlags::empty() };
-        let binding = self.bind_declared(Binding { flags, ..Binding::new(name, loc, ty, Meaning::Local(local)) }, attributes);
+        let binding =
+            self.bind_declared(Binding { flags, ..Binding::new(name, loc, ty, Meaning::Local(local)) }, attributes);
         if self.is_variably_modified(ty) {
             self.guard_scope(Some(name), loc);
         }
@@ -134,7 +143,8 @@ impl Parser {
                 Valued::Cleanup(function) => {
                     self.scopes[binding].flags |= BindingFlags::USED;
                     let place = self.node(self.body.locals[local].ty, ExprKind::Local(local), loc).with(Traits::LVALUE);
-                    let (address, callee) = (self.address_of(loc, place), self.global(function, self.unit.symbol_type(function), loc));
+                    let (address, callee) =
+                        (self.address_of(loc, place), self.global(function, self.unit.symbol_type(function), loc));
                     let call = self.build_call(callee, &[address]);
                     self.emit(loc, StmtKind::Defer(call.expr));
                 }
@@ -184,11 +194,19 @@ impl Parser {
         let (ty, had_body) = (self.scopes[binding].ty, self.facts(symbol).contains(Facts::HAS_BODY));
         if is_initialized {
             if had_body {
-                error!(self, at(loc).note(self.unit.symbols[symbol].loc, "the previous definition is here"), "redefinition of {}", name);
+                error!(
+                    self,
+                    at(loc).note(self.unit.symbols[symbol].loc, "the previous definition is here"),
+                    "redefinition of {}",
+                    name
+                );
             }
             self.scopes[binding].ty = self.sized_type(&Declarator { ty, ..*declarator }, true);
             self.unit.symbols[symbol].flags -= SymbolFlags::COMMON;
-        } else if is_extern || had_body || self.unit.symbols[symbol].linkage == Linkage::Weak && specifiers.storage == Storage::Static {
+        } else if is_extern
+            || had_body
+            || self.unit.symbols[symbol].linkage == Linkage::Weak && specifiers.storage == Storage::Static
+        {
             return self.size_object(symbol);
         } else {
             self.tentative_definition(symbol, ty, &declarator.attributes, loc);
@@ -201,7 +219,9 @@ impl Parser {
     fn tentative_definition(&mut self, symbol: SymbolId, ty: Type, attributes: &Attributes, loc: Loc) {
         let entry = &mut self.unit.symbols[symbol];
         let is_common = attributes.has(Marks::COMMON) || self.options.common && !attributes.has(Marks::NO_COMMON);
-        let can_be_common = entry.linkage == Linkage::External && !entry.has(SymbolFlags::THREAD_LOCAL) && entry.details().section.is_none();
+        let can_be_common = entry.linkage == Linkage::External
+            && !entry.has(SymbolFlags::THREAD_LOCAL)
+            && entry.details().section.is_none();
         entry.flags.set(SymbolFlags::COMMON, is_common && can_be_common);
         if !self.is_complete(ty) {
             if self.unit.symbols[symbol].linkage == Linkage::Internal {
@@ -230,22 +250,26 @@ impl Parser {
     /// array member may already have made it larger.
     pub(crate) fn size_object(&mut self, symbol: SymbolId) {
         let ty = self.unit.symbol_type(symbol);
-        let (qualifiers, is_array, is_aligned) = (self.deep_qualifiers(ty), self.is_array(ty), self.facts(symbol).contains(Facts::ALIGNED));
+        let (qualifiers, is_array, is_aligned) =
+            (self.deep_qualifiers(ty), self.is_array(ty), self.facts(symbol).contains(Facts::ALIGNED));
         let size = if self.is_complete(ty) { self.unit.types.size(ty) } else { 0 };
-        let is_constant = qualifiers.contains(Qualifiers::CONST) && !qualifiers.intersects(Qualifiers::VOLATILE | Qualifiers::ATOMIC);
+        let is_constant =
+            qualifiers.contains(Qualifiers::CONST) && !qualifiers.intersects(Qualifiers::VOLATILE | Qualifiers::ATOMIC);
         let entry = &mut self.unit.symbols[symbol];
         entry.size = entry.size.max(size);
         entry.flags.set(SymbolFlags::READ_ONLY, is_constant && !entry.has(SymbolFlags::COMMON));
         if !is_aligned {
             let is_large_array = is_array && size >= ARRAY_ALIGNMENT && entry.has(SymbolFlags::DEFINED);
-            entry.align_log2 = self.unit.types.align(ty).max(if is_large_array { ARRAY_ALIGNMENT } else { 1 }).trailing_zeros() as u8;
+            entry.align_log2 =
+                self.unit.types.align(ty).max(if is_large_array { ARRAY_ALIGNMENT } else { 1 }).trailing_zeros() as u8;
         }
     }
 
     /// At the end of the unit, an array that never got a length has one element (C17 6.9.2p5).
     pub(crate) fn finish_tentative_definitions(&mut self) {
         for symbol in std::mem::take(&mut self.entities.unfinished) {
-            let (ty, loc, name) = (self.unit.symbol_type(symbol), self.unit.symbols[symbol].loc, self.source_name(symbol));
+            let (ty, loc, name) =
+                (self.unit.symbol_type(symbol), self.unit.symbols[symbol].loc, self.source_name(symbol));
             self.muted = false;
             match self.kind(ty) {
                 _ if self.is_complete(ty) => {}
@@ -264,7 +288,9 @@ impl Parser {
     /// only they can keep one.
     fn bind_register(&mut self, binding: BindingId, register: Name) {
         let Binding { ty, loc, .. } = self.scopes[binding];
-        if !matches!(Register::parse(self.pp.names.bytes(register)), Some(Register::General(4 | 5))) || !self.is_scalar(ty) {
+        if !matches!(Register::parse(self.pp.names.bytes(register)), Some(Register::General(4 | 5)))
+            || !self.is_scalar(ty)
+        {
             error!(self, loc, "global register variables are supported only in the stack and frame pointers");
         }
         let symbol = self.unit.add_symbol(Symbol::new(None, SymbolKind::Object, Linkage::Internal, loc), ty);

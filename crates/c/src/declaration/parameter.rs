@@ -22,7 +22,8 @@ impl Parser {
     /// Reads a list, after its opening parenthesis.
     pub(super) fn parameter_list(&mut self, declarator: &mut Declarator, may_be_defined: bool) -> Derivation {
         let stacks = &mut self.declarators;
-        let (first, first_unnamed, outer_star) = (stacks.parameter_types.len(), stacks.unnamed.len(), stacks.star.take());
+        let (first, first_unnamed, outer_star) =
+            (stacks.parameter_types.len(), stacks.unnamed.len(), stacks.star.take());
         stacks.list_depth += 1;
         let (scope, first_length) = (self.scopes.enter(), self.expressions.lengths.len());
         let (mut variadic, mut prototyped, mut attributes) = (false, true, Attributes::default());
@@ -95,7 +96,8 @@ impl Parser {
                 return true;
             }
             self.any_attributes(&mut attributes);
-            let specifiers = self.required_specifiers(std::mem::take(&mut attributes), "declaration specifiers or '...'");
+            let specifiers =
+                self.required_specifiers(std::mem::take(&mut attributes), "declaration specifiers or '...'");
             let mut declarator = self.declarator(&specifiers, Context::Parameter);
             self.finish_parameter(&specifiers, &mut declarator);
             let Declarator { name, ty, loc, .. } = declarator;
@@ -125,7 +127,9 @@ impl Parser {
     pub(super) fn finish_parameter(&mut self, specifiers: &Specifiers, declarator: &mut Declarator) {
         self.gnu_attributes(&mut declarator.attributes);
         let (name, loc) = (declarator.name, declarator.loc);
-        if !matches!(specifiers.storage, Storage::None | Storage::Register) || specifiers.says(Said::THREAD_LOCAL | Said::CONSTEXPR | Said::INFERRED) {
+        if !matches!(specifiers.storage, Storage::None | Storage::Register)
+            || specifiers.says(Said::THREAD_LOCAL | Said::CONSTEXPR | Said::INFERRED)
+        {
             self.grammar_error(loc, &self.format("storage class specified for parameter {}", &[name.into()]));
         } else if specifiers.says(Said::ALIGNAS) {
             error!(self, loc, "alignment specified for parameter {}", name);

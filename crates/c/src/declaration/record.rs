@@ -111,7 +111,7 @@ impl Parser {
         let tag = self.at(Kind::Identifier).then(|| self.take());
         let tagged = self.tagged_type(keyword, tag, self.at(Kind::LeftBrace));
         let (TypeKind::Record(id), true) = (self.kind(tagged.ty), self.at(Kind::LeftBrace)) else {
-            if attributes.has(Marks::STANDARD) && !self.at(Kind::Semicolon) {
+            if attributes.has(Marks::BRACKETS) && !self.at(Kind::Semicolon) {
                 self.expected("';'");
             } else if let Some(binding) = tagged.binding.filter(|_| self.at(Kind::Semicolon)) {
                 self.note_deprecation(binding, &attributes);
@@ -158,10 +158,12 @@ impl Parser {
         let mut attributes = Attributes::default();
         self.any_attributes(&mut attributes);
         let specifiers = self.required_specifiers(attributes, "the type of a member");
-        if specifiers.storage != Storage::None || specifiers.says(Said::THREAD_LOCAL | Said::CONSTEXPR | Said::INLINE | Said::NORETURN | Said::INFERRED) {
+        if specifiers.storage != Storage::None
+            || specifiers.says(Said::THREAD_LOCAL | Said::CONSTEXPR | Said::INLINE | Said::NORETURN | Said::INFERRED)
+        {
             self.grammar_error(specifiers.loc, "a member cannot have a storage class or a function specifier");
         }
-        if self.at(Kind::Semicolon) {
+        if self.at(Kind::Semicolon) || self.at(Kind::RightBrace) {
             self.anonymous_member(record, &specifiers);
         } else {
             self.member_declarator(record, &specifiers);
@@ -194,7 +196,9 @@ impl Parser {
             (name, loc, ty, attributes) = (declarator.name, declarator.loc, declarator.ty, declarator.attributes);
         }
         self.check_implicit_int(specifiers, name, loc);
-        let width = self.eat(Kind::Colon).then(|| self.integer_constant("the width of a bit-field").map_or(1, |(width, _)| width));
+        let width = self
+            .eat(Kind::Colon)
+            .then(|| self.integer_constant("the width of a bit-field").map_or(1, |(width, _)| width));
         self.gnu_attributes(&mut attributes);
         ty = self.attributed_type(ty, &attributes);
         let width = width.and_then(|width| self.checked_width(specifiers, name, loc, ty, width));
@@ -204,7 +208,14 @@ impl Parser {
         self.add_member(record, name, loc, ty, width, &attributes);
     }
 
-    fn checked_width(&mut self, specifiers: &Specifiers, name: Option<Name>, loc: Loc, ty: Type, width: i128) -> Option<u8> {
+    fn checked_width(
+        &mut self,
+        specifiers: &Specifiers,
+        name: Option<Name>,
+        loc: Loc,
+        ty: Type,
+        width: i128,
+    ) -> Option<u8> {
         let most = match self.kind(ty) {
             TypeKind::Bool if !ty.has(Qualifiers::ATOMIC) => 1,
             TypeKind::Int { bits, .. } if self.is_complete(ty) && !ty.has(Qualifiers::ATOMIC) => bits,
@@ -228,7 +239,15 @@ impl Parser {
         Some(1)
     }
 
-    fn add_member(&mut self, record: RecordId, name: Option<Name>, loc: Loc, mut ty: Type, bit_width: Option<u8>, attributes: &Attributes) {
+    fn add_member(
+        &mut self,
+        record: RecordId,
+        name: Option<Name>,
+        loc: Loc,
+        mut ty: Type,
+        bit_width: Option<u8>,
+        attributes: &Attributes,
+    ) {
         if !self.is_complete(ty) && !self.is_array(ty) {
             let kind = if self.is_function(ty) { "function" } else { "incomplete" };
             ty = invalid!(self, loc, "member {} has the {} type {}", name, kind, ty).ty;
@@ -244,10 +263,15 @@ impl Parser {
             self.note_deprecated_member(loc, attributes);
         }
         let types = &self.unit.types;
-        let field = Field { name, loc, ty, offset: 0, bit_offset: 0, bit_width, align_log2: 0, record, runtime_offset: None };
+        let field =
+            Field { name, loc, ty, offset: 0, bit_offset: 0, bit_width, align_log2: 0, record, runtime_offset: None };
         let member = Member {
-            size: types.size(ty), type_align: types.align(ty), requested_align, packed: attributes.has(Marks::PACKED),
-            bit_width: bit_width.map(u32::from), named: name.is_some(),
+            size: types.size(ty),
+            type_align: types.align(ty),
+            requested_align,
+            packed: attributes.has(Marks::PACKED),
+            bit_width: bit_width.map(u32::from),
+            named: name.is_some(),
         };
         self.records.pending.push((field, member));
     }
@@ -259,7 +283,9 @@ impl Parser {
         for index in first..end {
             let Field { name, ty, loc, bit_width, .. } = self.records.pending[index].0;
             let element = self.innermost_element(ty);
-            if element.has(Qualifiers::CONST) || matches!(self.kind(element), TypeKind::Record(id) if self.records.has_const_member(id)) {
+            if element.has(Qualifiers::CONST)
+                || matches!(self.kind(element), TypeKind::Record(id) if self.records.has_const_member(id))
+            {
                 facts |= RecordFacts::HAS_CONST;
             }
             if self.is_unsized_array(ty) {
@@ -334,7 +360,9 @@ impl Parser {
                 run = run.or(Some((start, field.offset))).filter(|_| field.bit_width.is_some());
             }
             let size = match field.bit_width {
-                Some(width) => self.constant(SIZE, (u32::from(field.bit_offset) + u32::from(width)).div_ceil(8).into(), loc),
+                Some(width) => {
+                    self.constant(SIZE, (u32::from(field.bit_offset) + u32::from(width)).div_ceil(8).into(), loc)
+                }
                 None => self.size_of(field.ty, loc),
             };
             let mut last = self.compute(BinaryOp::Add, SIZE, start, size);

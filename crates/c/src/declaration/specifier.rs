@@ -5,7 +5,14 @@
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage { None, Typedef, Extern, Static, Auto, Register }
+pub enum Storage {
+    None,
+    Typedef,
+    Extern,
+    Static,
+    Auto,
+    Register,
+}
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,24 +72,33 @@ fn basic_type(words: u32) -> Option<Type> {
     const TWO_LONGS: u32 = bit(Long) | SECOND_LONG;
     const INT128: u32 = bit(Int128);
     let (sign, rest) = (words & SIGNS, words & !SIGNS);
-    let (signed, unsigned) = match if rest & (SHORT | LONG) != 0 && rest & bit(Double) == 0 { rest & !INT_WORD } else { rest } {
-        _ if sign == SIGNS => return None,
-        0 | INT_WORD => (INT, Type::U32),
-        CHAR_WORD if sign == 0 => return Some(CHAR),
-        CHAR_WORD => (Type::I8, Type::U8),
-        SHORT => (Type::I16, Type::U16),
-        LONG => (Type::I64, Type::U64),
-        TWO_LONGS => (LONG_LONG, UNSIGNED_LONG_LONG),
-        INT128 => (Type::I128, Type::U128),
-        _ => {
-            const OTHERS: [(u32, Type); 11] = [
-                (bit(Void), Type::VOID), (bit(Double), Type::F64), (bit(Float), Type::F32), (LONG | bit(Double), LONG_DOUBLE),
-                (bit(Bool), Type::BOOL), (bit(Float32), FLOAT32), (bit(Float64), FLOAT64), (bit(Float128), Type::F128),
-                (bit(Float32x), FLOAT32X), (bit(Float64x), FLOAT64X), (bit(Float16), Type::F16),
-            ];
-            return OTHERS.iter().find(|&&(exactly, _)| exactly == words).map(|&(_, ty)| ty);
-        }
-    };
+    let (signed, unsigned) =
+        match if rest & (SHORT | LONG) != 0 && rest & bit(Double) == 0 { rest & !INT_WORD } else { rest } {
+            _ if sign == SIGNS => return None,
+            0 | INT_WORD => (INT, Type::U32),
+            CHAR_WORD if sign == 0 => return Some(CHAR),
+            CHAR_WORD => (Type::I8, Type::U8),
+            SHORT => (Type::I16, Type::U16),
+            LONG => (Type::I64, Type::U64),
+            TWO_LONGS => (LONG_LONG, UNSIGNED_LONG_LONG),
+            INT128 => (Type::I128, Type::U128),
+            _ => {
+                const OTHERS: [(u32, Type); 11] = [
+                    (bit(Void), Type::VOID),
+                    (bit(Double), Type::F64),
+                    (bit(Float), Type::F32),
+                    (LONG | bit(Double), LONG_DOUBLE),
+                    (bit(Bool), Type::BOOL),
+                    (bit(Float32), FLOAT32),
+                    (bit(Float64), FLOAT64),
+                    (bit(Float128), Type::F128),
+                    (bit(Float32x), FLOAT32X),
+                    (bit(Float64x), FLOAT64X),
+                    (bit(Float16), Type::F16),
+                ];
+                return OTHERS.iter().find(|&&(exactly, _)| exactly == words).map(|&(_, ty)| ty);
+            }
+        };
     Some(if sign == bit(Unsigned) { unsigned } else { signed })
 }
 
@@ -100,8 +116,12 @@ fn qualifier(kind: Kind) -> Option<Qualifiers> {
 impl Parser {
     pub(crate) fn declare_builtin_types(&mut self) {
         for (name, ty) in [
-            ("__builtin_va_list", VA_LIST), ("__builtin_sysv_va_list", VA_LIST), ("__int128_t", Type::I128),
-            ("__uint128_t", Type::U128), ("__float128", Type::F128), ("__float80", LONG_DOUBLE),
+            ("__builtin_va_list", VA_LIST),
+            ("__builtin_sysv_va_list", VA_LIST),
+            ("__int128_t", Type::I128),
+            ("__uint128_t", Type::U128),
+            ("__float128", Type::F128),
+            ("__float80", LONG_DOUBLE),
         ] {
             let name = self.pp.names.intern(name.as_bytes());
             self.scopes.bind(Binding::new(name, Loc::NONE, ty, Meaning::Typedef));
@@ -154,7 +174,10 @@ impl Parser {
                 Some(ty) => self.format("; did you mean {}?", &[ty.into()]),
                 None => self.suggest_name(token.name(), |meaning| meaning == Meaning::Typedef),
             };
-            self.grammar_error(token.loc, &self.format("unknown type name {}{}", &[token.name().into(), (&hint).into()]));
+            self.grammar_error(
+                token.loc,
+                &self.format("unknown type name {}{}", &[token.name().into(), (&hint).into()]),
+            );
             self.scopes.bind(Binding::new(token.name(), token.loc, ERROR, Meaning::Undeclared));
         }
         self.muted = true;
@@ -202,7 +225,8 @@ impl Parser {
     /// Reads specifiers, after any `attributes` that came first.
     pub(crate) fn specifiers(&mut self, attributes: Attributes) -> Specifiers {
         use Kind::*;
-        let mut result = Specifiers { ty: INT, loc: self.token.loc, storage: Storage::None, said: Said::empty(), attributes };
+        let mut result =
+            Specifiers { ty: INT, loc: self.token.loc, storage: Storage::None, said: Said::empty(), attributes };
         let (mut words, mut qualifiers, mut has_auto, mut width) = (0, Qualifiers::empty(), false, 0);
         loop {
             let token = self.token;
@@ -234,7 +258,11 @@ impl Parser {
                     bit(kind)
                 }
                 Struct | Union | Enum => {
-                    let (ty, is_new) = self.nested(if token.kind == Enum { Self::enumeration_specifier } else { Self::record_specifier });
+                    let (ty, is_new) = self.nested(if token.kind == Enum {
+                        Self::enumeration_specifier
+                    } else {
+                        Self::record_specifier
+                    });
                     result.ty = ty;
                     result.said |= if is_new { Said::TAG | Said::NEW_TAG } else { Said::TAG };
                     NAMED
@@ -277,6 +305,9 @@ impl Parser {
             result.ty = self.keyword_type(&mut result, words, width);
         }
         if !qualifiers.is_empty() {
+            if words == NAMED && self.pedantic() && self.deep_qualifiers(result.ty).intersects(qualifiers) {
+                self.requires(Standard::C99, result.loc, "repeating a qualifier");
+            }
             result.ty = self.qualified(result.ty, qualifiers, result.loc);
         }
         result
@@ -320,7 +351,8 @@ impl Parser {
         if words == 0 && !result.says(Said::INFERRED) {
             result.said |= Said::IMPLICIT_INT;
         }
-        if let Some(kind) = [Imaginary, Float128x, Decimal32, Decimal64, Decimal128].into_iter().find(|&kind| has(kind)) {
+        if let Some(kind) = [Imaginary, Float128x, Decimal32, Decimal64, Decimal128].into_iter().find(|&kind| has(kind))
+        {
             return invalid!(self, loc, "{} is not supported", kind).ty;
         }
         let part = match real & !SIGNS {
@@ -336,7 +368,8 @@ impl Parser {
             }
             _ => basic_type(real),
         };
-        let Some(part) = part.filter(|&part| !has(Complex) || part != Type::VOID && part != Type::BOOL && !has(BitInt)) else {
+        let Some(part) = part.filter(|&part| !has(Complex) || part != Type::VOID && part != Type::BOOL && !has(BitInt))
+        else {
             self.grammar_error(loc, "invalid combination of type specifiers");
             return ERROR;
         };

@@ -9,7 +9,8 @@ impl Parser {
     #[inline]
     pub(super) fn apply_symbol_attributes(&mut self, symbol: SymbolId, declarator: &Declarator) {
         let (attributes, entry) = (&declarator.attributes, &mut self.unit.symbols[symbol]);
-        entry.flags |= if entry.kind == SymbolKind::Function { attributes.symbol } else { attributes.symbol & SymbolFlags::USED };
+        entry.flags |=
+            if entry.kind == SymbolKind::Function { attributes.symbol } else { attributes.symbol & SymbolFlags::USED };
         if let Some(name) = declarator.asm_name {
             self.rename(symbol, name, declarator.loc);
         }
@@ -38,8 +39,10 @@ impl Parser {
 
     fn apply_marks(&mut self, symbol: SymbolId, attributes: &Attributes, loc: Loc) {
         for (mark, fact) in [
-            (Marks::GNU_INLINE, Facts::GNU_INLINE), (Marks::UNUSED, Facts::MAY_BE_UNUSED),
-            (Marks::WARN_UNUSED_RESULT, Facts::WARN_UNUSED_RESULT), (Marks::NODISCARD, Facts::NODISCARD),
+            (Marks::GNU_INLINE, Facts::GNU_INLINE),
+            (Marks::UNUSED, Facts::MAY_BE_UNUSED),
+            (Marks::WARN_UNUSED_RESULT, Facts::WARN_UNUSED_RESULT),
+            (Marks::NODISCARD, Facts::NODISCARD),
             (Marks::DEPRECATED, Facts::DEPRECATED),
         ] {
             if attributes.has(mark) {
@@ -65,7 +68,8 @@ impl Parser {
     fn apply_values(&mut self, symbol: SymbolId, declarator: &Declarator) {
         let align = self.declared_alignment(declarator.ty, &declarator.attributes, declarator.name, declarator.loc);
         if align != 0 {
-            let earlier = if self.facts(symbol).contains(Facts::ALIGNED) { self.unit.symbols[symbol].align_log2 } else { 0 };
+            let earlier =
+                if self.facts(symbol).contains(Facts::ALIGNED) { self.unit.symbols[symbol].align_log2 } else { 0 };
             self.unit.symbols[symbol].align_log2 = earlier.max(align.trailing_zeros() as u8);
             *self.facts_mut(symbol) |= Facts::ALIGNED;
         }
@@ -86,7 +90,11 @@ impl Parser {
                     *self.facts_mut(symbol) |= Facts::EXPLICIT_VISIBILITY;
                 }
                 Valued::Copy(source) => {
-                    let copied = SymbolFlags::NO_RETURN | SymbolFlags::CONST | SymbolFlags::PURE | SymbolFlags::MALLOC | SymbolFlags::RETURNS_TWICE;
+                    let copied = SymbolFlags::NO_RETURN
+                        | SymbolFlags::CONST
+                        | SymbolFlags::PURE
+                        | SymbolFlags::MALLOC
+                        | SymbolFlags::RETURNS_TWICE;
                     let flags = self.unit.symbols[source].flags & copied;
                     self.unit.symbols[symbol].flags |= flags;
                 }
@@ -131,11 +139,17 @@ impl Parser {
             return;
         }
         let is_defined = |&(id, symbol): &(SymbolId, &Symbol)| {
-            !symbol.has(SymbolFlags::SCOPED_NAME) && (symbol.has(SymbolFlags::DEFINED) || self.facts(id).contains(Facts::KEPT))
+            !symbol.has(SymbolFlags::SCOPED_NAME)
+                && (symbol.has(SymbolFlags::DEFINED) || self.facts(id).contains(Facts::KEPT))
         };
-        let defined: HashMap<_, _> = self.unit.symbols.entries().filter(is_defined).map(|(id, symbol)| (symbol.name, id)).collect();
+        let defined: HashMap<_, _> =
+            self.unit.symbols.entries().filter(is_defined).map(|(id, symbol)| (symbol.name, id)).collect();
         for (symbol, value, loc) in std::mem::take(&mut self.entities.links) {
-            let (Valued::Alias(name) | Valued::Ifunc(name) | Valued::WeakReference(Some(name)) | Valued::Symver(name)) = value else { continue };
+            let (Valued::Alias(name) | Valued::Ifunc(name) | Valued::WeakReference(Some(name)) | Valued::Symver(name)) =
+                value
+            else {
+                continue;
+            };
             self.muted = false;
             match (value, defined.get(&Some(name))) {
                 (Valued::Symver(_), _) => {
@@ -151,12 +165,19 @@ impl Parser {
                         (entry.name, entry.linkage) = (name, Linkage::Internal);
                         entry.flags |= SymbolFlags::DEFINED;
                     }
-                    let alias = if matches!(value, Valued::Ifunc(_)) { Alias::Indirect(target) } else { Alias::Of(target) };
+                    let alias =
+                        if matches!(value, Valued::Ifunc(_)) { Alias::Indirect(target) } else { Alias::Of(target) };
                     self.unit.symbols[symbol].details_mut().alias = Some(alias);
                     self.unit.symbols[target].flags |= SymbolFlags::USED;
                     self.refer_to(target, loc);
                 }
-                _ => error!(self, loc, "{} is an alias of {}, which this unit does not define", self.source_name(symbol), name),
+                _ => error!(
+                    self,
+                    loc,
+                    "{} is an alias of {}, which this unit does not define",
+                    self.source_name(symbol),
+                    name
+                ),
             }
         }
     }

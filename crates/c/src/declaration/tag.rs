@@ -19,13 +19,19 @@ impl Parser {
             if !defines {
                 self.expected("'{'");
             }
-            return Tagged { ty: self.new_tagged_type(keyword, None, keyword.loc), binding: None, is_new: true, repeated: None };
+            return Tagged {
+                ty: self.new_tagged_type(keyword, None, keyword.loc),
+                binding: None,
+                is_new: true,
+                repeated: None,
+            };
         };
         let (name, declares) = (tag.name(), defines || self.at(Kind::Semicolon) && keyword.kind != Kind::Enum);
         let mut repeated = None;
         if let Some(id) = self.scopes.find_tag(name).filter(|&id| !declares || self.scopes.is_here(id)) {
             let Binding { ty, loc, flags, .. } = self.scopes[id];
-            let is_redefined = self.at(Kind::LeftBrace) && (self.has_body(ty) || flags.contains(BindingFlags::BEING_DEFINED));
+            let is_redefined =
+                self.at(Kind::LeftBrace) && (self.has_body(ty) || flags.contains(BindingFlags::BEING_DEFINED));
             if self.tag_keyword(ty) != keyword.kind {
                 error!(self, at(tag.loc).previous(loc), "{} is the tag of {}, a different kind of type", name, ty);
             } else if is_redefined && self.standard >= Standard::C23 && !flags.contains(BindingFlags::BEING_DEFINED) {
@@ -41,9 +47,20 @@ impl Parser {
         }
         let ty = self.new_tagged_type(keyword, Some(name), tag.loc);
         if self.declarators.list_depth > 0 && self.standard < Standard::C23 {
-            warning!(self, Always, tag.loc, "{} is declared inside a parameter list, and will not be visible outside it", ty);
+            warning!(
+                self,
+                Always,
+                tag.loc,
+                "{} is declared inside a parameter list, and will not be visible outside it",
+                ty
+            );
         }
-        Tagged { ty, binding: Some(self.scopes.bind(Binding::new(name, tag.loc, ty, Meaning::Tag))), is_new: true, repeated }
+        Tagged {
+            ty,
+            binding: Some(self.scopes.bind(Binding::new(name, tag.loc, ty, Meaning::Tag))),
+            is_new: true,
+            repeated,
+        }
     }
 
     fn new_tagged_type(&mut self, keyword: Token, name: Option<Name>, loc: Loc) -> Type {
@@ -54,7 +71,8 @@ impl Parser {
     }
 
     fn has_body(&self, ty: Type) -> bool {
-        self.as_enumeration(ty).map_or(self.is_complete(ty), |id| !self.unit.types.enumerations[id].constants.is_empty())
+        self.as_enumeration(ty)
+            .map_or(self.is_complete(ty), |id| !self.unit.types.enumerations[id].constants.is_empty())
     }
 
     fn tag_keyword(&self, ty: Type) -> Kind {
@@ -73,7 +91,12 @@ impl Parser {
     }
 
     /// Gives the type that the specifier names. `is_same` compares it with the one that it repeats.
-    pub(super) fn end_tag_body(&mut self, tagged: &Tagged, attributes: &Attributes, is_same: impl FnOnce(&Self, Type) -> bool) -> Type {
+    pub(super) fn end_tag_body(
+        &mut self,
+        tagged: &Tagged,
+        attributes: &Attributes,
+        is_same: impl FnOnce(&Self, Type) -> bool,
+    ) -> Type {
         let Some(id) = tagged.binding else { return tagged.ty };
         self.scopes[id].flags -= BindingFlags::BEING_DEFINED;
         self.note_deprecation(id, attributes);

@@ -40,7 +40,8 @@ impl Parser {
     /// The type like `ty` that has one of gcc's machine modes.
     fn in_mode(&mut self, ty: Type, mode: Name, loc: Loc) -> Type {
         let text = self.pp.names.text(mode).into_owned();
-        let digits = text.strip_prefix('V').map(|rest| rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count()));
+        let digits =
+            text.strip_prefix('V').map(|rest| rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count()));
         let (count, scalar) = digits.map_or((None, &*text), |(count, scalar)| (count.parse::<u64>().ok(), scalar));
         let signed = self.unit.types.is_signed(self.real_part(ty));
         let part = match scalar {
@@ -60,7 +61,10 @@ impl Parser {
         if self.is_pointer(ty) && self.unit.types.size(part) == self.unit.types.size(ty) {
             return ty;
         }
-        if !self.is_arithmetic(ty) || is_complex != self.is_complex(ty) || self.is_integer(part) != self.is_integer(self.real_part(ty)) {
+        if !self.is_arithmetic(ty)
+            || is_complex != self.is_complex(ty)
+            || self.is_integer(part) != self.is_integer(self.real_part(ty))
+        {
             return invalid!(self, loc, "mode {} does not suit the type {}", mode, ty).ty;
         }
         let result = match count {
@@ -84,7 +88,8 @@ impl Parser {
                 self.unit.types.array_of(element, self.unit.types.array_length(ty))
             }
             TypeKind::Function(function) => {
-                let (result, parameters) = (inner(self, function.result), self.unit.types.parameters(function).to_vec());
+                let (result, parameters) =
+                    (inner(self, function.result), self.unit.types.parameters(function).to_vec());
                 self.unit.types.function(result, &parameters, function.variadic, function.prototyped)
             }
             TypeKind::Int { .. } | TypeKind::Float(_) if !self.is_bit_precise(ty) => {

@@ -109,7 +109,14 @@ impl Parser {
         true
     }
 
-    fn fold_integers(&mut self, operator: Token, op: BinaryOp, ty: Type, nodes: [ExprId; 2], undefined: bool) -> Operand {
+    fn fold_integers(
+        &mut self,
+        operator: Token,
+        op: BinaryOp,
+        ty: Type,
+        nodes: [ExprId; 2],
+        undefined: bool,
+    ) -> Operand {
         let [left, right] = nodes.map(|node| self.body.constant_value(node).unwrap_or(0));
         let evaluated = self.expressions.unevaluated == 0;
         let Some(value) = fold::binary(&self.unit.types, op, ty, left, right).map(|folded| folded.value) else {
@@ -120,15 +127,23 @@ impl Parser {
         };
         let result = self.constant(ty, value, operator.loc);
         let Some(int) = self.unit.types.int_type(ty).filter(|_| evaluated) else { return result };
-        let shifts_out = op == BinaryOp::ShiftLeft && int.signed && (left < 0 || value < 0 || value >> right.min(127) != left);
+        let shifts_out =
+            op == BinaryOp::ShiftLeft && int.signed && (left < 0 || value < 0 || value >> right.min(127) != left);
         if undefined || shifts_out && self.standard >= Standard::C99 {
             if left < 0 && !undefined && !self.pp.options.code.wrapping_overflow {
                 warning!(self, ShiftNegativeValue, operator.loc, "left shift of negative value");
             }
-            return result.with(Traits::FOLDED);
+            return result.with(Traits::FOLDED | Traits::NOT_CONSTANT);
         }
         if int.signed && int.overflows(op, left, right) {
-            warning!(self, Overflow, operator.loc, "integer overflow in expression of type {} results in {}", ty, value);
+            warning!(
+                self,
+                Overflow,
+                operator.loc,
+                "integer overflow in expression of type {} results in {}",
+                ty,
+                value
+            );
             return result.with(Traits::OVERFLOWED);
         }
         result
@@ -251,8 +266,12 @@ impl Parser {
                 ty
             }
             (Pointer(_), _) | (_, Pointer(_)) => return self.compare_pointers(operator, comparison, left, right),
-            (Vector { .. }, _) | (_, Vector { .. }) => return self.vector_comparison(operator, comparison, left, right),
-            _ if is_equality && self.is_arithmetic(left.ty) && self.is_arithmetic(right.ty) => self.common_type(left.ty, right.ty),
+            (Vector { .. }, _) | (_, Vector { .. }) => {
+                return self.vector_comparison(operator, comparison, left, right);
+            }
+            _ if is_equality && self.is_arithmetic(left.ty) && self.is_arithmetic(right.ty) => {
+                self.common_type(left.ty, right.ty)
+            }
             _ => return self.invalid_operands(operator, left, right),
         };
         self.compare(comparison, ty, left, right)
@@ -306,7 +325,8 @@ impl Parser {
             }
             _ => warning!(self, Extension, at, "comparison between pointer and integer ({} and {})", left.ty, right.ty),
         }
-        let [left, right] = [left, right].map(|it| if self.is_pointer(it.ty) { Operand { ty: pointer.ty, ..it } } else { it });
+        let [left, right] =
+            [left, right].map(|it| if self.is_pointer(it.ty) { Operand { ty: pointer.ty, ..it } } else { it });
         self.compare(comparison, pointer.ty, left, right)
     }
 }

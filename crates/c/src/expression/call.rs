@@ -61,14 +61,21 @@ impl Parser {
             return self.wrong_argument_count(callee.loc, symbol, count, arguments.len());
         }
         if self.is_record(function.result) && !self.is_complete(function.result) {
-            return invalid!(self, callee.loc, "call of a function whose result has the incomplete type {}", function.result);
+            return invalid!(
+                self,
+                callee.loc,
+                "call of a function whose result has the incomplete type {}",
+                function.result
+            );
         }
-        if let Some(symbol) = symbol.filter(|&symbol| self.facts(symbol).intersects(Facts::CHECKED_CALLS | Facts::EXPANDED | Facts::NESTED)) {
+        if let Some(symbol) = symbol
+            .filter(|&symbol| self.facts(symbol).intersects(Facts::CHECKED_CALLS | Facts::EXPANDED | Facts::NESTED))
+        {
             self.check_call(symbol, callee.loc, arguments);
             if self.facts(symbol).contains(Facts::NESTED) {
- let call = self.plain_call(callee, Some(symbol), function, arguments);
- return self.chained_call(symbol, call);
-} else if let Some(result) = self.expand_library_call(symbol, callee, arguments) {
+                let call = self.plain_call(callee, Some(symbol), function, arguments);
+                return self.chained_call(symbol, call);
+            } else if let Some(result) = self.expand_library_call(symbol, callee, arguments) {
                 return result;
             }
         }
@@ -76,7 +83,13 @@ impl Parser {
     }
 
     #[inline]
-    pub(crate) fn plain_call(&mut self, callee: Operand, symbol: Option<SymbolId>, function: FunctionType, arguments: &[Operand]) -> Operand {
+    pub(crate) fn plain_call(
+        &mut self,
+        callee: Operand,
+        symbol: Option<SymbolId>,
+        function: FunctionType,
+        arguments: &[Operand],
+    ) -> Operand {
         self.expressions.converted.clear();
         for (index, &argument) in arguments.iter().enumerate() {
             let expr = match self.unit.types.parameters(function).get(index) {

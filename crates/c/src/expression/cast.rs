@@ -13,6 +13,9 @@ impl Parser {
                 self.refuse_storage(storage, loc);
                 let operand = self.cast_expression();
                 let result = self.cast(loc, ty.unqualified(), operand);
+                if self.expressions.is_static {
+                    self.drop_pure_lengths(mark);
+                }
                 return self.after_lengths(mark, Operand { loc, form: Form::Cast, ..result });
             }
             let literal = self.compound_literal(loc, ty, storage);
@@ -34,7 +37,9 @@ impl Parser {
         match (self.kind(to), self.kind(from)) {
             (Void, _) => return self.node(to, ExprKind::Convert(value.expr), loc),
             _ if to == ERROR => return self.error_operand(loc),
-            (Int { .. }, _) if !self.is_complete(to) => return invalid!(self, at, "conversion to the incomplete type {}", to),
+            (Int { .. }, _) if !self.is_complete(to) => {
+                return invalid!(self, at, "conversion to the incomplete type {}", to);
+            }
             (Int { .. } | Bool, Int { .. } | Bool) => {}
             (Int { .. } | Bool | Float(_) | Complex(_), Int { .. } | Bool | Float(_) | Complex(_)) => {
                 // A floating constant may be the immediate operand of a cast to an integer (C17 6.6p6).
@@ -49,11 +54,13 @@ impl Parser {
                     traits |= Traits::OVERFLOWED;
                 }
             }
-            (Pointer(_), _) if self.is_nullptr(to) && !self.is_nullptr(from) && !self.is_null_pointer_constant(value) => {
+            (Pointer(_), _)
+                if self.is_nullptr(to) && !self.is_nullptr(from) && !self.is_null_pointer_constant(value) =>
+            {
                 return invalid!(self, at, "cannot convert {} to {}", from, to);
             }
             (Pointer(pointee), Int { .. } | Bool) => {
-                if pointee == Type::VOID && self.is_null_pointer_constant(value) {
+                if self.is_void(pointee) && pointee.qualifiers().is_empty() && self.is_null_pointer_constant(value) {
                     traits = Traits::NULL_POINTER;
                 } else if !same_size() && !self.is_known(value.expr) && self.is_plain_integer(from) {
                     warning!(self, IntToPointerCast, at, "cast to pointer from integer of different size");
@@ -71,7 +78,9 @@ impl Parser {
                 return if is_address { self.folded(result, false) } else { result };
             }
             (Vector { .. }, Vector { .. } | Int { .. }) | (Int { .. }, Vector { .. }) if same_size() => {}
-            (Record(_), Record(_)) if self.compatible(to, from) => self.extension(loc, "casting a structure to its own type"),
+            (Record(_), Record(_)) if self.compatible(to, from) => {
+                self.extension(loc, "casting a structure to its own type")
+            }
             (Record(id), _) if types.records[id].is_union => {
                 if !types.field_ids(id).any(|field| self.compatible(types.fields[field].ty.unqualified(), from)) {
                     return invalid!(self, at, "cast to {} from {}, which is not the type of a member", to, from);
@@ -79,11 +88,22 @@ impl Parser {
                 self.extension(loc, "casts to a union type");
                 return self.union_holding(to, value);
             }
-            (Record(_) | Array(_) | Function(_), _) => return invalid!(self, at, "cast to {}, which is not a scalar type", to),
+            (Record(_) | Array(_) | Function(_), _) => {
+                return invalid!(self, at, "cast to {}, which is not a scalar type", to);
+            }
             (_, Void) => return invalid!(self, at, "void value not ignored as it ought to be"),
             _ => return invalid!(self, at, "cannot convert {} to {}", from, to),
         }
         self.converted(value, to).with(traits)
+    }
+
+    /// An address constant may be cast to a variably modified type, whose lengths nothing then needs.
+    fn drop_pure_lengths(&mut self, mark: usize) {
+        let is_pure =
+            |&length: &ExprId| matches!(self.body[length].kind, ExprKind::Assign(_, value) if !self.has_effects(value));
+        if self.expressions.lengths[mark..].iter().all(is_pure) {
+            self.expressions.lengths.truncate(mark);
+        }
     }
 
     fn is_plain_integer(&self, ty: Type) -> bool {
@@ -92,12 +112,22 @@ impl Parser {
 
     #[inline]
     fn check_pointer_cast(&mut self, loc: Loc, value: Operand, wanted: Type, given: Type) {
-        if self.pedantic() && self.is_function(wanted) != self.is_function(given) && !value.has(Traits::NULL_POINTER) && !self.is_nullptr(value.ty) {
+        if self.pedantic()
+            && self.is_function(wanted) != self.is_function(given)
+            && !value.has(Traits::NULL_POINTER)
+            && !self.is_nullptr(value.ty)
+        {
             self.extension(loc, "conversions between function pointers and object pointers");
         }
         if self.enabled(Warning::CastQual) && !self.lost_qualifiers(wanted, given).is_empty() {
             let words = print::qualifier_words(self.lost_qualifiers(wanted, given));
-            warning!(self, CastQual, at(loc).since(loc), "cast discards the '{}' qualifier from the pointer's target", &words);
+            warning!(
+                self,
+                CastQual,
+                at(loc).since(loc),
+                "cast discards the '{}' qualifier from the pointer's target",
+                &words
+            );
         }
     }
 }

@@ -22,8 +22,10 @@ impl Parser {
             let truth = self.known_truth(head.condition);
             if self.at(Kind::Colon) {
                 self.extension(question.loc, "omitting the middle term of a '?:' expression");
-                let is_constant = self.expressions.is_static && self.evaluator(true).value(head.condition.expr).is_some();
-                let saved = if is_constant { Saved { setup: None, value: head.condition } } else { self.save(head.condition) };
+                let is_constant =
+                    self.expressions.is_static && self.evaluator(true).value(head.condition.expr).is_some();
+                let saved =
+                    if is_constant { Saved { setup: None, value: head.condition } } else { self.save(head.condition) };
                 (head.setup, head.condition, head.then) = (saved.setup, saved.value, saved.value);
             } else {
                 self.expressions.unevaluated += u32::from(truth == Some(false));
@@ -116,7 +118,8 @@ impl Parser {
         } else if self.is_function(left) || self.is_function(right) {
             self.extension(loc, "a conditional expression between 'void *' and a function pointer");
         }
-        let qualifiers = if self.standard >= Standard::C23 { qualifiers } else { left.qualifiers() | right.qualifiers() };
+        let qualifiers =
+            if self.standard >= Standard::C23 { qualifiers } else { left.qualifiers() | right.qualifiers() };
         Type::VOID.with(qualifiers - Qualifiers::ATOMIC)
     }
 }

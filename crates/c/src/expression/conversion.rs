@@ -112,10 +112,16 @@ impl Parser {
             return expr;
         }
         match (types.kind(from), types.kind(to), self.body[expr].kind) {
-            (Int { bits, signed }, Int { bits: to_bits, signed: to_signed }, _) if (bits, signed) == (to_bits, to_signed) => {
+            (Int { bits, signed }, Int { bits: to_bits, signed: to_signed }, _)
+                if (bits, signed) == (to_bits, to_signed) =>
+            {
                 return expr;
             }
-            (Int { .. } | Pointer(_), Int { bits: 32.., .. } | Pointer(_), kind @ ExprKind::Constant(PackedInt(0..0x8000_0000)))
+            (
+                Int { .. } | Pointer(_),
+                Int { bits: 32.., .. } | Pointer(_),
+                kind @ ExprKind::Constant(PackedInt(0..0x8000_0000)),
+            )
             | (Pointer(_), Pointer(_), kind @ ExprKind::AddressOf(_)) => return self.body.expr(to, kind),
             (_, Complex(_), _) | (Complex(_), ..) if self.is_complex_constant(expr) => {
                 let node = self.node(to, ExprKind::Convert(expr), Loc::NONE);
@@ -202,7 +208,8 @@ impl Parser {
     fn check_pointees(&mut self, value: Operand, to: Type, [wanted, given]: [Type; 2], purpose: Purpose) {
         let through_void = self.is_void(wanted) || self.is_void(given);
         let same = self.unit.types.canonical(wanted) == self.unit.types.canonical(given);
-        let keeps_qualifiers = wanted.qualifiers() == given.qualifiers() || wanted.qualifiers() == given.qualifiers() | Qualifiers::CONST;
+        let keeps_qualifiers =
+            wanted.qualifiers() == given.qualifiers() || wanted.qualifiers() == given.qualifiers() | Qualifiers::CONST;
         if !(keeps_qualifiers && (same || through_void && !self.pedantic() && !self.is_array(given))) {
             self.check_other_pointees(value, to, [wanted, given], purpose);
         }
@@ -220,7 +227,7 @@ impl Parser {
             warning!(self, IncompatiblePointerTypes, at, "incompatible pointer types in {}", &text);
         } else if through_void && (self.is_function(wanted) || self.is_function(given)) && !self.is_nullptr(value.ty) {
             warning!(self, Pedantic, at, "ISO C forbids {}, between a function pointer and 'void *'", &text);
-        } else if !lost.is_empty() && self.is_array(given) {
+        } else if !lost.is_empty() && self.is_array(given) && self.standard < Standard::C23 {
             warning!(self, DiscardedArrayQualifiers, at, "{} discards the '{}' qualifier", &text, &words);
         } else if !lost.is_empty() && !self.is_function(given) {
             warning!(self, DiscardedQualifiers, at, "{} discards the '{}' qualifier", &text, &words);
@@ -264,7 +271,9 @@ impl Parser {
         let types = &self.unit.types;
         let members = || types.field_ids(id).map(|id| types.fields[id].ty);
         let accepts = |&member: &Type| match (types.pointee(member), types.pointee(value.ty)) {
-            (Some(wanted), Some(given)) => self.is_void(wanted) || self.is_void(given) || self.pointees_agree(wanted, given),
+            (Some(wanted), Some(given)) => {
+                self.is_void(wanted) || self.is_void(given) || self.pointees_agree(wanted, given)
+            }
             (Some(_), None) => self.is_null_pointer_constant(value),
             _ => self.compatible_unqualified(member, value.ty),
         };
@@ -285,7 +294,10 @@ impl Parser {
             }
             Purpose::Argument(number, Some(function)) => {
                 let parts = [types[0], types[1], u32::from(number).into(), self.source_name(function).into()];
-                (place.declared(self.unit.symbols[function].loc), self.format("passing {} as {} in argument {} of {}", &parts))
+                (
+                    place.declared(self.unit.symbols[function].loc),
+                    self.format("passing {} as {} in argument {} of {}", &parts),
+                )
             }
         }
     }

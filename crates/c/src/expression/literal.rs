@@ -31,7 +31,9 @@ impl Parser {
     pub(super) fn number(&mut self, token: Token) -> Operand {
         let long_double = self.unit.target.long_double();
         let (ty, value, imaginary) = match self.pp.number(token) {
-            Number::Integer(integer) => (self.integer_type(integer, token.loc), integer.value as i128, integer.imaginary),
+            Number::Integer(integer) => {
+                (self.integer_type(integer, token.loc), integer.value as i128, integer.imaginary)
+            }
             Number::Float(Float { digits, suffix, imaginary }) => {
                 let ty = match suffix {
                     FloatSuffix::Double => Type::F64,
@@ -45,7 +47,8 @@ impl Parser {
                     FloatSuffix::Float64x => FLOAT64X,
                 };
                 let format = if let TypeKind::Float(format) = self.unit.types.kind(ty) { format } else { long_double };
-                let bits = if digits.contains('\'') { format.parse(&digits.replace('\'', "")) } else { format.parse(digits) };
+                let bits =
+                    if digits.contains('\'') { format.parse(&digits.replace('\'', "")) } else { format.parse(digits) };
                 if bits.is_none_or(|bits| bits == format.infinity()) {
                     warning!(self, Overflow, token.loc, "floating constant exceeds the range of {}", ty);
                 }
@@ -154,7 +157,13 @@ impl Parser {
         let encoding = self.concatenate();
         let limit = if self.standard >= Standard::C99 { 4095_usize } else { 509 };
         if self.expressions.strings.bytes.len() > limit * encoding.size() {
-            warning!(self, OverlengthStrings, loc, "string is longer than the {} characters that ISO C requires", limit);
+            warning!(
+                self,
+                OverlengthStrings,
+                loc,
+                "string is longer than the {} characters that ISO C requires",
+                limit
+            );
         }
         let qualifiers = if self.enabled(Warning::WriteStrings) { Qualifiers::CONST } else { Qualifiers::empty() };
         self.buffered_string(self.element_type(encoding).with(qualifiers), loc).in_form(Form::String)

@@ -43,9 +43,30 @@ const LOGICAL_OR: u8 = 3;
 static PRECEDENCE: [u8; 256] = {
     use Kind::*;
     let levels: [&[Kind]; 12] = [
-        &[Equal, StarEqual, SlashEqual, PercentEqual, PlusEqual, MinusEqual, ShiftLeftEqual, ShiftRightEqual, AmpEqual, CaretEqual, PipeEqual],
-        &[Question], &[PipePipe], &[AmpAmp], &[Pipe], &[Caret], &[Amp], &[EqualEqual, BangEqual],
-        &[Less, Greater, LessEqual, GreaterEqual], &[ShiftLeft, ShiftRight], &[Plus, Minus], &[Star, Slash, Percent],
+        &[
+            Equal,
+            StarEqual,
+            SlashEqual,
+            PercentEqual,
+            PlusEqual,
+            MinusEqual,
+            ShiftLeftEqual,
+            ShiftRightEqual,
+            AmpEqual,
+            CaretEqual,
+            PipeEqual,
+        ],
+        &[Question],
+        &[PipePipe],
+        &[AmpAmp],
+        &[Pipe],
+        &[Caret],
+        &[Amp],
+        &[EqualEqual, BangEqual],
+        &[Less, Greater, LessEqual, GreaterEqual],
+        &[ShiftLeft, ShiftRight],
+        &[Plus, Minus],
+        &[Star, Slash, Percent],
     ];
     let (mut table, mut level) = ([0; 256], 0);
     while level < levels.len() {
@@ -192,7 +213,8 @@ impl Parser {
     pub(crate) fn require_integer_constant(&mut self, operand: Operand, what: &str) -> Option<(i128, Type)> {
         let mut operand = self.value(operand);
         if !self.is_known(operand.expr) {
-            operand = self.folded(operand, false).with(Traits::FOLDED);
+            // gcc knows the values of `const` objects here only when it optimizes.
+            operand = self.folded(operand, self.pp.options.code.optimizes()).with(Traits::FOLDED);
         }
         let Some(value) = self.known(operand).filter(|_| self.is_integer(operand.ty) && operand.ty != ERROR) else {
             error!(self, at(operand.loc).since(operand.loc), "{} is not an integer constant", what);

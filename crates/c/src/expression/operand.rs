@@ -138,7 +138,7 @@ impl Parser {
     }
 
     pub(crate) fn evaluator(&self, reads_objects: bool) -> Evaluator<'_> {
-        Evaluator::new(&self.unit, &self.body, reads_objects)
+        Evaluator::new(&self.unit, &self.body, reads_objects.then_some(&self.function.constant_locals))
     }
 
     /// Replaces an operand with its value, if that is a number, real or complex, that is known now.

@@ -18,7 +18,8 @@ impl Parser {
             operand = match operator.kind {
                 Kind::Arrow | Kind::Dot => {
                     self.advance();
-                    let record = if operator.kind == Kind::Arrow { self.pointed_record(operator.loc, operand) } else { operand };
+                    let record =
+                        if operator.kind == Kind::Arrow { self.pointed_record(operator.loc, operand) } else { operand };
                     let Some(name) = self.expect_identifier() else { return self.error_operand(operator.loc) };
                     self.member(record, name)
                 }
@@ -77,7 +78,11 @@ impl Parser {
             return declared;
         }
         let signed = self.unit.types.is_signed(declared);
-        let ty = if width == 64 { arithmetic::integer_of_size(8, signed) } else { self.integer_of_width(width.into(), signed, false) };
+        let ty = if width == 64 {
+            arithmetic::integer_of_size(8, signed)
+        } else {
+            self.integer_of_width(width.into(), signed, false)
+        };
         ty.with(declared.qualifiers())
     }
 
@@ -94,7 +99,13 @@ impl Parser {
             TypeKind::Pointer(pointee) if self.is_record(pointee) => {
                 invalid!(self, name.loc, "request for member {} in a pointer, {}; did you mean '->'?", name.name(), ty)
             }
-            _ => invalid!(self, name.loc, "request for member {} in {}, which is not a structure or union", name.name(), ty),
+            _ => invalid!(
+                self,
+                name.loc,
+                "request for member {} in {}, which is not a structure or union",
+                name.name(),
+                ty
+            ),
         }
     }
 
@@ -124,7 +135,9 @@ impl Parser {
                 }
                 lane.with(base.ty.qualifiers() - Qualifiers::ATOMIC)
             }
-            _ => return invalid!(self, at, "subscripted value, of type {}, is not an array, pointer or vector", left.ty),
+            _ => {
+                return invalid!(self, at, "subscripted value, of type {}, is not an array, pointer or vector", left.ty);
+            }
         };
         if !self.is_integer(index.ty) {
             return invalid!(self, at, "array subscript is not an integer");

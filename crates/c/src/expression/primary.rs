@@ -50,12 +50,15 @@ impl Parser {
             Meaning::Global(symbol) if flags.contains(BindingFlags::GLOBAL_REGISTER) => {
                 return self.global_register(symbol, ty, loc);
             }
-            Meaning::Global(symbol) if flags.contains(BindingFlags::NESTED) => self.nested_function_name(symbol, ty, loc),
-Meaning::Global(symbol) => self.global(symbol, ty, loc),
+            Meaning::Global(symbol) if flags.contains(BindingFlags::NESTED) => {
+                self.nested_function_name(symbol, ty, loc)
+            }
+            Meaning::Global(symbol) => self.global(symbol, ty, loc),
             Meaning::Local(local) if id.index() < self.function.first_own_binding => self.captured(id, local, loc),
             Meaning::Local(local) => self.node(ty, ExprKind::Local(local), loc),
             Meaning::Parameter => {
-                let local = self.body.locals.push(Local { name: Some(name), ty, loc: self.scopes[id].loc, align_log2: 0 });
+                let local =
+                    self.body.locals.push(Local { name: Some(name), ty, loc: self.scopes[id].loc, align_log2: 0 });
                 self.scopes[id].meaning = Meaning::Local(local);
                 self.node(ty, ExprKind::Local(local), loc)
             }
@@ -64,7 +67,11 @@ Meaning::Global(symbol) => self.global(symbol, ty, loc),
         let mut traits = if self.is_function(ty) { Traits::empty() } else { Traits::LVALUE };
         traits.set(Traits::REGISTER, flags.contains(BindingFlags::REGISTER));
         traits.set(Traits::CONSTEXPR, flags.contains(BindingFlags::CONSTEXPR));
-        operand.with(traits).in_form(if flags.contains(BindingFlags::ARRAY_PARAMETER) { Form::ArrayParameter } else { Form::Name })
+        operand.with(traits).in_form(if flags.contains(BindingFlags::ARRAY_PARAMETER) {
+            Form::ArrayParameter
+        } else {
+            Form::Name
+        })
     }
 
     /// A name with no declaration in scope is a builtin, a function that is declared by its use, or a fault.
@@ -128,13 +135,23 @@ Meaning::Global(symbol) => self.global(symbol, ty, loc),
             let operand = self.assignment_expression();
             self.expressions.unevaluated -= u32::from(!matches);
             match ty {
-                None if default.replace(operand).is_some() => error!(self, association, "duplicate 'default' case in '_Generic'"),
+                None if default.replace(operand).is_some() => {
+                    error!(self, association, "duplicate 'default' case in '_Generic'")
+                }
                 None => {}
                 Some(ty) => {
                     if !self.is_complete(ty) || self.is_variably_modified(ty) {
-                        error!(self, association, "'_Generic' association has {}, not a complete type of fixed size", ty);
-                    } else if let Some(&(_, earlier)) = seen.iter().find(|&&(earlier, _)| self.compatible(earlier, ty)) {
-                        error!(self, at(association).note(earlier, "the other is here"), "'_Generic' specifies two compatible types");
+                        error!(
+                            self,
+                            association, "'_Generic' association has {}, not a complete type of fixed size", ty
+                        );
+                    } else if let Some(&(_, earlier)) = seen.iter().find(|&&(earlier, _)| self.compatible(earlier, ty))
+                    {
+                        error!(
+                            self,
+                            at(association).note(earlier, "the other is here"),
+                            "'_Generic' specifies two compatible types"
+                        );
                     } else if matches && chosen.replace(operand).is_some() {
                         error!(self, association, "'_Generic' selector matches multiple associations");
                     }
@@ -149,7 +166,12 @@ Meaning::Global(symbol) => self.global(symbol, ty, loc),
         self.expressions.lengths.truncate(mark);
         match chosen.or(default) {
             Some(operand) => Operand { loc, ..operand.with(Traits::PARENTHESIZED) },
-            None => invalid!(self, loc, "'_Generic' selector of type {} is not compatible with any association", controlling),
+            None => invalid!(
+                self,
+                loc,
+                "'_Generic' selector of type {} is not compatible with any association",
+                controlling
+            ),
         }
     }
 }

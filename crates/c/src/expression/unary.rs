@@ -91,12 +91,16 @@ impl Parser {
         let result = match operator.kind {
             Kind::Minus => self.apply_unary(UnaryOp::Negate, promoted),
             Kind::Tilde => {
+                if self.is_complex(value.ty) {
+                    self.extension(operator.loc, "'~' for complex conjugation");
+                }
                 self.check_complement(operator.loc, value);
                 self.apply_unary(UnaryOp::Complement, promoted)
             }
             _ => promoted,
         };
-        let is_own_negative = operator.kind == Kind::Minus && self.known(result).is_some_and(|it| it < 0 && Some(it) == self.known(promoted));
+        let is_own_negative = operator.kind == Kind::Minus
+            && self.known(result).is_some_and(|it| it < 0 && Some(it) == self.known(promoted));
         if is_own_negative && self.unit.types.is_signed(result.ty) && self.expressions.unevaluated == 0 {
             warning!(self, Overflow, operator.loc, "integer overflow in expression of type {}", result.ty);
             return result.with(Traits::OVERFLOWED);
@@ -109,7 +113,11 @@ impl Parser {
             return self.constant(value.ty, result, value.loc);
         }
         let result = self.node(value.ty, ExprKind::Unary(op, value.expr), value.loc);
-        if self.is_complex(value.ty) && self.is_complex_constant(value.expr) { self.folded(result, false) } else { result }
+        if self.is_complex(value.ty) && self.is_complex_constant(value.expr) {
+            self.folded(result, false)
+        } else {
+            result
+        }
     }
 
     /// GNU C's `__real__` and `__imag__`.
@@ -204,8 +212,12 @@ impl Parser {
             }
         }
         let align = match operand.map(|operand| self.body[operand.expr].kind) {
-            Some(ExprKind::Local(id)) if self.function.aligned_locals.contains(&id) => 1 << self.body.locals[id].align_log2,
-            Some(ExprKind::Global(id)) if self.facts(id).contains(Facts::ALIGNED) => 1 << self.unit.symbols[id].align_log2,
+            Some(ExprKind::Local(id)) if self.function.aligned_locals.contains(&id) => {
+                1 << self.body.locals[id].align_log2
+            }
+            Some(ExprKind::Global(id)) if self.facts(id).contains(Facts::ALIGNED) => {
+                1 << self.unit.symbols[id].align_log2
+            }
             Some(ExprKind::Member(_, id)) => 1 << self.unit.types.fields[id].align_log2,
             _ => self.unit.types.align(ty),
         };

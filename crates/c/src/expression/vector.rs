@@ -30,7 +30,11 @@ impl Parser {
             return None;
         }
         let is_wider = self.unit.types.size(value.ty) > self.unit.types.size(lane);
-        if is_wider && !self.is_known(value.expr) && !is_shift(op) && !matches!(self.body[value.expr].kind, ExprKind::Convert(_)) {
+        if is_wider
+            && !self.is_known(value.expr)
+            && !is_shift(op)
+            && !matches!(self.body[value.expr].kind, ExprKind::Convert(_))
+        {
             error!(self, value.loc, "conversion of scalar {} to vector {} involves truncation", value.ty, vector);
         }
         let scalar = self.convert(value, lane);
@@ -38,20 +42,33 @@ impl Parser {
     }
 
     fn vector_operands(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Option<(Type, ExprId, ExprId)> {
-        let is_unsigned = |ty| self.lanes(ty).is_some_and(|(lane, _)| self.is_integer(lane) && !self.unit.types.is_signed(lane));
+        let is_unsigned =
+            |ty| self.lanes(ty).is_some_and(|(lane, _)| self.is_integer(lane) && !self.unit.types.is_signed(lane));
         let right_decides = !self.is_vector(left.ty) || !is_shift(op) && is_unsigned(right.ty) && !is_unsigned(left.ty);
         let ty = if right_decides { right.ty } else { left.ty };
         Some((ty, self.vector_operand(op, left, ty)?, self.vector_operand(op, right, ty)?))
     }
 
-    pub(super) fn vector_arithmetic(&mut self, operator: Token, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+    pub(super) fn vector_arithmetic(
+        &mut self,
+        operator: Token,
+        op: BinaryOp,
+        left: Operand,
+        right: Operand,
+    ) -> Operand {
         match self.vector_operands(op, left, right) {
             Some((ty, one, other)) => self.node(ty, ExprKind::Binary(op, one, other), left.loc),
             None => self.invalid_operands(operator, left, right),
         }
     }
 
-    pub(super) fn vector_comparison(&mut self, operator: Token, comparison: Comparison, left: Operand, right: Operand) -> Operand {
+    pub(super) fn vector_comparison(
+        &mut self,
+        operator: Token,
+        comparison: Comparison,
+        left: Operand,
+        right: Operand,
+    ) -> Operand {
         let operands = self.vector_operands(BinaryOp::Add, left, right);
         let Some(((lane, count), (_, one, other))) = operands.and_then(|(ty, ..)| self.lanes(ty)).zip(operands) else {
             return self.invalid_operands(operator, left, right);

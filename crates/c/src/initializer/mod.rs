@@ -46,17 +46,24 @@ impl Parser {
     /// Reads the initializer of a whole object. Gives its type, in which an array now has a length.
     fn initializer(&mut self, sink: &mut Sink, ty: Type) -> Type {
         let (slot, loc) = (Slot { offset: 0, ty, bit_field: None }, self.token.loc);
-        if self.unit.types.has_runtime_size(ty) && !(self.at(Kind::LeftBrace) && self.peek().kind == Kind::RightBrace && !self.is_unsized_array(ty)) {
+        if self.unit.types.has_runtime_size(ty)
+            && !(self.at(Kind::LeftBrace) && self.peek().kind == Kind::RightBrace && !self.is_unsized_array(ty))
+        {
             error!(self, loc, "an object of variable size may have only an empty initializer");
             self.skip_initializer();
             return ty;
         }
+        sink.is_array = self.is_array(ty);
         let length = if self.function.read_initializer.is_none() && self.at(Kind::LeftBrace) {
             self.nested(|parser| parser.braced(sink, slot, true))
         } else {
             let operand = self.function.read_initializer.take().unwrap_or_else(|| self.assignment_expression());
             if self.is_array(ty) && !self.fills(ty, operand) {
-                error!(self, at(loc).since(loc), "an array must be initialized with a list in braces or a string of its kind");
+                error!(
+                    self,
+                    at(loc).since(loc),
+                    "an array must be initialized with a list in braces or a string of its kind"
+                );
                 1
             } else {
                 self.initialize_from(sink, slot, operand)
@@ -90,7 +97,9 @@ impl Parser {
     fn fills(&self, ty: Type, operand: Operand) -> bool {
         match (self.kind(ty), self.kind(operand.ty)) {
             (TypeKind::Array(element), TypeKind::Array(_)) if operand.form == Form::String => self.is_integer(element),
-            (TypeKind::Array(_), _) => operand.form == Form::CompoundLiteral && self.compatible_unqualified(ty, operand.ty),
+            (TypeKind::Array(_), _) => {
+                operand.form == Form::CompoundLiteral && self.compatible_unqualified(ty, operand.ty)
+            }
             (TypeKind::Vector { .. }, _) => self.is_vector(operand.ty),
             _ => self.compatible_unqualified(ty, operand.ty),
         }
@@ -103,7 +112,7 @@ impl Parser {
             return self.initialize_array(sink, slot, element, operand);
         }
         let expr = self.assignable(operand, slot.ty, Purpose::Initialization);
-        if sink.is_static() && (operand.has(Traits::NOT_CONSTANT | Traits::OVERFLOWED) || sink.is_constexpr) {
+        if self.pedantic() || sink.is_constexpr {
             self.check_constant(sink, slot, operand, expr);
         }
         self.store(sink, slot, Store::Value(expr), operand.loc);
@@ -111,7 +120,17 @@ impl Parser {
     }
 
     fn check_constant(&mut self, sink: &Sink, slot: Slot, operand: Operand, converted: ExprId) {
-        if operand.has(Traits::NOT_CONSTANT | Traits::OVERFLOWED) {
+        let overflows = match (self.kind(operand.ty), self.unit.types.int_type(slot.ty), self.known(operand)) {
+            (TypeKind::Float(format), Some(int), Some(bits)) => {
+                !format.to_int(bits as u128, int).1 && self.kind(slot.ty) != TypeKind::Bool
+            }
+            _ => operand.has(Traits::OVERFLOWED),
+        };
+        let is_literal =
+            operand.form == Form::CompoundLiteral && !self.is_array(operand.ty) && !operand.has(Traits::CONSTEXPR);
+        if (sink.is_static() || self.standard < Standard::C99 && !self.is_record(operand.ty))
+            && (overflows || is_literal || operand.has(Traits::NOT_CONSTANT))
+        {
             warning!(self, Pedantic, operand.loc, "initializer element is not a constant expression");
         }
         if !sink.is_constexpr || !self.is_scalar(slot.ty) {
@@ -122,29 +141,50 @@ impl Parser {
         let is_exact = if self.is_pointer(slot.ty) {
             self.known(stored) == Some(0)
         } else if self.is_integer(slot.ty) {
-            self.is_integer(value.ty) && !value.has(Traits::FOLDED) && self.known(value).is_some_and(|value| self.fits(slot, value))
+            self.is_integer(value.ty)
+                && !value.has(Traits::FOLDED)
+                && self.known(value).is_some_and(|value| self.fits(slot, value))
         } else {
             let back = self.converted(stored, value.ty);
-            let [before, after] = [value, back].map(|it| self.evaluator(false).value(it.expr).and_then(|value| value.parts()));
+            let [before, after] =
+                [value, back].map(|it| self.evaluator(false).value(it.expr).and_then(|value| value.parts()));
             before.is_some() && before == after && (self.is_complex(slot.ty) || !self.is_complex(value.ty))
         };
         if !is_exact {
-            error!(self, operand.loc, "the 'constexpr' initializer is not a constant that {} holds exactly", slot.ty.unqualified());
+            error!(
+                self,
+                operand.loc,
+                "the 'constexpr' initializer is not a constant that {} holds exactly",
+                slot.ty.unqualified()
+            );
         }
     }
 
     fn fits(&self, slot: Slot, value: i128) -> bool {
         let width = slot.bit_field.and_then(|(_, field)| self.unit.types.fields[field].bit_width);
-        let narrow = |bits: u8| brisk_base::int::IntType { bits: bits.into(), signed: self.unit.types.is_signed(slot.ty) };
+        let narrow =
+            |bits: u8| brisk_base::int::IntType { bits: bits.into(), signed: self.unit.types.is_signed(slot.ty) };
         self.holds(slot.ty, value) && width.is_none_or(|bits| narrow(bits).wrap(value) == value)
     }
 
     /// C17 6.7.9p14 and p15.
     fn initialize_array(&mut self, sink: &mut Sink, slot: Slot, element: Type, operand: Operand) -> u64 {
-        let (TypeKind::Array(given), ArrayLength::Fixed(length)) = (self.kind(operand.ty), self.unit.types.array_length(operand.ty)) else { return 1 };
+        let (TypeKind::Array(given), ArrayLength::Fixed(length)) =
+            (self.kind(operand.ty), self.unit.types.array_length(operand.ty))
+        else {
+            return 1;
+        };
         let room = if let ArrayLength::Fixed(room) = self.unit.types.array_length(slot.ty) { room } else { length };
-        if !self.compatible_unqualified(element, given) && !(self.is_character(element) && self.is_character(given)) {
-            error!(self, operand.loc, "cannot initialize an array of {} from a string of {}", element.unqualified(), given.unqualified());
+        let suits =
+            self.compatible_unqualified(element, given) || self.is_character(element) && self.is_character(given);
+        if !suits || element.has(Qualifiers::ATOMIC) {
+            error!(
+                self,
+                operand.loc,
+                "cannot initialize an array of {} from a string of {}",
+                element.unqualified(),
+                given.unqualified()
+            );
             return length;
         } else if room.saturating_add(1) < length {
             warning!(self, Extension, operand.loc, "initializer string is too long for an array of {} elements", room);
@@ -191,7 +231,12 @@ impl Parser {
                 break;
             }
         }
-        if !has_designators && !is_first && path.len() == 1 && !self.is_exhausted(&mut path) && path[0].element.is_none() {
+        if !has_designators
+            && !is_first
+            && path.len() == 1
+            && !self.is_exhausted(&mut path)
+            && path[0].element.is_none()
+        {
             self.check_missing_fields(sink.is_only_zero(), FieldId::new(path[0].next as usize));
         }
         self.close_brace();
@@ -200,11 +245,20 @@ impl Parser {
 
     /// Reads one initializer of a list, and gives the subobject that it was for.
     #[inline]
-    fn element(&mut self, sink: &mut Sink, path: &mut Path, is_outermost: bool, is_first: bool, length: &mut u64) -> Slot {
+    fn element(
+        &mut self,
+        sink: &mut Sink,
+        path: &mut Path,
+        is_outermost: bool,
+        is_first: bool,
+        length: &mut u64,
+    ) -> Slot {
         let loc = self.token.loc;
         let operand = (!self.at(Kind::LeftBrace)).then(|| self.assignment_expression());
         let whole = path[0].slot;
-        if let Some(string) = operand.filter(|&operand| is_first && operand.form == Form::String && self.fills(whole.ty, operand) && self.is_array(whole.ty)) {
+        if let Some(string) = operand.filter(|&operand| {
+            is_first && operand.form == Form::String && self.fills(whole.ty, operand) && self.is_array(whole.ty)
+        }) {
             *length = self.initialize_from(sink, whole, string);
             path[0].next = path[0].end;
             return whole;
@@ -214,7 +268,7 @@ impl Parser {
             *length = path[0].next.max(*length);
             if self.is_unsized_array(slot.ty) && !(operand.is_none() && self.peek().kind == Kind::RightBrace) {
                 let is_string = operand.is_some_and(|operand| operand.form == Form::String);
-self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
+                self.check_flexible(sink, is_outermost && path.len() == 1 || is_string && !sink.is_array, loc);
             }
             let Some(operand) = operand else {
                 if !self.is_aggregate(whole.ty) {
@@ -250,7 +304,10 @@ self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
         let types = &self.unit.types;
         let elements = |ty, end| Frame { slot, next: 0, end, element: Some((ty, types.size(ty))) };
         match self.kind(slot.ty) {
-            TypeKind::Array(element) => elements(element, if let ArrayLength::Fixed(length) = types.array_length(slot.ty) { length } else { u64::MAX }),
+            TypeKind::Array(element) => elements(
+                element,
+                if let ArrayLength::Fixed(length) = types.array_length(slot.ty) { length } else { u64::MAX },
+            ),
             TypeKind::Vector { lane, count } => elements(lane, count.into()),
             TypeKind::Record(id) => {
                 let (mut ids, count) = (types.field_ids(id), types.field_ids(id).len() as u64);
@@ -266,7 +323,10 @@ self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
     fn is_exhausted(&self, path: &mut Path) -> bool {
         let Some(frame) = path.last_mut() else { return true };
         let is_padding = |field: &Field| field.name.is_none() && field.bit_width.is_some();
-        while frame.element.is_none() && frame.next < frame.end && is_padding(&self.unit.types.fields[FieldId::new(frame.next as usize)]) {
+        while frame.element.is_none()
+            && frame.next < frame.end
+            && is_padding(&self.unit.types.fields[FieldId::new(frame.next as usize)])
+        {
             frame.next += 1;
         }
         frame.next >= frame.end
@@ -296,7 +356,8 @@ self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
 
     #[inline]
     fn at_designator(&mut self) -> bool {
-        matches!(self.token.kind, Kind::Dot | Kind::LeftBracket) || self.at(Kind::Identifier) && self.peek().kind == Kind::Colon
+        matches!(self.token.kind, Kind::Dot | Kind::LeftBracket)
+            || self.at(Kind::Identifier) && self.peek().kind == Kind::Colon
     }
 
     /// Reads designators and makes the path lead to what they name. Returns true.
@@ -370,7 +431,9 @@ self.check_flexible(sink, is_outermost && path.len() == 1 || is_string, loc);
         frame.next = frame.end;
         match frame.element.filter(|_| self.is_array(frame.slot.ty)) {
             None => error!(self, loc, "array index in the initializer of {}, which is not an array", frame.slot.ty),
-            Some(_) if first < 0 || last >= frame.end.min(i64::MAX as u64).into() => error!(self, loc, "array index in initializer exceeds array bounds"),
+            Some(_) if first < 0 || last >= frame.end.min(i64::MAX as u64).into() => {
+                error!(self, loc, "array index in initializer exceeds array bounds")
+            }
             Some(_) if last < first => error!(self, loc, "empty index range in initializer"),
             Some((_, size)) => {
                 frame.next = last as u64;

@@ -41,7 +41,16 @@ impl Parser {
         }
         let operand = self.function.read_initializer.take().unwrap_or_else(|| self.assignment_expression());
         let value = self.assignable(operand, ty, Purpose::Initialization);
-        let place = self.body.expr(ty.unqualified().with(ty.qualifiers() & Qualifiers::VOLATILE), ExprKind::Local(local));
+        if ty.qualifiers() == Qualifiers::CONST
+            && matches!(
+                self.body[value].kind,
+                ExprKind::Constant(_) | ExprKind::WideConstant(_) | ExprKind::AddressOf(_)
+            )
+        {
+            self.function.constant_locals.push((local, value));
+        }
+        let place =
+            self.body.expr(ty.unqualified().with(ty.qualifiers() & Qualifiers::VOLATILE), ExprKind::Local(local));
         let assignment = self.body.expr(ty.unqualified(), ExprKind::Assign(place, value));
         self.emit(loc, StmtKind::Evaluate(assignment));
         ty
@@ -66,16 +75,26 @@ impl Parser {
             ty = invalid!(self, loc, "a compound literal cannot have the type {}", ty).ty;
         } else if matches!(specifiers.storage, Storage::Typedef | Storage::Extern | Storage::Auto)
             || specifiers.storage == Storage::Register && self.scopes.at_file_scope()
-            || specifiers.says(Said::THREAD_LOCAL) && specifiers.storage != Storage::Static && !self.scopes.at_file_scope()
+            || specifiers.says(Said::THREAD_LOCAL)
+                && specifiers.storage != Storage::Static
+                && !self.scopes.at_file_scope()
         {
             error!(self, loc, "invalid storage class for a compound literal");
         } else if is_constexpr {
             self.check_constexpr_type(ty, loc);
             ty = qualify(&mut self.unit.types, ty, Qualifiers::CONST);
         }
-        let align = if specifiers.says(Said::ALIGNAS) { self.declared_alignment(ty, &specifiers.attributes, None, loc) } else { 0 };
+        let align = if specifiers.says(Said::ALIGNAS) {
+            self.declared_alignment(ty, &specifiers.attributes, None, loc)
+        } else {
+            0
+        };
         let align_log2 = align.max(1).trailing_zeros() as u8;
-        let mut result = if self.expressions.is_static || self.scopes.at_file_scope() || specifiers.storage == Storage::Static || is_constexpr {
+        let mut result = if self.expressions.is_static
+            || self.scopes.at_file_scope()
+            || specifiers.storage == Storage::Static
+            || is_constexpr
+        {
             let symbol = self.anonymous_object(ty, loc);
             let ty = self.initialize_static(symbol, ty, is_constexpr);
             let entry = &mut self.unit.symbols[symbol];
@@ -100,7 +119,9 @@ impl Parser {
 
     fn initialized_temporary(&mut self, local: LocalId, code: Vec<ExprId>) -> Operand {
         let Local { ty, loc, .. } = self.body.locals[local];
-        let setup = code.into_iter().reduce(|before, next| self.body.expr(self.body[next].ty, ExprKind::Sequence(before, next)));
+        let setup = code
+            .into_iter()
+            .reduce(|before, next| self.body.expr(self.body[next].ty, ExprKind::Sequence(before, next)));
         let place = self.node(ty, ExprKind::Local(local), loc);
         self.after(setup, place)
     }

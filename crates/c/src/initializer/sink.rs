@@ -30,6 +30,8 @@ pub(super) struct Sink {
     has_nonzero: bool,
     has_elided: bool,
     pub is_constexpr: bool,
+    /// The whole object is an array.
+    pub is_array: bool,
     /// The member in use of each union in which it is not the first.
     members: HashMap<(u64, RecordId), FieldId>,
 }
@@ -61,7 +63,11 @@ impl Sink {
 impl Parser {
     fn bits_of(&self, slot: Slot) -> Option<Bits> {
         let field = &self.unit.types.fields[slot.bit_field?.1];
-        Some(Bits { offset: slot.offset.saturating_add(field.offset), first_bit: field.bit_offset, width: field.bit_width? })
+        Some(Bits {
+            offset: slot.offset.saturating_add(field.offset),
+            first_bit: field.bit_offset,
+            width: field.bit_width?,
+        })
     }
 
     /// The first bit of a subobject, and the one past its last.
@@ -92,12 +98,17 @@ impl Parser {
     fn write(&self, image: &mut Image, slot: Slot, store: Store) -> bool {
         let size = self.unit.types.size(slot.ty);
         let value = match store {
-            Store::Value(expr) => self.body.constant_value(expr).map(Value::Number).or_else(|| self.evaluator(true).value(expr)),
+            Store::Value(expr) => {
+                self.body.constant_value(expr).map(Value::Number).or_else(|| self.evaluator(true).value(expr))
+            }
             Store::Clear if slot.bit_field.is_some() => Some(Value::Number(0)),
             Store::Clear => Some(Value::Aggregate(Default::default())),
             Store::Copy(distance) => {
                 let source = Slot { offset: slot.offset + distance, ..slot };
-                Some(self.bits_of(source).map_or_else(|| Value::Aggregate(image.read_data(source.offset, size)), |bits| Value::Number(image.read_bits(bits))))
+                Some(self.bits_of(source).map_or_else(
+                    || Value::Aggregate(image.read_data(source.offset, size)),
+                    |bits| Value::Number(image.read_bits(bits)),
+                ))
             }
         };
         match (value, self.bits_of(slot)) {
@@ -136,7 +147,9 @@ impl Parser {
         // Where nothing has been written, zeros need no copies.
         if !sink.has_nonzero || self.unit.types.size(slot.ty) == 0 {
             return;
-        } else if total.saturating_mul(self.unit.types.size(slot.ty)) > if sink.is_static() { LARGEST } else { 1 << 24 } || slot.offset == u64::MAX {
+        } else if total.saturating_mul(self.unit.types.size(slot.ty)) > if sink.is_static() { LARGEST } else { 1 << 24 }
+            || slot.offset == u64::MAX
+        {
             return error!(self, loc, "the range in this initializer is too large");
         }
         for mut number in 1..total {
@@ -173,14 +186,23 @@ impl Parser {
             sink.stores.reverse();
         }
         let is_constant = |parser: &Self, store| !matches!(store, Store::Value(expr) if !parser.is_known(expr) && !parser.is_string(expr));
-        let is_zero = |parser: &Self, store| matches!(store, Store::Value(expr) if parser.body.constant_value(expr) == Some(0));
-        let constants = sink.stores.iter().filter(|&&(_, store)| is_constant(self, store) && !is_zero(self, store)).count();
+        let is_zero =
+            |parser: &Self, store| matches!(store, Store::Value(expr) if parser.body.constant_value(expr) == Some(0));
+        let constants =
+            sink.stores.iter().filter(|&&(_, store)| is_constant(self, store) && !is_zero(self, store)).count();
         let can_reorder = !sink.went_back || sink.stores.iter().all(|&(_, store)| is_constant(self, store));
-        let covered: u128 = sink.stores.iter().filter(|(slot, _)| slot.bit_field.is_none()).map(|&(slot, _)| u128::from(self.unit.types.size(slot.ty))).sum();
+        let covered: u128 = sink
+            .stores
+            .iter()
+            .filter(|(slot, _)| slot.bit_field.is_none())
+            .map(|&(slot, _)| u128::from(self.unit.types.size(slot.ty)))
+            .sum();
         if constants >= WORTH_COPYING && can_reorder && size <= constants as u64 * 64 {
             let mut image = Image::default();
             sink.stores.retain(|&(slot, store)| !(is_constant(self, store) && self.write(&mut image, slot, store)));
-            let symbol = self.unit.add_symbol(Symbol::constant(image.into_data(), size, self.unit.types.align(ty)), ty.unqualified());
+            let symbol = self
+                .unit
+                .add_symbol(Symbol::constant(image.into_data(), size, self.unit.types.align(ty)), ty.unqualified());
             let source = self.body.expr(ty.unqualified(), ExprKind::Global(symbol));
             code.push(self.body.expr(ty.unqualified(), ExprKind::Assign(whole, source)));
         } else if sink.went_back || covered != size.into() || self.unit.types.has_runtime_size(ty) {
@@ -191,9 +213,13 @@ impl Parser {
         for (slot, store) in sink.stores {
             let place = self.place_of(whole, slot, qualifiers);
             let value = match store {
-                Store::Value(expr) if self.is_array(slot.ty) && self.body[expr].ty != slot.ty => self.view(expr, 0, slot.ty),
+                Store::Value(expr) if self.is_array(slot.ty) && self.body[expr].ty != slot.ty => {
+                    self.view(expr, 0, slot.ty)
+                }
                 Store::Value(expr) => expr,
-                Store::Copy(distance) => self.place_of(whole, Slot { offset: slot.offset + distance, ..slot }, qualifiers),
+                Store::Copy(distance) => {
+                    self.place_of(whole, Slot { offset: slot.offset + distance, ..slot }, qualifiers)
+                }
                 Store::Clear if slot.bit_field.is_some() => self.body.constant(slot.ty.unqualified(), 0),
                 Store::Clear => {
                     code.push(self.intrinsic(Type::VOID, Intrinsic::Zero, &[place], Loc::NONE).expr);
@@ -206,7 +232,9 @@ impl Parser {
     }
 
     pub(super) fn is_all_constant(&self, sink: &Sink) -> bool {
-        sink.stores.iter().all(|&(_, store)| !matches!(store, Store::Value(expr) if self.evaluator(true).value(expr).is_none()))
+        sink.stores
+            .iter()
+            .all(|&(_, store)| !matches!(store, Store::Value(expr) if self.evaluator(true).value(expr).is_none()))
     }
 
     fn is_string(&self, expr: ExprId) -> bool {

@@ -80,7 +80,17 @@ impl Parser {
             (b"memory", _) => asm.clobbers_memory = true,
             (_, Some(register)) => asm.clobbers.push(register),
             // No value is ever kept in these.
-            (b"" | b"cc" | b"flags" | b"fpsr" | b"fpcr" | b"dirflag" | [b'm', b'm', b'0'..=b'7'] | [b'k', b'0'..=b'7'], _) => {}
+            (
+                b""
+                | b"cc"
+                | b"flags"
+                | b"fpsr"
+                | b"fpcr"
+                | b"dirflag"
+                | [b'm', b'm', b'0'..=b'7']
+                | [b'k', b'0'..=b'7'],
+                _,
+            ) => {}
             _ => error!(self, loc, "unknown register name {} in 'asm'", name),
         }
     }
@@ -93,16 +103,23 @@ impl Parser {
         }
         let (loc, text) = (self.token.loc, self.plain_string().to_vec());
         let tied = text.strip_prefix(b"[").and_then(|rest| self.operand_number(rest, reading, loc));
-        let mut constraint = Constraint::parse(&tied.map_or(text, |(number, _)| number.to_string().into())).unwrap_or_else(|letter| {
-            error!(self, loc, "invalid or unsupported character '{}' in an 'asm' constraint", &letter.escape_ascii().to_string());
-            Constraint::default()
-        });
+        let mut constraint = Constraint::parse(&tied.map_or(text, |(number, _)| number.to_string().into()))
+            .unwrap_or_else(|letter| {
+                error!(
+                    self,
+                    loc,
+                    "invalid or unsupported character '{}' in an 'asm' constraint",
+                    &letter.escape_ascii().to_string()
+                );
+                Constraint::default()
+            });
         let outputs = reading.asm.operands.iter().filter(|operand| operand.writes).count();
         if name.is_some() && reading.names.contains(&name) {
             error!(self, loc, "duplicate 'asm' operand name {}", name);
         } else if constraint.writes != is_output {
             error!(self, loc, "the constraint of an output, and of no input, must begin with '=' or '+'");
-        } else if matches!(constraint.registers, Some(Registers::Tied(number)) if is_output || usize::from(number) >= outputs) {
+        } else if matches!(constraint.registers, Some(Registers::Tied(number)) if is_output || usize::from(number) >= outputs)
+        {
             error!(self, loc, "matching constraint does not name an output");
         }
         self.expect(Kind::LeftParen);
@@ -110,11 +127,16 @@ impl Parser {
         self.expect(Kind::RightParen);
         if let Some(register) = self.register_of(operand).filter(|_| constraint.registers.is_some()) {
             // The stack pointer is named only to order the statement, and nothing can be put in it.
-            if register == Register::General(4) && is_output && matches!(self.body[operand.expr].kind, ExprKind::Statements(_)) {
+            if register == Register::General(4)
+                && is_output
+                && matches!(self.body[operand.expr].kind, ExprKind::Statements(_))
+            {
                 let unused = self.save(operand).value;
                 return reading.add(name, Constraint { reads: false, ..constraint }, unused.expr);
             }
-            if !matches!(constraint.registers, Some(Registers::Tied(_))) && !matches!(register, Register::General(4 | 5)) {
+            if !matches!(constraint.registers, Some(Registers::Tied(_)))
+                && !matches!(register, Register::General(4 | 5))
+            {
                 (constraint.registers, constraint.memory) = (Some(Registers::Exactly(register)), false);
             }
         }
@@ -151,7 +173,9 @@ impl Parser {
     /// The register that a variable was declared to be in.
     fn register_of(&self, operand: Operand) -> Option<Register> {
         match self.body[operand.expr].kind {
-            ExprKind::Local(local) => self.function.register_locals.iter().find(|&&(own, _)| own == local).map(|&(_, register)| register),
+            ExprKind::Local(local) => {
+                self.function.register_locals.iter().find(|&&(own, _)| own == local).map(|&(_, register)| register)
+            }
             ExprKind::Statements(_) if operand.form == Form::Name => Some(Register::General(4)),
             _ => None,
         }
@@ -173,14 +197,17 @@ impl Parser {
         let mut result = Vec::with_capacity(rest.len());
         let both_ways = reading.asm.operands.iter().filter(|operand| operand.reads && operand.writes).count();
         while let Some(percent) = memchr::memchr(b'%', rest) {
-            let letter = rest.get(percent + 1).copied().filter(|&letter| letter.is_ascii_alphabetic() || letter == b'%');
+            let letter =
+                rest.get(percent + 1).copied().filter(|&letter| letter.is_ascii_alphabetic() || letter == b'%');
             let (head, tail) = rest.split_at(percent + 1 + usize::from(letter.is_some()));
             result.extend_from_slice(head);
             rest = tail;
             let digits = tail.iter().take_while(|byte| byte.is_ascii_digit()).count();
             let (number, length) = match tail {
                 _ if letter == Some(b'%') => continue,
-                [b'[', name @ ..] => self.operand_number(name, reading, loc).map_or((0, 1), |(number, length)| (number, length + 1)),
+                [b'[', name @ ..] => {
+                    self.operand_number(name, reading, loc).map_or((0, 1), |(number, length)| (number, length + 1))
+                }
                 _ => match str::from_utf8(&tail[..digits]).ok().and_then(|digits| digits.parse::<usize>().ok()) {
                     Some(number) if number >= reading.operands.len() + both_ways => (number - both_ways, digits),
                     _ => continue,
@@ -197,10 +224,26 @@ impl Parser {
     }
 
     /// An expression that runs an `asm` statement of the compiler's own, and then gives `result`.
-    pub(crate) fn asm_expression(&mut self, template: &str, operands: &[(&str, ExprId)], result: Option<Operand>, loc: Loc) -> Operand {
+    pub(crate) fn asm_expression(
+        &mut self,
+        template: &str,
+        operands: &[(&str, ExprId)],
+        result: Option<Operand>,
+        loc: Loc,
+    ) -> Operand {
         let constraints = operands.iter().filter_map(|(text, _)| Constraint::parse(text.as_bytes()).ok()).collect();
-        let asm = InlineAsm { template: template.into(), volatile: true, clobbers_memory: result.is_none(), operands: constraints, ..Default::default() };
-        let id = self.body.asms.push(AsmStatement { asm, operands: operands.iter().map(|&(_, expr)| expr).collect(), labels: Vec::new() });
+        let asm = InlineAsm {
+            template: template.into(),
+            volatile: true,
+            clobbers_memory: result.is_none(),
+            operands: constraints,
+            ..Default::default()
+        };
+        let id = self.body.asms.push(AsmStatement {
+            asm,
+            operands: operands.iter().map(|&(_, expr)| expr).collect(),
+            labels: Vec::new(),
+        });
         let start = self.function.statements.len();
         self.emit(loc, StmtKind::Asm(id));
         if let Some(result) = result {

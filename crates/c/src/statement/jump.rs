@@ -55,17 +55,17 @@ impl Jumps {
     }
 
     pub fn local_label(&self, name: Name) -> Option<usize> {
- self.local.iter().rfind(|&&(own, _)| own == name).map(|&(_, index)| index)
-}
+        self.local.iter().rfind(|&&(own, _)| own == name).map(|&(_, index)| index)
+    }
 
-/// Notes that a nested function refers to one of the labels that `__label__` has declared.
-pub fn use_local_label(&mut self, name: Token) -> Option<LabelId> {
- let index = self.local_label(name.name())?;
- self.labels[index].first_use.get_or_insert(name.loc);
- Some(self.labels[index].id)
-}
+    /// Notes that a nested function refers to one of the labels that `__label__` has declared.
+    pub fn use_local_label(&mut self, name: Token) -> Option<LabelId> {
+        let index = self.local_label(name.name())?;
+        self.labels[index].first_use.get_or_insert(name.loc);
+        Some(self.labels[index].id)
+    }
 
-/// A `switch` has no `next` of its own.
+    /// A `switch` has no `next` of its own.
     pub fn enter_loop(&mut self, next: Option<LabelId>, exit: LabelId) -> Targets {
         let inner = Targets { next: next.or(self.targets.next), exit: Some(exit) };
         std::mem::replace(&mut self.targets, inner)
@@ -93,14 +93,21 @@ impl Parser {
         if from != to {
             let Guard { name, loc: start, .. } = guards[to as usize - 1];
             match name {
-                Some(name) => error!(self, at(loc).declared(start), "{} into the scope of {}, which has a variably modified type", what, name),
+                Some(name) => error!(
+                    self,
+                    at(loc).declared(start),
+                    "{} into the scope of {}, which has a variably modified type",
+                    what,
+                    name
+                ),
                 None => error!(self, loc, "{} into a statement expression", what),
             }
         }
     }
 
     pub(crate) fn new_label(&mut self, name: Name) -> usize {
-        let (id, labels) = (self.body.labels.push(Label { name: Some(name), symbol: None }), &mut self.function.jumps.labels);
+        let (id, labels) =
+            (self.body.labels.push(Label { name: Some(name), symbol: None }), &mut self.function.jumps.labels);
         labels.push(NamedLabel { name, id, placed: None, first_use: None, guard: 0, may_be_unused: false });
         labels.len() - 1
     }
@@ -126,13 +133,13 @@ impl Parser {
     }
 
     /// Reads the name of a label if it is an enclosing function's.
-fn outer_label(&mut self) -> Option<(usize, LabelId)> {
- let label = self.at(Kind::Identifier).then(|| self.enclosing_label(self.token))??;
- self.advance();
- Some(label)
-}
+    fn outer_label(&mut self) -> Option<(usize, LabelId)> {
+        let label = self.at(Kind::Identifier).then(|| self.enclosing_label(self.token))??;
+        self.advance();
+        Some(label)
+    }
 
-pub(super) fn named_label(&mut self, mut attributes: Attributes) {
+    pub(super) fn named_label(&mut self, mut attributes: Attributes) {
         let token = self.take();
         self.advance();
         let is_followed = self.at(Kind::Attribute);
@@ -142,7 +149,12 @@ pub(super) fn named_label(&mut self, mut attributes: Attributes) {
         (label.guard, label.may_be_unused) = (jumps.guard, attributes.has(Marks::UNUSED));
         let id = label.id;
         match label.placed.replace(token.loc) {
-            Some(earlier) => error!(self, at(token.loc).note(earlier, "the previous definition is here"), "duplicate label {}", token.name()),
+            Some(earlier) => error!(
+                self,
+                at(token.loc).note(earlier, "the previous definition is here"),
+                "duplicate label {}",
+                token.name()
+            ),
             None => self.emit(token.loc, StmtKind::Label(id)),
         }
         if is_followed && attributes.has(Marks::FALLTHROUGH) {
@@ -169,10 +181,10 @@ pub(super) fn named_label(&mut self, mut attributes: Attributes) {
         let target = match keyword.kind {
             Kind::Goto if self.eat(Kind::Star) => return self.computed_goto(keyword.loc),
             Kind::Goto if let Some(label) = self.outer_label() => {
- self.nonlocal_goto(label, keyword.loc);
- return self.expect(Kind::Semicolon);
-}
-Kind::Goto => self.used_label(true).map(|(_, id)| id),
+                self.nonlocal_goto(label, keyword.loc);
+                return self.expect(Kind::Semicolon);
+            }
+            Kind::Goto => self.used_label(true).map(|(_, id)| id),
             Kind::Break => targets.exit,
             _ => targets.next,
         };
@@ -204,16 +216,20 @@ Kind::Goto => self.used_label(true).map(|(_, id)| id),
             self.expect_identifier();
             return invalid!(self, loc, "a label is referenced outside of any function");
         }
-        if let Some(label) = self.outer_label() { return self.enclosing_label_address(label, loc); }
- let Some((_, label)) = self.used_label(false) else { return self.error_operand(loc) };
-        if self.body.labels[label].symbol.is_none() { self.body.labels[label].symbol = Some(self.label_symbol(loc)); }
- self.node(Type::VOID_POINTER, ExprKind::LabelAddress(label), loc)
-}
+        if let Some(label) = self.outer_label() {
+            return self.enclosing_label_address(label, loc);
+        }
+        let Some((_, label)) = self.used_label(false) else { return self.error_operand(loc) };
+        if self.body.labels[label].symbol.is_none() {
+            self.body.labels[label].symbol = Some(self.label_symbol(loc));
+        }
+        self.node(Type::VOID_POINTER, ExprKind::LabelAddress(label), loc)
+    }
 
-pub(crate) fn label_symbol(&mut self, loc: Loc) -> SymbolId {
-            let mut symbol = Symbol::new(None, SymbolKind::Label, Linkage::Internal, loc);
-            symbol.flags = SymbolFlags::DEFINED | SymbolFlags::DISCARDABLE;
-            self.unit.add_symbol(symbol, Type::VOID)
+    pub(crate) fn label_symbol(&mut self, loc: Loc) -> SymbolId {
+        let mut symbol = Symbol::new(None, SymbolKind::Label, Linkage::Internal, loc);
+        symbol.flags = SymbolFlags::DEFINED | SymbolFlags::DISCARDABLE;
+        self.unit.add_symbol(symbol, Type::VOID)
     }
 
     /// Checks the labels at the end of a function, and forgets them.
@@ -222,8 +238,12 @@ pub(crate) fn label_symbol(&mut self, loc: Loc) -> SymbolId {
             let NamedLabel { name, placed, first_use, may_be_unused, .. } = self.function.jumps.labels[index];
             self.muted = false;
             match (placed, first_use) {
-                (None, Some(loc)) if !self.cursor.has_skipped => error!(self, loc, "label {} is used but not defined", name),
-                (Some(loc), None) if !may_be_unused => warning!(self, UnusedLabel, loc, "label {} is defined but not used", name),
+                (None, Some(loc)) if !self.cursor.has_skipped => {
+                    error!(self, loc, "label {} is used but not defined", name)
+                }
+                (Some(loc), None) if !may_be_unused => {
+                    warning!(self, UnusedLabel, loc, "label {} is defined but not used", name)
+                }
                 _ => {}
             }
         }

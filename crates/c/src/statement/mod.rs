@@ -29,6 +29,8 @@ pub struct FunctionState {
     pub first_own_binding: usize,
     /// The locals whose alignment was asked for.
     pub aligned_locals: Vec<LocalId>,
+    /// The `const` scalars that have a constant value, in the order of their declarations.
+    pub constant_locals: Vec<(LocalId, ExprId)>,
     pub register_locals: Vec<(LocalId, Register)>,
     /// An initializer that had to be read before its object could be declared.
     pub read_initializer: Option<Operand>,
@@ -38,7 +40,7 @@ pub struct FunctionState {
     /// The value of the last statement of a statement expression.
     last_value: Option<Operand>,
     pub jumps: jump::Jumps,
- pub nesting: crate::declaration::nested::Nesting,
+    pub nesting: crate::declaration::nested::Nesting,
     switches: switch::Switches,
     pub notes: crate::warning::FunctionNotes,
 }
@@ -132,7 +134,8 @@ impl Parser {
             return self.error_operand(loc);
         }
         self.extension(loc, "statement expressions");
-        let (outer, was_muted, errors) = (self.function.jumps.enter_block(), self.muted, self.pp.diagnostics.error_count());
+        let (outer, was_muted, errors) =
+            (self.function.jumps.enter_block(), self.muted, self.pp.diagnostics.error_count());
         self.guard_scope(None, loc);
         let block = self.statically(false, |parser| parser.block(true));
         self.function.jumps.leave_block(outer);
@@ -174,7 +177,9 @@ impl Parser {
         loop {
             let kind = self.token.kind;
             match kind {
-                Kind::Identifier if self.peek().kind == Kind::Colon => self.named_label(std::mem::take(&mut attributes)),
+                Kind::Identifier if self.peek().kind == Kind::Colon => {
+                    self.named_label(std::mem::take(&mut attributes))
+                }
                 Kind::Case | Kind::Default => case = self.case_label(case.filter(|_| !has_attributes)),
                 Kind::Attribute | Kind::LeftBracket if self.at(Kind::Attribute) || self.at_standard_attributes() => {
                     self.attribute_specifier(&mut attributes);
@@ -204,6 +209,9 @@ impl Parser {
         }
         if attributes.has(Marks::FALLTHROUGH) && self.at(Kind::Semicolon) {
             self.fallthrough(token.loc);
+            if attributes.has(Marks::UNUSED | Marks::NODISCARD | Marks::DEPRECATED) {
+                warning!(self, Extension, token.loc, "attribute ignored on a statement");
+            }
         } else if attributes.has(Marks::STANDARD) {
             warning!(self, Extension, token.loc, "attribute ignored on a statement");
         }
@@ -219,7 +227,9 @@ impl Parser {
             Kind::Goto | Kind::Break | Kind::Continue => self.jump_statement(),
             Kind::Asm => self.asm_statement(),
             Kind::Semicolon => self.advance(),
-            Kind::RightBrace if is_labeled && position != Position::Body => self.label_without_statement(self.cursor.previous, "a label at the end of a block"),
+            Kind::RightBrace if is_labeled && position != Position::Body => {
+                self.label_without_statement(self.cursor.previous, "a label at the end of a block")
+            }
             Kind::Else => {
                 self.grammar_error(token.loc, "'else' without a previous 'if'");
                 self.advance();
@@ -249,7 +259,8 @@ impl Parser {
     fn extends_declaration(&mut self) -> bool {
         let first = self.take();
         while self.eat(Kind::Extension) {}
-        let is_declaration = self.at(Kind::StaticAssert) || self.starts_specifiers(self.token);
+        let is_declaration =
+            self.at(Kind::StaticAssert) || self.starts_specifiers(self.token) || self.at_standard_attributes();
         self.replay(&[first]);
         is_declaration
     }
@@ -352,7 +363,10 @@ impl Parser {
             condition = Some(self.parenthesized_condition());
             self.expect(Kind::Semicolon);
         }
-        self.emit(keyword.loc, StmtKind::Loop { test_first: keyword.kind != Kind::Do, condition, body, step, next, exit });
+        self.emit(
+            keyword.loc,
+            StmtKind::Loop { test_first: keyword.kind != Kind::Do, condition, body, step, next, exit },
+        );
         self.leave_scope(scope);
         self.function.jumps.leave_block(outer);
         if declares {
@@ -405,7 +419,12 @@ impl Parser {
                 if self.is_void(operand.ty) {
                     self.extension(loc, "'return' with an expression, in a function returning 'void'");
                 } else {
-                    warning!(self, ReturnMismatch, at(operand.loc).since(operand.loc), "'return' with a value, in a function returning 'void'");
+                    warning!(
+                        self,
+                        ReturnMismatch,
+                        at(operand.loc).since(operand.loc),
+                        "'return' with a value, in a function returning 'void'"
+                    );
                 }
                 let expr = self.value(operand).expr;
                 self.emit(loc, StmtKind::Evaluate(expr));

@@ -22,7 +22,12 @@ impl Parser {
         let operand = self.expression();
         let mut value = self.value(operand);
         if !self.is_integer(value.ty) {
-            value = invalid!(self, at(value.loc).since(value.loc), "switch quantity has {}, which is not an integer type", value.ty);
+            value = invalid!(
+                self,
+                at(value.loc).since(value.loc),
+                "switch quantity has {}, which is not an integer type",
+                value.ty
+            );
         }
         self.expect(Kind::RightParen);
         let (ty, exit) = (self.promoted(value.ty), self.body.labels.push(Label::default()));
@@ -37,7 +42,8 @@ impl Parser {
         self.check_distinct(&mut cases);
         self.check_switch(loc, operand, &cases, default.is_some());
         let cases = cases.into_iter().map(|(case, _)| case).collect();
-        let switch = self.body.switches.push(Switch { value: expr, body, cases, default: default.unwrap_or(exit), exit });
+        let switch =
+            self.body.switches.push(Switch { value: expr, body, cases, default: default.unwrap_or(exit), exit });
         self.emit(loc, StmtKind::Switch(switch));
     }
 
@@ -48,7 +54,12 @@ impl Parser {
             let mut places = [pair[0].1, pair[1].1];
             places.sort_by_key(|&loc| self.pp.diagnostics.sources.reading_order(loc));
             self.muted = false;
-            error!(self, at(places[1]).note(places[0], "previously used here"), "duplicate case value {}", pair[1].0.low);
+            error!(
+                self,
+                at(places[1]).note(places[0], "previously used here"),
+                "duplicate case value {}",
+                pair[1].0.low
+            );
         }
     }
 
@@ -77,7 +88,9 @@ impl Parser {
         });
         if let Some((((low, _), (high, _)), int)) = range.zip(self.unit.types.int_type(ty)) {
             match (int.wrap(low), int.wrap(high)) {
-                (low, high) if int.order(low, high).is_gt() => warning!(self, Always, keyword.loc, "empty range specified"),
+                (low, high) if int.order(low, high).is_gt() => {
+                    warning!(self, Always, keyword.loc, "empty range specified")
+                }
                 (low, high) => self.function.switches.cases.push((Case { low, high, label }, keyword.loc)),
             }
         } else if let (Kind::Default, Some((_, earlier))) = (keyword.kind, default) {

@@ -88,7 +88,7 @@ impl Parser {
     fn lengths_agree(&self, left: Type, right: Type, exactly: bool) -> bool {
         match (self.unit.types.array_length(left), self.unit.types.array_length(right)) {
             (ArrayLength::Fixed(left), ArrayLength::Fixed(right)) => left == right,
-            (left, right) => !exactly || left == right,
+            (left, right) => !exactly || std::mem::discriminant(&left) == std::mem::discriminant(&right),
         }
     }
 
@@ -112,7 +112,8 @@ impl Parser {
     fn stands_in(&self, union: Type, member: Type) -> bool {
         let TypeKind::Record(id) = self.kind(union) else { return false };
         let types = &self.unit.types;
-        self.records.is_transparent(id) && types.field_ids(id).any(|id| self.compatible(types.fields[id].ty, member))
+        self.records.is_transparent(id)
+            && types.field_ids(id).any(|id| self.compatible_unqualified(types.fields[id].ty, member))
     }
 
     /// Whether two definitions of a tag say the same (C23 6.2.7p1).
@@ -140,7 +141,9 @@ impl Parser {
                 let (left, right) = (&types.fields[left], &types.fields[right]);
                 (left.name, left.offset, left.bit_width) == (right.name, right.offset, right.bit_width)
                     && match (left.name, types.kind(left.ty), types.kind(right.ty)) {
-                        (None, TypeKind::Record(left), TypeKind::Record(right)) => self.members_agree(left, right, state),
+                        (None, TypeKind::Record(left), TypeKind::Record(right)) => {
+                            self.members_agree(left, right, state)
+                        }
                         _ => self.agree(left.ty, right.ty, state),
                     }
             })
@@ -181,7 +184,8 @@ impl Parser {
                         *parameter = inner(self, *parameter, older);
                     }
                 }
-                if source == function && result == function.result && self.unit.types.parameters(source) == &*parameters {
+                if source == function && result == function.result && self.unit.types.parameters(source) == &*parameters
+                {
                     return newer;
                 }
                 self.unit.types.function(result, &parameters, source.variadic, source.prototyped)
