@@ -50,6 +50,8 @@ pub struct Recorder {
     /// Types that code converts to. A user who reads that code wants to cast to them too.
     mentioned: Vec<Type>,
     seen: BitSet<TypeNumber>,
+    /// Freeing the entries takes a tenth as long as making them, so it waits until this is dropped.
+    written: Option<DwarfUnit>,
 }
 
 brisk_base::define_id!(TypeNumber, "type");
@@ -87,7 +89,7 @@ impl Recorder {
     }
 
     pub fn finish(
-        &self,
+        &mut self,
         unit: &Unit,
         names: &Names,
         sources: &Sources,
@@ -123,7 +125,7 @@ impl Recorder {
         }
         builder.describe_objects();
         builder.describe_remaining_types(&self.mentioned);
-        sections::write(&mut builder.dwarf, &builder.addresses)
+        sections::write(self.written.insert(builder.dwarf), &builder.addresses)
     }
 }
 
