@@ -43,6 +43,9 @@ pub(crate) struct Macro {
     /// its offset from `start`.
     pub body: u32,
     pub length: u32,
+    /// The number of tokens after the last parameter. In the same way, a parameter's location is the
+    /// number between it and the one before.
+    pub last_run: u32,
     /// The generation in which the words of the body were given their kinds; zero before its first use.
     pub marked: u32,
     pub parameters: u16,
@@ -51,7 +54,17 @@ pub(crate) struct Macro {
 
 impl Macro {
     pub fn built_in(name: Name, flags: Flags) -> Macro {
-        Macro { name, start: 0, end: 0, body: 0, length: 0, marked: 0, parameters: 0, flags: flags | Flags::BUILT_IN }
+        Macro {
+            name,
+            start: 0,
+            end: 0,
+            body: 0,
+            length: 0,
+            last_run: 0,
+            marked: 0,
+            parameters: 0,
+            flags: flags | Flags::BUILT_IN,
+        }
     }
 
     #[inline(always)]
@@ -281,6 +294,12 @@ impl Preprocessor {
             return false;
         }
         definition.length = self.bodies.len() as u32 - definition.body;
+        for token in &mut self.bodies[definition.tokens()] {
+            definition.last_run += 1;
+            if token.kind == Kind::Parameter && !definition.flags.contains(Flags::OPERATORS) {
+                *token = token.at(Loc(std::mem::take(&mut definition.last_run) - 1));
+            }
+        }
         if definition.length > 0 {
             self.bodies[definition.body as usize] = self.bodies[definition.body as usize].with_space(false);
         }

@@ -16,6 +16,7 @@ use crate::careful::Careful;
 use crate::define::{Flags, Macro};
 use crate::scan::is_word_byte;
 use crate::source::Reach;
+use crate::stream::STRIDE;
 use crate::{Input, Kind, Preprocessor, Standard, Token};
 
 /// The most tokens that one use of a macro may make, counting those that are replaced in turn.
@@ -89,10 +90,16 @@ impl Invocation {
     }
 }
 
-/// Most arguments are one token, for which a call to copy memory is slow.
+/// Appends the first `count` tokens. Copying a fixed number is quicker than a call that copies the right one.
 #[inline(always)]
-fn append(work: &mut Vec<Token>, tokens: &[Token]) {
-    if let [only] = *tokens { work.push(only) } else { work.extend_from_slice(tokens) }
+fn append(work: &mut Vec<Token>, tokens: &[Token], count: usize) {
+    match tokens.first_chunk::<STRIDE>() {
+        Some(stride) if count <= STRIDE => {
+            work.extend_from_slice(stride);
+            work.truncate(work.len() - STRIDE + count);
+        }
+        _ => work.extend_from_slice(&tokens[..count]),
+    }
 }
 
 impl Preprocessor {
@@ -240,7 +247,7 @@ impl Preprocessor {
             });
             let length = length.unwrap_or_default();
             let token = waiting[length];
-            append(&mut self.work, &waiting[..length]);
+            append(&mut self.work, waiting, length);
             self.stream.at += length + 1;
             match token.kind {
                 Kind::Comma if self.arguments.len() == last => self.work.push(token),
@@ -380,7 +387,7 @@ impl Preprocessor {
             let Argument { raw, needs_expanding: true, .. } = self.arguments[index] else { continue };
             let start = self.work.len();
             self.stream.push(Token::END);
-            self.stream.push_all(&self.work[raw.range()]);
+            self.stream.push_ending_at(&self.work, raw.range().end, raw.range().len(), |token| token);
             let ends_in_space = self.nested(loc, |this| {
                 loop {
                     let token = this.expanded();
@@ -416,20 +423,19 @@ impl Preprocessor {
         {
             (invocation.base, invocation.mask) = (base.0, u32::MAX);
         }
-        let length = if definition.flags.contains(Flags::OPERATORS) {
+        let length = if definition.flags.contains(Flags::OPERATORS) || definition.length > 0 && invocation.mask == 0 {
             self.push_with_operators(index, invocation)
         } else {
             if invocation.names_macros || definition.flags.contains(Flags::NAMES_MACROS) {
                 self.activate(index);
             }
-            self.push_plain(definition.tokens(), invocation)
+            self.push_plain(&definition, invocation)
         };
         self.produced += length + 1;
         if self.produced > MOST_TOKENS || self.stopped {
             return self.too_many_tokens(name.loc);
         }
-        let first = &mut self.stream.tokens[self.stream.at];
-        *first = first.with_space(name.has_space() || length == 0 && first.has_space());
+        self.stream.add_space_if(name.has_space());
         while let Some(pragma) = self.deferred_pragmas.pop() {
             self.stream.push(pragma);
         }
@@ -444,33 +450,31 @@ impl Preprocessor {
 
     /// Writes a body that has no operators straight into the stream, last token first. Returns the length.
     #[inline(always)]
-    fn push_plain(&mut self, body: Range<usize>, invocation: &Invocation) -> usize {
-        let (stream, mut body) = (&mut self.stream, &self.bodies[body]);
+    fn push_plain(&mut self, definition: &Macro, invocation: &Invocation) -> usize {
+        let (stream, mut end, mut run) = (&mut self.stream, definition.tokens().end, definition.last_run as usize);
         let before = stream.waiting();
         loop {
-            let (room, mut plain) = (stream.room(body.len()), 0);
-            for (place, &token) in room.iter_mut().zip(body).rev() {
-                if token.kind == Kind::Parameter {
-                    break;
-                }
-                *place = invocation.located(token);
-                plain += 1;
+            stream.push_ending_at(&self.bodies, end, run, |token| token.moved(invocation.base));
+            end -= run;
+            if end == definition.body as usize {
+                break;
             }
-            stream.at += body.len() - plain;
-            let Some((&parameter, rest)) = body[..body.len() - plain].split_last() else { break };
+            end -= 1;
+            let parameter = self.bodies[end];
             let Argument { expanded, ends_in_space, .. } =
                 self.arguments[invocation.arguments + parameter.payload() as usize];
             let argument = expanded.range();
-            if ends_in_space {
-                stream.add_space();
+            if ends_in_space || argument.is_empty() {
+                stream.add_space_if(ends_in_space || parameter.has_space());
             }
-            stream.push_all(&self.work[argument.clone()]);
-            let first = &mut stream.tokens[stream.at];
-            *first = first.with_space(parameter.has_space() || argument.is_empty() && first.has_space());
-            if stream.waiting() - before > MOST_TOKENS {
-                break;
+            if !argument.is_empty() {
+                stream.push_ending_at(&self.work, argument.end, argument.len(), |token| token);
+                stream.tokens[stream.at] = self.work[argument.start].with_space(parameter.has_space());
+                if argument.len() > STRIDE && stream.waiting() - before > MOST_TOKENS {
+                    break;
+                }
             }
-            body = rest;
+            run = parameter.loc.0 as usize;
         }
         stream.waiting() - before
     }

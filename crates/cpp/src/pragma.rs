@@ -174,7 +174,13 @@ impl Preprocessor {
         }
         for name in (self.features - old).macros() {
             let blank = Macro::built_in(self.names.intern(name.as_bytes()), Flags::empty());
-            self.add_macro(Macro { body: self.bodies.len() as u32, length: 1, flags: Flags::USED, ..blank });
+            self.add_macro(Macro {
+                body: self.bodies.len() as u32,
+                length: 1,
+                last_run: 1,
+                flags: Flags::USED,
+                ..blank
+            });
             self.bodies.push(Token::new(Kind::Integer, 1, Loc::NONE));
         }
         self.mark_stream_again();

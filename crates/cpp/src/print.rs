@@ -95,7 +95,7 @@ impl Preprocessor {
             printer.out.insert(start, b' ');
             printer.last = Some(start + 1);
         }
-        if in_invocation && assembly && invocation_end >= printer.covered.end {
+        if in_invocation && (assembly || printer.options.no_line_markers) && invocation_end >= printer.covered.end {
             printer.covered.end = self.line_limit(invocation_end, true);
         }
         if matches!(token.kind, Kind::Comment | Kind::String) {

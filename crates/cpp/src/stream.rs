@@ -9,6 +9,8 @@ use brisk_base::Loc;
 use crate::{Kind, Token};
 
 pub(crate) const BATCH: usize = 512;
+/// How many tokens are copied at a time.
+pub(crate) const STRIDE: usize = 8;
 pub(crate) const REFILL: Token = Token::new(Kind::Refill, 0, Loc::NONE);
 
 pub(crate) struct Stream {
@@ -55,6 +57,26 @@ impl Stream {
         if let [only] = *tokens { self.push(only) } else { self.room(tokens.len()).copy_from_slice(tokens) }
     }
 
+    /// Pushes the `count` tokens before `end`, changed. The source must have `STRIDE` spare tokens at its
+    /// start: a short run is copied with what comes before it, since a loop's end is hard to predict.
+    #[inline(always)]
+    pub fn push_ending_at(&mut self, source: &[Token], mut end: usize, count: usize, change: impl Fn(Token) -> Token) {
+        if self.at < count + STRIDE {
+            self.grow(count + STRIDE);
+        }
+        let mut at = self.at;
+        self.at -= count;
+        while let (Some(from), Some(to)) =
+            (source[..end].last_chunk::<STRIDE>(), self.tokens[..at].last_chunk_mut::<STRIDE>())
+        {
+            *to = std::array::from_fn(|index| change(from[index]));
+            (end, at) = (end - STRIDE, at - STRIDE);
+            if at <= self.at {
+                break;
+            }
+        }
+    }
+
     /// Grows by one with each token that is pushed.
     #[inline(always)]
     pub fn waiting(&self) -> usize {
@@ -81,6 +103,12 @@ impl Stream {
     /// Makes the next token follow white space.
     #[inline]
     pub fn add_space(&mut self) {
-        self.tokens[self.at] = self.tokens[self.at].with_space(true);
+        self.add_space_if(true);
+    }
+
+    #[inline(always)]
+    pub fn add_space_if(&mut self, wanted: bool) {
+        let token = &mut self.tokens[self.at];
+        *token = token.with_space(token.has_space() | wanted);
     }
 }

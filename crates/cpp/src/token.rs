@@ -234,6 +234,12 @@ impl Token {
         Token::compose(kind, self.bits())
     }
 
+    /// Adds to its location.
+    #[inline(always)]
+    pub(crate) fn moved(self, distance: u32) -> Token {
+        Token::compose(self.kind, self.bits().wrapping_add(u64::from(distance) << 32))
+    }
+
     /// Not for a literal whose spelling is in the text.
     #[inline(always)]
     pub(crate) const fn at(self, loc: Loc) -> Token {

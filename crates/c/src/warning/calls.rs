@@ -80,8 +80,11 @@ impl Parser {
         if !self.is_evaluated() {
             return;
         }
-        for (index, &argument) in arguments.iter().enumerate().take(32) {
-            if rules.nonnull >> index & 1 != 0 && self.known(argument) == Some(0) && self.is_pointer_parameter(symbol, index) {
+        for (index, &argument) in arguments.iter().enumerate().take(31) {
+            if rules.nonnull >> (index + 1) & 1 != 0
+                && self.known(argument) == Some(0)
+                && self.is_pointer_parameter(symbol, index)
+            {
                 let (at, name) = (at(argument.loc), self.source_name(symbol));
                 warning!(self, Nonnull, at, "argument {} of {} is null, where that is not allowed", index + 1, name);
             }
@@ -90,27 +93,48 @@ impl Parser {
             self.check_size_argument(symbol, size, pointers);
         }
         // Only a call that is emitted counts, and this is the case in which that is known here.
-        let is_emitted = !self.pp.options.code.optimizes() && !self.facts(self.body.symbol).contains(Facts::INLINE) && !self.touches_macro(loc);
+        let is_emitted = !self.pp.options.code.optimizes()
+            && !self.facts(self.body.symbol).contains(Facts::INLINE)
+            && !self.touches_macro(loc);
         if let Some((message, is_error)) = rules.forbidden.filter(|_| is_emitted && self.function.name.is_some()) {
             let (name, message) = (self.source_name(symbol), self.pp.names.text(message).into_owned());
             match is_error {
                 true => error!(self, loc, "call to {}, which is declared with attribute error: {}", name, &message),
-                false => warning!(self, AttributeWarning, loc, "call to {}, which is declared with attribute warning: {}", name, &message),
+                false => warning!(
+                    self,
+                    AttributeWarning,
+                    loc,
+                    "call to {}, which is declared with attribute warning: {}",
+                    name,
+                    &message
+                ),
             }
         }
     }
 
     fn is_pointer_parameter(&self, symbol: SymbolId, index: usize) -> bool {
         let function = self.as_function(self.unit.symbol_type(symbol));
-        function.and_then(|function| self.unit.types.parameters(function).get(index)).is_some_and(|&ty| self.is_pointer(ty))
+        function
+            .and_then(|function| self.unit.types.parameters(function).get(index))
+            .is_some_and(|&ty| self.is_pointer(ty))
     }
 
     fn check_size_argument(&mut self, symbol: SymbolId, size: Operand, pointers: &[Operand]) {
-        let Some(measured) = self.expressions.measured.filter(|it| size.form == Form::SizeOf && self.is_pointer(it.ty)) else { return };
-        let points_to_other_size = self.unit.types.pointee(measured.ty).is_some_and(|pointee| !self.is_pointer(pointee));
+        let Some(measured) = self.expressions.measured.filter(|it| size.form == Form::SizeOf && self.is_pointer(it.ty))
+        else {
+            return;
+        };
+        let points_to_other_size =
+            self.unit.types.pointee(measured.ty).is_some_and(|pointee| !self.is_pointer(pointee));
         if points_to_other_size && pointers.iter().any(|pointer| self.is_same_place(pointer.expr, measured.expr)) {
             let name = self.source_name(symbol);
-            warning!(self, SizeofPointerMemaccess, size.loc, "this gives {} the size of the pointer, not of what it points to", name);
+            warning!(
+                self,
+                SizeofPointerMemaccess,
+                size.loc,
+                "this gives {} the size of the pointer, not of what it points to",
+                name
+            );
         }
     }
 }

@@ -111,6 +111,7 @@ impl Parser {
                 Convert(only) => self.is_integer(self.body[only].ty) && inner(only),
                 Conditional(_, arms) => self.body[arms].iter().all(|&arm| inner(arm)),
                 Statements(_) => true,
+                Intrinsic(self::Intrinsic::Abs, list) => inner(self.body[list][0]),
                 Local(_) | Global(_) => self.body[expr].ty.has(Qualifiers::CONST) && *target.start() == 0,
                 _ => false,
             }
@@ -134,33 +135,31 @@ impl Parser {
         }
         match (self.kind(from), self.kind(to)) {
             (Int { bits, .. }, Int { bits: to_bits, .. }) => {
-                if let Some(known) = known.filter(|_| bits > to_bits) {
-                    let either =
-                        *range_of_width(to_bits.into(), true).start()..=*range_of_width(to_bits.into(), false).end();
-                    if !either.contains(&known) {
-                        let new = self.unit.types.int_type(to).map_or(0, |int| int.wrap(known));
-                        return warning!(
-                            self,
-                            Overflow,
-                            at,
-                            "conversion from {} to {} changes the value {} to {}",
-                            from,
-                            to,
-                            known,
-                            new
-                        );
-                    }
+                let either =
+                    *range_of_width(to_bits.into(), true).start()..=*range_of_width(to_bits.into(), false).end();
+                if let Some(known) = known.filter(|known| bits > to_bits && !either.contains(known)) {
+                    let new = self.unit.types.int_type(to).map_or(0, |int| int.wrap(known));
+                    return warning!(
+                        self,
+                        Overflow,
+                        at,
+                        "conversion from {} to {} changes the value {} to {}",
+                        from,
+                        to,
+                        known,
+                        new
+                    );
                 }
                 if self.are_different_enumerations(from, to) {
                     warning!(self, EnumConversion, at, "implicit conversion from {} to {}", from, to);
                 } else if !self.any_enabled([Warning::Conversion, Warning::SignConversion])
                     || self.as_enumeration(from).or(self.as_enumeration(to)).is_some()
                 {
-                } else if bits > to_bits && known.is_none() {
-                    if !self.survives(value.expr, &self.type_range(to), DEPTH) {
-                        warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
-                    }
-                } else if !self.survives(value.expr, &self.type_range(to), DEPTH) {
+                } else if self.survives(value.expr, &self.type_range(to), DEPTH) {
+                } else if bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0)
+                {
+                    warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
+                } else {
                     warning!(self, SignConversion, at, "conversion from {} to {} may change the sign", from, to);
                 }
             }
