@@ -1,7 +1,7 @@
 //! Writes the headers: each file of `headers`, followed by the definitions that `table` has for it.
 //!
 //! An intrinsic is plain C where that says the same, and otherwise an `asm` of its one instruction.
-//! It is an inline function, as in gcc, unless it needs a constant or belongs to MMX or AVX-512. Those
+//! It is an inline function, as in gcc, unless it needs a constant, lists lanes or belongs to MMX or AVX-512. Those
 //! are macros, which cost almost nothing until they are used.
 
 use std::collections::BTreeMap;
@@ -375,9 +375,17 @@ impl Output {
             words.iter().filter(|word| parameter_in(word).is_some_and(|found| found.1 == *name)).count() == 1
         };
         let is_rare = intrinsic.bits == 512 || has(|found| found.kind == Kind::Mask || found.code == "m");
-        if has(|found| found.kind == Kind::Constant)
-            || is_rare && !name.contains("_set") && parameters.iter().all(is_used_once)
+        // A list of lanes is a constant of the program only if the compiler sees them where they are written.
+        let lists_lanes = name.contains("_set") && !name.contains("_mask") && parameters.len() > 1;
+        if has(|found| found.kind == Kind::Constant) || (is_rare || lists_lanes) && parameters.iter().all(is_used_once)
         {
+            // Its arguments may come out of one macro.
+            let name = if lists_lanes {
+                writeln!(out, "#define {name}(...) __brisk{name}(__VA_ARGS__)")?;
+                format!("__brisk{name}")
+            } else {
+                name.into()
+            };
             let converted = |word: &&str| {
                 parameter_in(word)
                     .map_or(word.to_string(), |(found, name)| word.replace(name, &format!("(({})({name}))", found.c)))

@@ -304,10 +304,9 @@ impl Lowering<'_> {
         if ty.has(Qualifiers::ATOMIC) {
             return self.atomic_store(address, ty.unqualified(), value, MemoryOrder::Sequential);
         }
-        let size = self.size_of(ty);
-        if size != Operand::ZERO && address != value {
-            let copy = Inst::new(Op::MemCopy, IrType::Void, address, value, size);
-            self.code.append(copy.with_access(self.access(Place::punned(address, 0), ty)));
+        let (size, access) = (self.size_of(ty), self.access(Place::punned(address, 0), ty));
+        if size != Operand::ZERO && address != value && !self.copy_vector(ty, address, value, access) {
+            self.code.append(Inst::new(Op::MemCopy, IrType::Void, address, value, size).with_access(access));
         }
     }
 

@@ -1,0 +1,54 @@
+//! Calls every intrinsic of the table, built with our headers by briskcc and with gcc's by gcc, and
+//! compares the results. One that this processor lacks is still compiled and assembled.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+fn results(compiler: &str, flags: &[&str], folder: &Path) -> BTreeMap<String, String> {
+    let (source, program) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/intrinsics/all.c"), folder.join("all"));
+    let built = Command::new(compiler)
+        .args(flags)
+        .args(["-w", source, "-I"])
+        .arg(folder)
+        .arg("-o")
+        .arg(&program)
+        .output()
+        .unwrap();
+    assert!(built.status.success(), "{compiler} {flags:?}: {}", String::from_utf8_lossy(&built.stderr));
+    let run = Command::new(program).output().unwrap();
+    assert!(run.status.success(), "{compiler} {flags:?}: {}", run.status);
+    let text = String::from_utf8(run.stdout).unwrap();
+    text.lines().filter_map(|line| line.split_once(' ')).map(|(name, hash)| (name.into(), hash.into())).collect()
+}
+
+/// `extensions` are allowed in the functions that call the intrinsics of `header`.
+fn compare(header: &str, extensions: &str, least: usize) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("calls.h"), brisk_intrinsics::CALLS).unwrap();
+    let (header, extensions) = (format!("-DHEADER=<{header}>"), format!("-DEXTENSIONS=\"{extensions}\""));
+    // Without optimization, a few of gcc 12's macros drop their mask.
+    let expected = results("gcc", &[&header, &extensions, "-O1"], folder.path());
+    for level in ["-O0", "-O2"] {
+        let found = results(env!("CARGO_BIN_EXE_briskcc"), &[&header, &extensions, level, "-fchecking"], folder.path());
+        let differs = |(name, hash): &(&String, &String)| expected.get(*name).is_some_and(|expected| expected != *hash);
+        let wrong: Vec<_> =
+            found.iter().filter(differs).map(|(name, _)| name).filter(|name| !name.contains("undefined")).collect();
+        assert!(wrong.is_empty(), "{level}: {wrong:?}");
+        assert!(found.keys().filter(|&name| expected.contains_key(name)).count() >= least, "{level}: too few ran");
+    }
+}
+
+#[test]
+fn in_their_sse_forms() {
+    compare("smmintrin.h", "sse4.2,popcnt", 550);
+}
+
+#[test]
+fn in_their_avx_forms() {
+    let avx512 =
+        "avx512f,avx512vl,avx512bw,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512ifma,avx512vnni,avx512bitalg";
+    let others =
+        "avx512vpopcntdq,avxvnni,fma,f16c,aes,vaes,pclmul,vpclmulqdq,gfni,sha,bmi,bmi2,lzcnt,adx,clflushopt,clwb";
+    compare("x86intrin.h", &format!("{avx512},{others}"), 100);
+}
