@@ -4,9 +4,9 @@
 //! more. Stack arguments are stored into an area at the stack pointer that all calls share.
 
 use brisk_base::{IdVec, align_up};
-use brisk_ir::{Function, Parameter, Passing, SlotId};
+use brisk_ir::{Function, Parameter, Passing, SlotId, Type};
 use brisk_target::Target;
-use brisk_target::abi::ArgumentRegisters;
+use brisk_target::abi::{self, ArgumentRegisters};
 
 /// Frames are addressed with 32-bit displacements.
 pub const LARGEST_FRAME: u64 = i32::MAX as u64 - 4096;
@@ -70,10 +70,16 @@ impl FrameNeeds {
     pub fn of(function: &Function) -> FrameNeeds {
         let mut needs = FrameNeeds { outgoing_align: Target::STACK_ALIGN, ..Default::default() };
         for signature in function.signatures.iter() {
-            let places = Places::of(function.parameters(signature));
+            needs.returns_twice |= signature.returns_twice;
+            let parameters = function.parameters(signature);
+            let is_plain =
+                |parameter: &Parameter| parameter.ty != Type::F80 && !matches!(parameter.passing, Passing::Copy { .. });
+            if parameters.len() <= abi::INTEGER_REGISTERS as usize && parameters.iter().all(is_plain) {
+                continue;
+            }
+            let places = Places::of(parameters);
             needs.outgoing = needs.outgoing.max(places.stack_size);
             needs.outgoing_align = needs.outgoing_align.max(places.stack_align);
-            needs.returns_twice |= signature.returns_twice;
         }
         needs.outgoing = align_up(needs.outgoing, needs.outgoing_align);
         needs

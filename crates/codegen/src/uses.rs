@@ -13,7 +13,7 @@ pub struct Usage {
     /// The last user in layout order.
     pub user: Option<Value>,
     epoch: u32,
-    /// The last use is in the epoch of the definition.
+    /// The last use is by an instruction in the epoch of the definition.
     pub near: bool,
     /// One more than the value's place in the list of its last user; zero if it is not in a list.
     pub position: u8,
@@ -54,7 +54,7 @@ pub fn count(function: &Function, uses: &mut Uses) {
         }
         for edge in &block.edges {
             for &arg in &edge.args {
-                note(uses, arg, block.insts[block.insts.len() - 1], epoch, 0);
+                note(uses, arg, block.insts[block.insts.len() - 1], u32::MAX, 0);
             }
         }
     }

@@ -93,7 +93,10 @@ impl AsmStatement {
             return Err(Error::new(asm.loc, "invalid 'asm': the template has a null character"));
         }
         if !text.trim_ascii().is_empty() {
-            emitter.line(asm.loc);
+            // It is for the assembler's errors. With debug information the sink has marked the line.
+            if !context.function.tracks_locations {
+                emitter.line(asm.loc);
+            }
             emitter.assembly(&if is_intel {
                 [b".intel_syntax noprefix\n", &text[..], b"\n.att_syntax"].concat()
             } else {

@@ -324,7 +324,7 @@ impl Sink for QuickSink<'_> {
         self.define(output, register)
     }
 
-    #[inline(never)]
+    #[inline]
     fn temporary(&mut self, ty: Type) -> Reg {
         Reg(self.allocator.temporary(&mut self.code, ty, 0).into())
     }

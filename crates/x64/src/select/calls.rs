@@ -6,7 +6,7 @@
 use brisk_codegen::frame::{Place, Places};
 use brisk_ir::{Flags, Inst as Ir, Op as IrOp, Operand as IrOperand, Parameter, Passing, Signature, Type, Value};
 use brisk_symbols::Linkage;
-use brisk_target::abi::{self, va_list};
+use brisk_target::abi::{self, ArgumentRegisters, va_list};
 use brisk_target::{Features, Target};
 
 use super::{LONGEST_INLINE_COPY, Selector};
@@ -132,9 +132,11 @@ impl<S: Sink> Selector<'_, S> {
         let signature = function.call_signature(inst);
         let (parameters, args) = (function.parameters(signature), function.list(inst.b));
         let uses_stack = self.context.needs.outgoing != 0 && self.store_stack_arguments(parameters, args);
-        let (mut places, mut uses) = (Places::default(), 0);
-        for (&parameter, &arg) in parameters.iter().zip(args) {
-            if let Place::Register(number) = places.next(parameter) {
+        let (mut taken, mut uses) = (ArgumentRegisters::default(), 0);
+        for (parameter, &arg) in
+            parameters.iter().zip(args).filter(|(parameter, _)| !matches!(parameter.passing, Passing::Copy { .. }))
+        {
+            if let Some(number) = taken.take(parameter.ty) {
                 let register = argument_register(parameter.ty, number);
                 uses |= mask(register);
                 self.put(register, arg, parameter.ty);
@@ -143,7 +145,7 @@ impl<S: Sink> Selector<'_, S> {
         if signature.fixed.is_some() {
             uses |= mask(Reg::RAX);
             self.sink.claim(mask(Reg::RAX));
-            self.emit(move_immediate(Type::I32, Reg::RAX, places.registers.vector.into()));
+            self.emit(move_immediate(Type::I32, Reg::RAX, taken.vector.into()));
         }
         let clear_upper = self.uses_wide_vectors && parameters.iter().all(|parameter| parameter.ty.size() <= 16);
         if S::OPTIMIZING && inst.flags().contains(Flags::TAIL) && !uses_stack && self.may_jump(signature) {
@@ -155,9 +157,13 @@ impl<S: Sink> Selector<'_, S> {
             return &[];
         }
         let registers = result_registers(signature.results);
-        let call = self.to_symbol(Op::Call, inst.a);
-        let call = call.unwrap_or_else(|| Inst::one(Op::Call, Size::Qword, self.register_or_memory(inst.a, Type::I64)));
-        self.sink.call(Transfer { inst: call, uses, results: mask_of(registers), clear_upper });
+        let results = mask_of(registers);
+        match inst.a.as_symbol().filter(|_| self.context.options.plt) {
+            Some(symbol) => {
+                self.sink.call(Transfer { inst: Inst::to_symbol(Op::Call, symbol), uses, results, clear_upper })
+            }
+            None => self.call_indirectly(inst.a, uses, results, clear_upper),
+        }
         self.receive_result(Some(value), signature.results[0], registers[0]);
         if signature.results[1] == Type::Void {
             return rest;
@@ -166,6 +172,13 @@ impl<S: Sink> Selector<'_, S> {
         let second = results.iter().copied().find(|result| self.insts[result.index()].op == IrOp::Result);
         self.receive_result(second, signature.results[1], registers[1]);
         rest
+    }
+
+    #[inline(never)]
+    fn call_indirectly(&mut self, callee: IrOperand, uses: u32, results: u32, clear_upper: bool) {
+        let inst = self.to_symbol(Op::Call, callee);
+        let inst = inst.unwrap_or_else(|| Inst::one(Op::Call, Size::Qword, self.register_or_memory(callee, Type::I64)));
+        self.sink.call(Transfer { inst, uses, results, clear_upper });
     }
 
     /// Splits off the `Result`s at the start of `values`, and the `Nop`s among them.

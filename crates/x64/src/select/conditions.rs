@@ -33,7 +33,8 @@ impl Test {
 #[inline(always)]
 fn integer_cond(condition: Condition) -> Cond {
     use Cond::*;
-    [E, Ne, L, Ge, Le, G, B, Ae, Be, A, P, Np][condition as usize]
+    const BY_CONDITION: &[Cond] = &[E, Ne, L, Ge, Le, G, B, Ae, Be, A, P, Np];
+    BY_CONDITION[condition as usize]
 }
 
 impl<S: Sink> Selector<'_, S> {
@@ -60,8 +61,14 @@ impl<S: Sink> Selector<'_, S> {
         let constant = self.immediate(b);
         match (self.folded(a), constant) {
             (Some(load), Some(constant)) if load.op == IrOp::Load => {
-                let address = self.address(load.a, load.b.number());
-                self.sink.emit(Inst::two(Op::Cmp, size, address, constant));
+                self.at_address(
+                    load.a,
+                    load.b.number(),
+                    #[inline(always)]
+                    |this, address| {
+                        this.sink.emit(Inst::two(Op::Cmp, size, address, constant));
+                    },
+                );
             }
             (Some(load), None) if load.op == IrOp::Load => {
                 let (address, right) = (self.address(load.a, load.b.number()), self.register(b, ty));
@@ -81,14 +88,15 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// Sets the flags to say whether an integer is not zero.
+    #[inline(never)]
     pub(super) fn nonzero(&mut self, operand: IrOperand, ty: Type) -> Test {
         use IrOp::*;
         match self.folded(operand) {
-            Some(inst) if inst.op == And => return self.test_bits(&inst, ty),
+            Some(inst) if inst.op == And => return self.test_bits(inst, ty),
             Some(inst)
                 if matches!(inst.op, Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows) =>
             {
-                return self.compare(&inst);
+                return self.compare(inst);
             }
             _ => {}
         }
@@ -106,7 +114,9 @@ impl<S: Sink> Selector<'_, S> {
             self.emit(Inst::two(Op::Bt, full_size(shift.ty), bits, position));
             return Cond::B.into();
         }
-        let one_bit = |(bit, bits)| Some((self.folded_as(bit, IrOp::Shl).filter(|shift| shift.ty == ty && shift.a == IrOperand::ONE)?.b, bits));
+        let one_bit = |(bit, bits)| {
+            Some((self.folded_as(bit, IrOp::Shl).filter(|shift| shift.ty == ty && shift.a == IrOperand::ONE)?.b, bits))
+        };
         if let Some((position, bits)) = [(a, b), (b, a)].into_iter().find_map(one_bit) {
             let (bits, position) = (self.register(bits, ty), self.register(position, ty));
             self.emit(Inst::two(Op::Bt, full_size(ty), bits, position));
@@ -138,6 +148,7 @@ impl<S: Sink> Selector<'_, S> {
         Cond::Ne.into()
     }
 
+    #[inline(never)]
     fn overflow(&mut self, inst: &Ir) -> Test {
         let (ty, size) = (inst.source(), full_size(inst.source()));
         if inst.op == IrOp::UMulOverflows {
@@ -156,6 +167,7 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// A NaN sets the zero, carry and parity flags, so "above" and "above or equal" are false for it.
+    #[inline(never)]
     fn compare_floats(&mut self, inst: &Ir) -> Test {
         use Condition::*;
         let (condition, ty) = (inst.condition(), inst.source());

@@ -125,7 +125,7 @@ impl<S: Sink> Selector<'_, S> {
                 if let Some(forms) = forms {
                     return self.vector_binary(value, by_type(ty, forms), inst.b, inst.c, ty);
                 }
-                self.float_mask(&compare)
+                self.float_mask(compare)
             }
             None => {
                 let test = self.nonzero(inst.a, Type::I32);

@@ -12,8 +12,9 @@
 //! optimizing tier also repeats a pure instruction in each of several users, if all can absorb it.
 //! A wrong guess costs only speed: a user that cannot absorb an operand emits it after all.
 
+use brisk_base::IdVec;
 use brisk_codegen::uses::Usage;
-use brisk_ir::{Condition, Function, Inst, Op, Operand, Type, Value};
+use brisk_ir::{BlockId, Condition, Function, Inst, Op, Operand, Type, Value};
 use brisk_target::Features;
 
 use crate::backend::context::Context;
@@ -23,17 +24,25 @@ pub(super) fn defers_quickly(context: &Context, uses: &[Usage], value: Value, in
     let Some(user) = uses[value.index()].sole_near_user() else { return false };
     let rules = Rules { context, uses, optimizing: false };
     match inst.op {
-        Op::Load => rules.takes_memory(user, value.into(), inst),
+        Op::Load => is_local(inst) || rules.takes_memory(user, value.into(), inst),
         _ => rules.absorbs(&context.function[user], value.into(), inst),
     }
+}
+
+/// Whether a load reads a whole word from a slot. That is most of what unoptimized code does, and it
+/// needs no register until its user wants one.
+#[inline(always)]
+pub(super) fn is_local(load: &Inst) -> bool {
+    load.a.as_slot().is_some() && matches!(load.ty, Type::I32 | Type::I64) && !load.access().is_volatile()
 }
 
 /// Decides for the whole function, users before what they use.
 pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
     let function = context.function;
-    let mut blocks = vec![function.entry(); uses.len()];
+    let trees = trees(function);
+    let mut tree_of_value = vec![function.entry(); uses.len()];
     for &block in &function.layout {
-        function[block].insts.iter().for_each(|value| blocks[value.index()] = block);
+        function[block].insts.iter().for_each(|value| tree_of_value[value.index()] = trees[block]);
     }
     // For each value, how many of its uses would absorb it.
     let mut absorbers = vec![0u32; uses.len()];
@@ -56,13 +65,27 @@ pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
                 let Some(used) = operand.as_value() else { continue };
                 let definition = &function[used];
                 let is_repeated = [inst.a, inst.b, inst.c][..position].contains(&operand);
-                let is_local = blocks[used.index()] == block || is_free_to_repeat(definition);
-                if is_local && !is_repeated && rules.absorbs(inst, operand, definition) {
+                let is_close = tree_of_value[used.index()] == trees[block] || is_free_to_repeat(definition);
+                if is_close && !is_repeated && rules.absorbs(inst, operand, definition) {
                     absorbers[used.index()] += 1;
                 }
             }
         }
     }
+}
+
+/// For each block, the root of its tree of blocks with one predecessor. No loop starts within a tree, so
+/// an instruction that moves down one runs no more often.
+fn trees(function: &Function) -> IdVec<BlockId, BlockId> {
+    let mut entries: IdVec<BlockId, u32> = IdVec::filled(0, function.blocks.len());
+    function.layout.iter().flat_map(|&block| &function[block].edges).for_each(|edge| entries[edge.target] += 1);
+    let mut roots: IdVec<BlockId, BlockId> = function.blocks.ids().collect();
+    for &block in &function.layout {
+        for edge in function[block].edges.iter().filter(|edge| entries[edge.target] == 1) {
+            roots[edge.target] = roots[block];
+        }
+    }
+    roots
 }
 
 /// Whether it can be computed later, or several times, for no more than it costs once.
@@ -162,7 +185,6 @@ impl Rules<'_> {
         let inst = &self.context.function[user];
         let is_first = inst.a == operand;
         let fits = match inst.op {
-            Load | Store | Return => return false,
             Branch | Compare => load.ty >= inst.source() && !(is_first && self.is_near_load(inst.b)),
             SignExtend | ZeroExtend | SignedToFloat | FloatToSigned | FloatConvert => load.ty >= inst.source(),
             Call | IndirectJump => is_first,

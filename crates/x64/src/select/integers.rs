@@ -89,7 +89,7 @@ impl<S: Sink> Selector<'_, S> {
                 self.emit(Inst::three(Op::Andn, size, result, inverted, other));
             }
             (IrOp::Add | IrOp::Sub, None, _) => {
-                let Some(carry) = self.folded(inst.b).filter(is_carry) else { return false };
+                let Some(carry) = self.folded(inst.b).filter(|inst| is_carry(inst)) else { return false };
                 let result = self.writable(value, inst.a, ty);
                 let (left, right) = (self.register(carry.a, carry.source()), self.source(carry.b, carry.source()));
                 self.emit(Inst::two(Op::Cmp, exact_size(carry.source()), left, right));
@@ -154,8 +154,7 @@ impl<S: Sink> Selector<'_, S> {
         }
         // The instruction itself takes the count modulo the width.
         let mut count = self.folded_as(inst.b, IrOp::And).map_or(inst.b, |masked| masked.a);
-        if let Some(negated) = self.folded(count).and_then(|count| negated_count(&count, ty)).filter(|_| op == Op::Rol)
-        {
+        if let Some(negated) = self.folded(count).and_then(|count| negated_count(count, ty)).filter(|_| op == Op::Rol) {
             (op, count) = (Op::Ror, negated);
         }
         if has_three_operands && inst.op != IrOp::RotateLeft {
@@ -239,9 +238,16 @@ impl<S: Sink> Selector<'_, S> {
             (_, Type::I16) => (Op::Movzxw, Size::Dword),
             _ => (Op::Mov, Size::Dword),
         };
-        if let Some(address) = self.memory(inst.a) {
-            let result = self.output(value);
-            return self.sink.emit(Inst::two(op, size, result, address));
+        if let Some(load) = self.folded_as(inst.a, IrOp::Load) {
+            return self.at_address(
+                load.a,
+                load.b.number(),
+                #[inline(always)]
+                |this, address| {
+                    let result = this.output(value);
+                    this.sink.emit(Inst::two(op, size, result, address));
+                },
+            );
         }
         let source = self.register(inst.a, inst.source());
         let result = self.output(value);

@@ -7,7 +7,7 @@ use brisk_target::{Features, OptLevel, Position, TlsModel};
 use super::Selector;
 use super::folding::updated_load;
 use super::integers::arithmetic_op;
-use crate::backend::context::{exact_size, move_immediate};
+use crate::backend::context::{exact_size, full_size, move_immediate};
 use crate::backend::sink::{Sink, Transfer, mask};
 use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
 
@@ -16,14 +16,19 @@ pub(crate) const LONGEST_INLINE_COPY: i32 = 256;
 impl<S: Sink> Selector<'_, S> {
     #[inline(always)]
     pub(super) fn load(&mut self, value: Value, inst: &Ir) {
-        let address = self.address(inst.a, inst.b.number());
-        let size = match inst.ty {
-            Type::I32 => Size::Dword,
-            Type::I64 => Size::Qword,
-            _ => return self.load_other(value, inst.ty, address),
-        };
-        let result = self.output(value);
-        self.sink.emit(Inst::two(Op::Mov, size, result, address));
+        if !matches!(inst.ty, Type::I32 | Type::I64) {
+            let address = self.address(inst.a, inst.b.number());
+            return self.load_other(value, inst.ty, address);
+        }
+        self.at_address(
+            inst.a,
+            inst.b.number(),
+            #[inline(always)]
+            |this, address| {
+                let result = this.output(value);
+                this.sink.emit(Inst::two(Op::Mov, full_size(inst.ty), result, address));
+            },
+        );
     }
 
     #[inline(never)]
@@ -42,11 +47,27 @@ impl<S: Sink> Selector<'_, S> {
     #[inline(always)]
     pub(super) fn store(&mut self, inst: &Ir) {
         let ty = inst.ty;
-        match inst.c.as_value() {
-            Some(value) if ty.is_int() && !self.uses[value.index()].deferred => {
-                let source = self.sink.input(value, ty);
-                let address = self.address(inst.a, inst.b.number());
-                self.sink.emit(Inst::two(Op::Mov, exact_size(ty), address, source));
+        let (size, offset) = (exact_size(ty), inst.b.number());
+        match (inst.c.as_int(), inst.c.as_value()) {
+            _ if !ty.is_int() => self.store_other(inst),
+            (Some(constant), _) => self.at_address(
+                inst.a,
+                offset,
+                #[inline(always)]
+                |this, address| {
+                    this.sink.emit(Inst::two(Op::Mov, size, address, i64::from(constant)));
+                },
+            ),
+            (_, Some(value)) if !self.uses[value.index()].deferred || self.insts[value.index()].op == IrOp::Load => {
+                let source = self.register(inst.c, ty);
+                self.at_address(
+                    inst.a,
+                    offset,
+                    #[inline(always)]
+                    |this, address| {
+                        this.sink.emit(Inst::two(Op::Mov, size, address, source));
+                    },
+                );
             }
             _ => self.store_other(inst),
         }
@@ -56,7 +77,7 @@ impl<S: Sink> Selector<'_, S> {
     fn store_other(&mut self, inst: &Ir) {
         let address = self.address(inst.a, inst.b.number());
         let update = self.folded(inst.c).and_then(|update| {
-            let (load, other) = updated_load(self.context.function, inst, &update)?;
+            let (load, other) = updated_load(self.context.function, inst, update)?;
             self.folded(load).map(|_| (update.op, other))
         });
         let Some((op, other)) = update else { return self.store_operand(address, inst.c, inst.ty) };

@@ -75,7 +75,7 @@ struct Selector<'a, S> {
     error: Option<Error>,
 }
 
-impl<S: Sink> Selector<'_, S> {
+impl<'a, S: Sink> Selector<'a, S> {
     fn block(&mut self, mut values: &[Value]) {
         let tracks_locations = self.context.function.tracks_locations;
         while let [value, rest @ ..] = values {
@@ -96,6 +96,8 @@ impl<S: Sink> Selector<'_, S> {
                 IrOp::Load => self.load(value, inst),
                 IrOp::Store => self.store(inst),
                 IrOp::Branch => self.branch(inst),
+                IrOp::Add | IrOp::Sub | IrOp::And if inst.ty.is_int() => self.arithmetic(value, inst),
+                IrOp::SignExtend | IrOp::ZeroExtend if inst.ty.is_int() => self.extend(value, inst),
                 IrOp::Jump => self.sink.jump(),
                 IrOp::Call => values = self.call(value, inst, rest),
                 IrOp::Asm => values = self.inline_asm(value, inst, rest),
@@ -218,12 +220,12 @@ impl<S: Sink> Selector<'_, S> {
 
     /// The instruction that computes an operand, if the walk has left it to its user.
     #[inline(always)]
-    fn folded(&self, operand: IrOperand) -> Option<Ir> {
-        operand.as_value().filter(|value| self.uses[value.index()].deferred).map(|value| self.insts[value.index()])
+    fn folded(&self, operand: IrOperand) -> Option<&'a Ir> {
+        operand.as_value().filter(|value| self.uses[value.index()].deferred).map(|value| &self.insts[value.index()])
     }
 
     #[inline(always)]
-    fn folded_as(&self, operand: IrOperand, op: IrOp) -> Option<Ir> {
+    fn folded_as(&self, operand: IrOperand, op: IrOp) -> Option<&'a Ir> {
         self.folded(operand).filter(|inst| inst.op == op)
     }
 

@@ -4,7 +4,8 @@ use brisk_ir::{Op as IrOp, Operand as IrOperand, OperandKind, Type, Value};
 use brisk_target::Position;
 
 use super::Selector;
-use super::folding::is_scale;
+use super::folding::{is_local, is_scale};
+use crate::backend::context::full_size;
 use crate::backend::sink::{Sink, mask};
 use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
 
@@ -32,12 +33,25 @@ impl<S: Sink> Selector<'_, S> {
 
     #[inline(never)]
     fn computed(&mut self, operand: IrOperand, ty: Type) -> Reg {
+        if let Some((size, local)) = self.local(operand) {
+            let register = self.sink.temporary(Type::I64);
+            self.sink.emit(Inst::two(Op::Mov, size, register, local));
+            return register;
+        }
         if let Some(value) = self.settled(operand) {
             return self.sink.input(value, ty);
         }
         let register = self.sink.temporary(ty);
         self.materialize(register, operand, ty);
         register
+    }
+
+    /// The place of an operand that is deferred or is not a value, if the quick tier can read it from a slot.
+    #[inline(always)]
+    fn local(&mut self, operand: IrOperand) -> Option<(Size, Mem)> {
+        let load = &self.insts[operand.as_value().filter(|_| !S::OPTIMIZING)?.index()];
+        let slot = load.a.as_slot().filter(|_| load.op == IrOp::Load && is_local(load))?;
+        Some((full_size(load.ty), self.sink.slot(slot).offset(load.b.number())))
     }
 
     /// The operand's value, if it is one, after emitting it if it was deferred.
@@ -83,6 +97,11 @@ impl<S: Sink> Selector<'_, S> {
 
     #[inline(never)]
     fn computed_into(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
+        if let Some((size, local)) = self.local(operand) {
+            let register = self.sink.early_output(self.definition(value));
+            self.sink.emit(Inst::two(Op::Mov, size, register, local));
+            return register;
+        }
         if let Some(load) = self.folded_as(operand, IrOp::Load) {
             let address = self.address(load.a, load.b.number());
             let register = self.early_output(value);
@@ -127,6 +146,9 @@ impl<S: Sink> Selector<'_, S> {
     #[inline(never)]
     fn put_computed(&mut self, register: Reg, operand: IrOperand, ty: Type) {
         self.sink.claim(mask(register));
+        if let Some((size, local)) = self.local(operand) {
+            return self.sink.emit(Inst::two(Op::Mov, size, register, local));
+        }
         match self.settled(operand) {
             Some(value) => self.sink.input_in(value, ty, register),
             None if operand == IrOperand::UNDEFINED && !S::OPTIMIZING => {}
@@ -172,7 +194,27 @@ impl<S: Sink> Selector<'_, S> {
         }
     }
 
+    /// Calls `then` with an address. The common form has its own copy of `then`, in which the compiler
+    /// of this compiler knows that there is no index and no symbol.
     #[inline(always)]
+    pub(super) fn at_address(&mut self, base: IrOperand, offset: i32, then: impl Fn(&mut Self, Mem)) {
+        let (register, displacement) = match (base.as_slot(), base.as_value()) {
+            (Some(slot), _) if !S::OPTIMIZING => {
+                let place = self.sink.slot(slot);
+                (place.base, place.displacement.wrapping_add(offset))
+            }
+            (_, Some(value)) if !S::OPTIMIZING && self.insts[value.index()].op != IrOp::Add => {
+                (self.register(base, Type::I64), offset)
+            }
+            _ => {
+                let address = self.address(base, offset);
+                return then(self, address);
+            }
+        };
+        then(self, Mem::at(register, displacement));
+    }
+
+    #[inline(never)]
     pub(super) fn address(&mut self, base: IrOperand, offset: i32) -> Mem {
         match base.kind() {
             OperandKind::Slot(slot) => self.sink.slot(slot).offset(offset),
@@ -222,7 +264,7 @@ impl<S: Sink> Selector<'_, S> {
         }
         let taken_apart = self.folded(term).and_then(|inst| match inst.op {
             IrOp::Add => self.add_terms(sum, inst.a, inst.b),
-            _ if is_scale(&inst) && sum.index == IrOperand::NONE => {
+            _ if is_scale(inst) && sum.index == IrOperand::NONE => {
                 Some(Sum { index: inst.a, scale_log2: inst.b.number() as u8, ..sum })
             }
             _ => None,

@@ -48,9 +48,13 @@ fn extend_at_loads(function: &mut Function) {
     }
     for value in widest.ids() {
         let inst = function[value];
-        let narrowed = inst.a.as_value().filter(|_| inst.op == Op::SignExtend && inst.ty.is_int()).map(|source| function[source]);
+        let narrowed =
+            inst.a.as_value().filter(|_| inst.op == Op::SignExtend && inst.ty.is_int()).map(|source| function[source]);
         let Some(wide) = narrowed.filter(|inst| inst.op == Op::Truncate).map(|inst| inst.a) else { continue };
-        if function.definition(wide).is_some_and(|wide| wide.op == Op::SignExtend && wide.ty >= inst.ty && wide.source() <= inst.source()) {
+        if function
+            .definition(wide)
+            .is_some_and(|wide| wide.op == Op::SignExtend && wide.ty >= inst.ty && wide.source() <= inst.source())
+        {
             function[value] = Inst::convert(Op::Truncate, inst.ty, Type::I64, wide);
         }
     }
@@ -65,12 +69,17 @@ fn shift_field_once(function: &mut Function, uses: &Uses, value: Value) -> Optio
     let field = only_here(inst.a).filter(|_| uses[value].count != 0)?;
     let mask = match function[field] {
         Inst { op: Op::And, ty: Type::I32 | Type::I64, b, .. } => b.as_int().filter(|&mask| mask >= 0)?,
-        extension if extension.op == Op::ZeroExtend && extension.source() <= Type::I16 => (1 << extension.source().bits()) - 1,
+        extension if extension.op == Op::ZeroExtend && extension.source() <= Type::I16 => {
+            (1 << extension.source().bits()) - 1
+        }
         _ => return None,
     };
     let mask = Operand::try_int(i64::from(mask) << left)?;
     let shift = only_here(function[field].a).filter(|&shift| function[shift].op == Op::LShr)?;
-    let right = function[shift].b.as_int().filter(|&right| right > left && matches!(function[shift].ty, Type::I32 | Type::I64))?;
+    let right = function[shift]
+        .b
+        .as_int()
+        .filter(|&right| right > left && matches!(function[shift].ty, Type::I32 | Type::I64))?;
     function[shift] = Inst::binary(Op::LShr, function[shift].ty, function[shift].a, Operand::int(right - left));
     function[field] = Inst::binary(Op::And, Type::I32, shift.into(), mask);
     function.replace(value, field.into());
