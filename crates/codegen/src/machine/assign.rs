@@ -285,7 +285,16 @@ impl Assigner<'_> {
     fn is_worth(&mut self, id: PieceId, register: u8) -> bool {
         let Piece { ref range, cost, .. } = self.state.pieces[id];
         let price = self.price(range, register);
-        price == 0.0 || price < cost && !self.has_region_below(id, price)
+        price == 0.0 || price < cost && (self.crosses_call(range, 0.5 * price) || !self.has_region_below(id, price))
+    }
+
+    /// Whether a range lives through a call that runs at least so often.
+    fn crosses_call(&self, range: &Range, frequency: f32) -> bool {
+        let calls = &self.liveness.calls;
+        range.iter().any(|interval| {
+            let later = calls[calls.partition_point(|call| call.0 <= interval.from)..].iter();
+            later.take_while(|call| call.0 < interval.to).take(32).any(|call| call.1 >= frequency)
+        })
     }
 
     /// Gives a piece the register whose tenants are the lightest, if they are lighter than `weight`.
@@ -296,14 +305,11 @@ impl Assigner<'_> {
         }
         let (pieces, mut heaviest, mut visits) = (&self.state.pieces, [0f32; 64], 0);
         let vacatable = self.state.occupancy.vacatable(range, self.class(variable), |tenant| {
-            let (piece, heaviest) = (&pieces[tenant.piece], &mut heaviest[usize::from(tenant.register)]);
-            visits += 1;
-            if piece.register == Some(tenant.register) {
-                *heaviest = heaviest.max(piece.weight);
-            }
+            let heaviest = &mut heaviest[usize::from(tenant.register)];
+            (*heaviest, visits) = (heaviest.max(pieces[tenant.piece].weight), visits + 1);
             *heaviest * EVICTION_MARGIN < weight
         });
-        self.work_left = self.work_left.saturating_sub(visits / 8);
+        self.work_left = self.work_left.saturating_sub(visits / 4);
         let candidates = self.order(variable).iter().copied().filter(|number| vacatable >> number & 1 != 0);
         let burden = |&register: &u8| {
             heaviest[usize::from(register)] + density(self.price(range, register), range.point_count())
@@ -313,7 +319,7 @@ impl Assigner<'_> {
         };
         let mut evicted: SmallVec<[PieceId; 8]> = SmallVec::new();
         self.state.occupancy.vacatable(range, 1 << register, |tenant| {
-            if pieces[tenant.piece].register == Some(register) && evicted.last() != Some(&tenant.piece) {
+            if evicted.last() != Some(&tenant.piece) {
                 evicted.push(tenant.piece);
             }
             true
@@ -321,7 +327,9 @@ impl Assigner<'_> {
         for victim in evicted {
             let piece = &mut self.state.pieces[victim];
             if piece.register.take().is_some() {
-                piece.stage = Stage::Fresh;
+                self.work_left =
+                    self.work_left.saturating_sub(piece.range.point_count() as usize / 16 + piece.range.len());
+                piece.stage = if self.work_left == 0 { Stage::Remainder(u8::MAX) } else { Stage::Fresh };
                 self.state.occupancy.release(&piece.range, register);
                 self.enqueue(victim);
             }

@@ -6,7 +6,7 @@
 use brisk_base::IdVec;
 
 use super::function::{ConstantId, Function, Place, Traits, Variable};
-use super::liveness::Liveness;
+use super::liveness::{Liveness, Occurrence};
 
 /// What is known of the values that a variable takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,11 +43,18 @@ pub fn commute(function: &mut Function, liveness: &mut Liveness) {
                 continue;
             }
             let written = liveness.spans[block].from + 2 * index as u32 + 3;
+            let copy_at =
+                |each: &Occurrence| each.is_copy.then(|| function.ends(liveness.inst(function, each.position)));
+            // The result goes round a loop into what the operand has come from.
+            let closes_cycle = |operand: Variable| {
+                let origin = |&from: &Variable| copy_at(liveness.occurrences[from].first()?)?.1.variable();
+                let copies = liveness.occurrences[result].iter().rev().take(4).filter_map(copy_at);
+                let mut destinations = copies.filter_map(|(to, _)| to.variable().filter(|&to| to != result));
+                destinations.any(|to| std::iter::successors(Some(operand), origin).take(4).any(|from| from == to))
+            };
             let merit = |operand: Variable| {
-                let copies = liveness.occurrences[result].iter().rev().take(4).filter(|later| later.is_copy);
-                let mut destinations = copies.map(|copy| function.ends(liveness.inst(function, copy.position)).0);
                 let dies = !liveness.ranges[operand].contains(written);
-                u8::from(dies) + u8::from(dies && destinations.any(|to| to == Place::Variable(operand)))
+                u8::from(dies) + u8::from(dies && closes_cycle(operand))
             };
             if merit(right) > merit(left) {
                 let (copied, other) = (copy.operand_range().start + 1, inst.operand_range().start + 1);
@@ -148,8 +155,6 @@ impl Coalescer {
         if matches!(sources[1], Source::Constant(_)) {
             self.sources[large] = sources[1];
         }
-        if function.variables[small].size() > function.variables[large].size() {
-            function.variables[large] = function.variables[small];
-        }
+        function.widen(large, small);
     }
 }

@@ -125,11 +125,13 @@ fn place_edge_blocks(function: &mut Function, predecessors: &Predecessors, reach
         let sources = predecessors[block].iter().filter(|incoming| is_placed(&chain, incoming.block));
         let source =
             sources.max_by(|left, right| left.frequency.total_cmp(&right.frequency)).map(|incoming| incoming.block);
-        // How many jumps fewer run with the block after `anchor` than with it out of the way.
+        // How many jumps fewer are taken with the block after `anchor` than with it out of the way. A
+        // jump that goes altogether counts more than a branch that is no longer taken.
         let gain = |anchor: BlockId| {
             let is_entered = Some(anchor) == source && !function[anchor].terminator().traits.contains(Traits::DISPATCH);
             let falls_on = target.is_some() && chain.next[anchor] == target;
-            frequency * f32::from(u8::from(is_entered) + u8::from(falls_on)) - chain.falls(function, anchor)
+            let broken = chain.falls(function, anchor) * if is_entered { 1.0 } else { 1.5 };
+            frequency * (f32::from(u8::from(is_entered)) + 1.5 * f32::from(u8::from(falls_on))) - broken
         };
         let anchors = [target.and_then(|target| chain.previous[target]), source].into_iter().flatten();
         let best =
@@ -195,24 +197,29 @@ pub fn schedule(function: &mut Function, may_grow: bool) {
     let mut schedule = std::mem::take(&mut function.schedule);
     schedule.clear();
     for (at, &block) in function.layout.iter().enumerate() {
-        schedule.push(Visit { block, is_repeat: false, is_loop_top: false });
+        schedule.push(Visit { block, is_repeat: false, loop_length: None });
         if let Some((target, frequency)) =
             jumps_along(function, block, function.layout.get(at + 1).copied()).filter(|_| may_grow)
         {
             let blocks = repeats(function, block, target, frequency).into_iter();
-            schedule.extend(blocks.map(|block| Visit { block, is_repeat: true, is_loop_top: false }));
+            schedule.extend(blocks.map(|block| Visit { block, is_repeat: true, loop_length: None }));
         }
     }
     // Going backward, each block's own turn comes after those of all that jump back to it.
-    let mut returning: IdVec<BlockId, f32> = IdVec::filled(0.0, function.blocks.len());
-    let mut next = None;
+    let mut returning: IdVec<BlockId, (f32, u32)> = IdVec::filled((0.0, 0), function.blocks.len());
+    let (mut next, mut to_end) = (None, 0);
     for visit in schedule.iter_mut().rev().filter(|_| may_grow) {
-        let block = &function[visit.block];
+        let (block, after) = (&function[visit.block], to_end);
+        to_end += block.insts.len() as u32;
         if !visit.is_repeat {
             for edge in block.edges.iter().take(2).filter(|edge| Some(edge.target) != next) {
-                returning[edge.target] += edge.frequency;
+                // The loop ends with the jump that brings most of the returns together.
+                let (frequency, end) = &mut returning[edge.target];
+                *end = if edge.frequency > *frequency { after } else { *end };
+                *frequency += edge.frequency;
             }
-            visit.is_loop_top = block.frequency >= 2.0 && returning[visit.block] > 0.6 * block.frequency;
+            let (frequency, end) = returning[visit.block];
+            visit.loop_length = (block.frequency >= 2.0 && frequency > 0.6 * block.frequency).then_some(to_end - end);
         }
         next = Some(visit.block);
     }

@@ -221,8 +221,8 @@ pub struct Visit {
     pub block: BlockId,
     /// It stands in for a jump to the block, which has its own turn elsewhere.
     pub is_repeat: bool,
-    /// A hot loop jumps back to it.
-    pub is_loop_top: bool,
+    /// If a hot loop jumps back to it, the instructions from here to that jump.
+    pub loop_length: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -277,8 +277,16 @@ impl Function {
         let jump = self.jump();
         self[block].insts.push(jump);
         self[block].edges.push(edge);
+        self[block].live_in = self[edge.target].live_in;
         self[source].edges[index].target = block;
         block
+    }
+
+    /// Makes a variable at least as wide as one that it is to stand for.
+    pub(super) fn widen(&mut self, variable: Variable, other: Variable) {
+        if self.variables[other].size() > self.variables[variable].size() {
+            self.variables[variable] = self.variables[other];
+        }
     }
 
     pub fn new_slot(&mut self, size: u32, align: u32) -> SlotId {

@@ -7,7 +7,7 @@
 use brisk_base::IdVec;
 use brisk_ir::{Groups, LoopId};
 
-use super::function::{BlockId, Function, Inst, Predecessors, Role, Variable};
+use super::function::{BlockId, Function, Inst, Predecessors, Role, Traits, Variable};
 use super::range::{Interval, Point, Range};
 
 /// All that one instruction does with one variable.
@@ -48,6 +48,8 @@ pub struct Liveness {
     pub predecessors: Predecessors,
     pub occurrences: Groups<Variable, Occurrence>,
     pub ranges: IdVec<Variable, Range>,
+    /// The point at which each call clobbers, and its frequency.
+    pub calls: Vec<(Point, f32)>,
     blocks: Vec<BlockId>,
     marks: IdVec<BlockId, Marks>,
     touched: Vec<BlockId>,
@@ -141,8 +143,10 @@ impl Liveness {
     }
 
     pub fn find_occurrences(&mut self, function: &Function) {
+        self.calls.clear();
         for (id, block) in function.blocks.entries() {
             for (position, inst) in self.insts(function, id) {
+                self.calls.extend(inst.traits.contains(Traits::CALL).then_some((2 * position + 1, block.frequency)));
                 let operands = function.operands(inst);
                 for (index, operand) in operands.iter().enumerate() {
                     let Some(variable) = operand.place.variable() else { continue };

@@ -36,7 +36,8 @@ pub use inspect::{Dump, Inspector, PASSES};
 
 #[derive(Clone, Copy)]
 pub struct RegisterFile {
-    /// The registers for integers, in the order in which they are tried: callee-saved ones last.
+    /// The registers for integers, in the order in which they are tried: callee-saved ones last. The
+    /// numbers in each list are less than 32 apart.
     pub general: &'static [u8],
     /// Those for everything else.
     pub vector: &'static [u8],

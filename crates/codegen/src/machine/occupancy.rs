@@ -27,13 +27,12 @@ fn chunks(interval: Interval) -> impl Iterator<Item = (usize, Interval)> {
 struct Chunk {
     /// Taken at every point, by a range that has left the points' own masks alone.
     throughout: Mask,
-    /// Taken at some point.
-    anywhere: Mask,
+
     /// One more than the index of the newest tenant.
     tenants: u32,
 }
 
-/// A piece that was given a register in a chunk. It may have lost it since.
+/// A piece that has a register in a chunk.
 #[derive(Clone, Copy)]
 pub struct Tenant {
     pub piece: PieceId,
@@ -48,6 +47,8 @@ pub struct Occupancy {
     /// The registers that instructions name or clobber.
     fixed: Vec<Mask>,
     chunks: Vec<Chunk>,
+    /// For each chunk, the registers that are taken at some point of it.
+    anywhere: Vec<Mask>,
     tenants: Vec<Tenant>,
 }
 
@@ -72,25 +73,31 @@ impl Occupancy {
             self.fixed[span.from as usize..][..2].fill(live);
         }
         self.points.clone_from(&self.fixed);
+        self.anywhere.clear();
+        self.anywhere.extend(self.points.chunks(CHUNK as usize).map(union));
         self.chunks.clear();
-        let summary = |points: &[Mask]| Chunk { anywhere: union(points), ..Chunk::default() };
-        self.chunks.extend(self.points.chunks(CHUNK as usize).map(summary));
+        self.chunks.resize(self.anywhere.len(), Chunk::default());
         self.tenants.clear();
     }
 
     /// Those of `candidates` that are free all through an interval.
     #[inline]
     pub fn free_in(&self, interval: Interval, mut candidates: Mask) -> Mask {
-        for (number, part) in chunks(interval) {
-            let chunk = &self.chunks[number];
-            if part.to - part.from == CHUNK {
-                candidates &= !chunk.anywhere;
-            } else if part.from < part.to {
-                candidates &= !(chunk.throughout | union(&self.points[part.from as usize..part.to as usize]));
-            }
+        let (first, last) = (interval.from / CHUNK, interval.to.saturating_sub(1) / CHUNK);
+        let taken = |number: u32, from: u32, to: u32| {
+            self.chunks[number as usize].throughout | union(&self.points[from as usize..to as usize])
+        };
+        if interval.from >= interval.to {
+            return candidates;
+        } else if first == last {
+            return candidates & !taken(first, interval.from, interval.to);
+        }
+        candidates &= !(taken(first, interval.from, (first + 1) * CHUNK) | taken(last, last * CHUNK, interval.to));
+        for stride in self.anywhere[first as usize + 1..last as usize].chunks(64) {
             if candidates == 0 {
                 break;
             }
+            candidates &= !union(stride);
         }
         candidates
     }
@@ -117,7 +124,7 @@ impl Occupancy {
         for &whole in range {
             for (number, interval) in chunks(whole) {
                 let chunk = &mut self.chunks[number];
-                chunk.anywhere |= 1 << register;
+                self.anywhere[number] |= 1 << register;
                 if interval.to - interval.from == CHUNK {
                     chunk.throughout |= 1 << register;
                 } else {
@@ -134,12 +141,21 @@ impl Occupancy {
         for (number, part) in range.iter().flat_map(|&interval| chunks(interval)) {
             let chunk = &mut self.chunks[number];
             chunk.throughout &= !(1 << register);
-            chunk.anywhere &= !(1 << register);
+            self.anywhere[number] &= !(1 << register);
             if part.to - part.from < CHUNK {
                 self.points[part.from as usize..part.to as usize]
                     .iter_mut()
                     .for_each(|point| *point &= !(1 << register));
-                chunk.anywhere |= union(&self.points[number * CHUNK as usize..][..CHUNK as usize]);
+                self.anywhere[number] |= union(&self.points[number * CHUNK as usize..][..CHUNK as usize]);
+            }
+            let (mut later, mut next) = (0, chunk.tenants);
+            while let Some(&tenant) = self.tenants.get((next as usize).wrapping_sub(1)) {
+                if tenant.register == register && tenant.interval == part {
+                    let link = self.tenants.get_mut((later as usize).wrapping_sub(1));
+                    *link.map_or(&mut chunk.tenants, |later| &mut later.earlier) = tenant.earlier;
+                    break;
+                }
+                (later, next) = (next, tenant.earlier);
             }
         }
     }

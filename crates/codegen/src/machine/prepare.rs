@@ -1,12 +1,14 @@
 //! Changes to selected code that are only possible, or only visible, once it is machine code.
 //!
-//! Constants leave the loops that use them often. That is never a loss, since the allocator puts one
-//! back wherever it finds no register for it. Instructions whose results nothing reads are dropped.
+//! Constants leave the loops that use them often, and are loaded once in a block. That is never a loss,
+//! since the allocator loads one again wherever it finds no register for it.
+//! Instructions whose results nothing reads are dropped.
+//! An increment waits for the last use of the old value, so that both can be in one register.
 
 use brisk_base::{HashMap, IdVec, Loc};
 use brisk_ir::LoopId;
 
-use super::function::{BlockId, ConstantId, FLAGS, Function, Inst, Place, Traits, Variable};
+use super::function::{BlockId, ConstantId, FLAGS, Function, Inst, Place, Role, Traits, Variable};
 
 /// A constant leaves a loop if it is loaded at least this often in each round.
 const HOISTED_SHARE: f32 = 0.25;
@@ -25,16 +27,21 @@ pub struct Preparation {
     counts: IdVec<Variable, Counts>,
     loads: HashMap<(LoopId, ConstantId), f32>,
     hoisted: HashMap<(LoopId, ConstantId), Variable>,
+    latest: IdVec<ConstantId, Option<(u32, Variable)>>,
 }
 
 impl Preparation {
     pub fn run(&mut self, function: &mut Function, hoists: bool) {
         self.count(function);
         if hoists && !function.loops.is_empty() && self.hoist_constants(function) {
-            self.count(function);
+            self.rename(function);
+        }
+        if self.reuse_constants(function) {
+            self.rename(function);
         }
         for block in function.blocks.ids().rev() {
             self.drop_dead(function, block);
+            delay_updates(function, block);
         }
     }
 
@@ -96,16 +103,44 @@ impl Preparation {
                 insts.insert(insts.len().saturating_sub(1 + usize::from(is_branch)), load);
                 shared
             });
-            if function.variables[variable].size() > function.variables[shared].size() {
-                function.variables[shared] = function.variables[variable];
-            }
             self.counts[variable].renamed = Some(shared);
+        }
+        !self.hoisted.is_empty()
+    }
+
+    /// Lets the loads of one constant share a variable, within a block and between calls.
+    fn reuse_constants(&mut self, function: &Function) -> bool {
+        self.latest.refill(None, function.constants.len());
+        let (mut stretch, mut found) = (0, false);
+        for inst in function.blocks.iter().flat_map(|block| block.insts.iter().map(Some).chain([None])) {
+            let Some(inst) = inst.filter(|inst| !inst.traits.contains(Traits::CALL)) else {
+                stretch += 1;
+                continue;
+            };
+            let Some((variable, constant)) = self.constant_load(function, inst) else { continue };
+            match self.latest[constant] {
+                _ if self.counts[variable].reads == 0 => {}
+                Some((then, earlier)) if then == stretch => {
+                    (self.counts[variable].renamed, found) = (Some(earlier), true)
+                }
+                _ => self.latest[constant] = Some((stretch, variable)),
+            }
+        }
+        found
+    }
+
+    /// Makes the readers of each renamed variable read the other one, and counts again.
+    fn rename(&mut self, function: &mut Function) {
+        for (variable, renamed) in
+            self.counts.entries().filter_map(|(variable, counts)| Some((variable, counts.renamed?)))
+        {
+            function.widen(renamed, variable);
         }
         for operand in function.operands.iter_mut().filter(|operand| operand.role.reads()) {
             let renamed = operand.place.variable().and_then(|variable| self.counts.get(variable.index())?.renamed);
             operand.place = renamed.map_or(operand.place, Place::Variable);
         }
-        !self.hoisted.is_empty()
+        self.count(function);
     }
 
     fn drop_dead(&mut self, function: &mut Function, block: BlockId) {
@@ -131,4 +166,43 @@ impl Preparation {
         insts.drain(..kept);
         function[block].insts = insts;
     }
+}
+
+/// How far an update is moved at most.
+const LONGEST_DELAY: usize = 16;
+
+/// Moves each `d = a; d = op d` below the last read of `a` that comes before any use of `d`.
+fn delay_updates(function: &mut Function, block: BlockId) {
+    for index in (0..function[block].insts.len().saturating_sub(3)).rev() {
+        let [copy, update, rest @ ..] = &function[block].insts[index..] else { continue };
+        if !copy.is_copy() || update.is_copy() || update.traits.contains(Traits::EFFECT) || update.reads != 0 {
+            continue;
+        }
+        let (new, old) = function.ends(copy);
+        let is_update = matches!(function.operands(update), [only] if only.place == new && only.role.reads());
+        if !is_update || new.variable().is_none() || old.variable().is_none() || reads_flags(rest) {
+            continue;
+        }
+        let does = |inst: &Inst, place: Place, role: Role| {
+            function.operands(inst).iter().any(|operand| operand.place == place && operand.role.intersects(role))
+        };
+        let passable = rest[..rest.len() - 1].iter().take(LONGEST_DELAY);
+        let passable =
+            passable.take_while(|inst| !does(inst, new, Role::all()) && !does(inst, old, Role::WRITE)).count();
+        let Some(last) = rest[..passable].iter().rposition(|inst| does(inst, old, Role::READ)) else { continue };
+        // A copy of the old value stays with the instruction that updates it.
+        let is_paired = rest[last].is_copy() && last + 1 < passable;
+        if let Some(passed) =
+            (last + 1 + usize::from(is_paired)..=passable).find(|&passed| !reads_flags(&rest[passed..]))
+        {
+            function[block].insts[index..index + 2 + passed].rotate_left(2);
+        }
+    }
+}
+
+/// Whether the flags are live at the start of some instructions that end a block.
+fn reads_flags(insts: &[Inst]) -> bool {
+    let mut near = insts.iter().take(4 * LONGEST_DELAY);
+    near.find(|inst| (inst.reads | inst.writes) & FLAGS != 0)
+        .map_or(insts.len() > 4 * LONGEST_DELAY, |inst| inst.reads & FLAGS != 0)
 }

@@ -71,11 +71,14 @@ pub struct Regions {
     nodes: IdVec<BlockId, Node>,
     lanes_out: IdVec<BlockId, Lanes>,
     serial: u32,
+    occurrence_count: usize,
 }
 
 /// The cost of each candidate, as far as it has been added up.
 struct Estimate {
-    bits: [Mask; LANES],
+    /// Each candidate's bit in a mask that is shifted down to the lowest of them.
+    bits: [u32; LANES],
+    shift: u32,
     reloads: Lanes,
     drops: Lanes,
     definitions: f32,
@@ -86,7 +89,11 @@ impl Estimate {
     /// One in the lanes of the registers in `mask`, and zero in the others.
     #[inline]
     fn lanes(&self, mask: Mask) -> Lanes {
-        self.bits.map(|bit| if mask & bit != 0 { 1.0 } else { 0.0 })
+        let mut lanes = [0.0; LANES];
+        for (lane, &bit) in lanes.iter_mut().zip(&self.bits) {
+            *lane = if (mask >> self.shift) as u32 & bit != 0 { 1.0 } else { 0.0 };
+        }
+        lanes
     }
 }
 
@@ -104,9 +111,9 @@ impl Regions {
         self.serial = 0;
     }
 
-    /// How many segments the last question had.
+    /// How many segments and occurrences the last question had.
     pub fn work(&self) -> usize {
-        self.segments.len()
+        self.segments.len() + self.occurrence_count
     }
 
     /// A register and where to use it, unless memory alone is as good.
@@ -142,13 +149,15 @@ impl Regions {
     /// Makes the segments, and adds up the costs that do not depend on what comes along edges.
     fn survey(&mut self, question: &Question) -> Estimate {
         let Question { liveness, occupancy, .. } = *question;
-        let bits: [Mask; LANES] =
-            std::array::from_fn(|lane| question.registers.get(lane).map_or(0, |number| 1 << number));
-        let all = bits.iter().fold(0, |all, bit| all | bit);
-        let mut estimate =
-            Estimate { bits, reloads: [0.0; LANES], drops: [0.0; LANES], definitions: 0.0, in_memory: 0.0 };
+        let all: Mask = question.registers.iter().fold(0, |all, number| all | 1 << number);
+        let (shift, none) = (all.trailing_zeros(), [0.0; LANES]);
+        let bits = std::array::from_fn(|lane| {
+            question.registers.get(lane).map_or(0, |&number| 1 << (u32::from(number) - shift))
+        });
+        let mut estimate = Estimate { bits, shift, reloads: none, drops: none, definitions: 0.0, in_memory: 0.0 };
         let mut occurrences = liveness.occurrences_over(question.variable, question.range).peekable();
         self.segments.clear();
+        self.occurrence_count = 0;
         for (block, interval) in liveness.segments(question.range) {
             let (enters, leaves) =
                 (interval.from == liveness.spans[block].from, interval.to == liveness.spans[block].to);
@@ -173,6 +182,7 @@ impl Regions {
                     estimate.definitions += frequency;
                 }
                 estimate.in_memory += memory_cost(question, occurrence);
+                self.occurrence_count += 1;
                 (at, holding, segment.occurs) = (span.to, usable, true);
             }
             segment.tail = occupancy.free_in(Interval::new(at, interval.to), holding);
@@ -189,7 +199,8 @@ impl Regions {
             if leaves {
                 node.left = self.serial;
                 let chance = if segment.occurs { 1.0 } else { UNDECIDED };
-                self.lanes_out[block] = estimate.lanes(segment.tail).map(|free| free * chance);
+                self.lanes_out[block] = estimate.lanes(segment.tail);
+                self.lanes_out[block].iter_mut().for_each(|free| *free *= chance);
             }
             self.segments.push(segment);
         }
@@ -262,9 +273,15 @@ impl Regions {
                 arriving += if node.left == self.serial { incoming.frequency * node.available_out } else { 0.0 };
             }
             let (available, node) = (arriving / total, &mut self.nodes[segment.block]);
+            // Reloads on many edges are more code than one. Not so at a loop, where the chances are also the least sure.
+            let is_small_header = question.liveness.predecessors[segment.block].len() <= 4
+                && question.function[segment.block]
+                    .innermost
+                    .is_some_and(|id| question.function.loops[id].header == segment.block);
+            let reluctance = if is_small_header { 1.0 } else { 1.25 };
             // A value that may die before it is lost is kept, since it then need not be stored.
             node.held_in = segment.head & register != 0
-                && (available + node.wanted > 1.001 || available > 0.999 && node.dies > 0.05);
+                && (node.wanted > reluctance * (1.0 - available) + 0.001 || available > 0.999 && node.dies > 0.05);
             if segment.leaves && !segment.occurs {
                 node.available_out = f32::from(u8::from(node.held_in));
             }

@@ -63,7 +63,7 @@ impl Assigner<'_> {
             let piece = self.new_piece(variable, region, Stage::Waiting);
             self.assign(piece, register);
         }
-        let regions = if let Stage::Remainder(regions) = stage { regions + 1 } else { 1 };
+        let regions = if let Stage::Remainder(regions) = stage { regions.saturating_add(1) } else { 1 };
         let left = self.liveness.occurrences_over(variable, &rest).map(Occurrence::cost);
         let (count, left) = left.fold((0, 0.0), |(count, total), cost| (count + 1, total + cost));
         if regions < MOST_REGIONS && count > 1 && left > 0.05 * cost {

@@ -49,13 +49,13 @@ pub(super) fn write(
         writer.emitter.align_function(4);
     }
     context.mark_indirect_target(writer.emitter);
+    let mut is_continued = false;
     for (at, visit) in function.schedule.iter().enumerate() {
         let block = &function[visit.block];
         let has_prologue = block.framed && at == 0 || prologues.contains(&visit.block);
         writer.describe_frame(block.framed && !has_prologue);
-        if visit.is_loop_top {
-            writer.emitter.align(4, 10);
-            writer.emitter.align(3, 7);
+        if let Some(length) = visit.loop_length {
+            writer.align_loop(length);
         }
         if !visit.is_repeat {
             writer.emitter.bind(writer.label(visit.block));
@@ -68,8 +68,18 @@ pub(super) fn write(
             writer.frame.enter(context, writer.emitter);
             writer.is_framed = true;
         }
+        // A jump to a repeat is no boundary.
+        if !is_continued {
+            lines.clear();
+        }
         writer.gather(visit.block, lines);
-        peephole::improve(lines);
+        is_continued =
+            block.terminator().kind == Kind::Jump && function.schedule.get(at + 1).is_some_and(|next| next.is_repeat);
+        if is_continued {
+            lines.pop();
+            continue;
+        }
+        peephole::improve(lines, function.live_out(visit.block));
         let next = function.schedule.get(at + 1).map(|next| next.block);
         for line in lines.iter() {
             writer.line(line, visit, next)?;
@@ -85,6 +95,16 @@ fn is_return(target: &Target, inst: &machine::Inst) -> bool {
 impl Writer<'_> {
     fn label(&self, block: BlockId) -> Label {
         Label(self.first_label + block.index() as u32)
+    }
+
+    /// Processors fetch 64 bytes at a time, so a short loop is kept within one such line.
+    fn align_loop(&mut self, instructions: u32) {
+        let bytes = instructions * 15 / 4;
+        if bytes <= 48 {
+            self.emitter.align(6, bytes + 4);
+        } else {
+            self.emitter.align(4, 10);
+        }
     }
 
     fn describe_frame(&mut self, is_framed: bool) {
@@ -125,7 +145,6 @@ impl Writer<'_> {
 
     fn gather(&self, block: BlockId, lines: &mut Vec<Line>) {
         let function = self.function;
-        lines.clear();
         for (index, inst) in function[block].insts.iter().enumerate() {
             let code = match (inst.kind, self.target.native(inst)) {
                 (Kind::Copy(ty), _) => {
@@ -135,17 +154,12 @@ impl Writer<'_> {
                     Code::Plain(self.resolved(self.target.fill(function, native, function.operands(inst))))
                 }
                 (_, Some(Native::Branch(branch))) => {
-                    Code::Other(index, Some(branch.cond).filter(|_| !branch.or_parity))
+                    Code::Other(block, index, Some(branch.cond).filter(|_| !branch.or_parity))
                 }
-                _ => Code::Other(index, None),
+                _ => Code::Other(block, index, None),
             };
             let (reads, writes) = function.masks(inst);
             lines.push(Line { code, loc: inst.loc, reads, writes, live: 0 });
-        }
-        let mut live = function.live_out(block);
-        for line in lines.iter_mut().rev() {
-            line.live = live;
-            live = live & !line.writes | line.reads;
         }
     }
 
@@ -156,15 +170,22 @@ impl Writer<'_> {
         }
         match &line.code {
             Code::Plain(inst) => self.emitter.emit_any(inst),
-            Code::Other(index, _) => return self.other(*index, visit, next),
+            &Code::Other(block, index, _) => return self.other(block, index, visit, next),
             Code::Deleted => {}
         }
         Ok(())
     }
 
-    fn other(&mut self, index: usize, visit: &machine::Visit, next: Option<BlockId>) -> Result<(), Error> {
+    /// `visit` is the block's own for a terminator.
+    fn other(
+        &mut self,
+        block: BlockId,
+        index: usize,
+        visit: &machine::Visit,
+        next: Option<BlockId>,
+    ) -> Result<(), Error> {
         let (function, target) = (self.function, self.target);
-        let block = &function[visit.block];
+        let block = &function[block];
         let (inst, operands) = (&block.insts[index], function.operands(&block.insts[index]));
         match target.native(inst) {
             None => self.jump(block.edges[0].target, next),

@@ -7,18 +7,19 @@
 //! | `add a, b; mov d, a` | the flags and `a` are dead | `lea d, [a + b]` |
 //! | `and a, b; test a, a` | the reader sees no difference | `and a, b` |
 //! | `cmp; setcc d; movzx d, d` | `cmp` does not read `d` | `xor d, d; cmp; setcc d` |
+//! | `mov a, [m]; add d, a` | `a` is dead | `add d, [m]` |
 //! | `cmp; mov d, a; jcc` | they are independent | `mov d, a; cmp; jcc` |
 
 use brisk_base::Loc;
-use brisk_codegen::machine::{FLAGS, Mask};
+use brisk_codegen::machine::{BlockId, FLAGS, Mask};
 
-use crate::{Cond, Inst, Mem, Op, Operand, Reg, Shape, Size};
+use crate::{Access, Anchor, Cond, Inst, Mem, Op, Operand, Reg, Shape, Size};
 
 #[derive(Clone, Copy)]
 pub enum Code {
     Plain(Inst),
-    /// Anything else, by its index in the block. A branch has its condition.
-    Other(usize, Option<Cond>),
+    /// Anything else, by its block and its index there. A branch has its condition.
+    Other(BlockId, usize, Option<Cond>),
     Deleted,
 }
 
@@ -52,7 +53,17 @@ impl Line {
     }
 }
 
-pub fn improve(lines: &mut [Line]) {
+/// `live` is what is live after the last line.
+pub fn improve(lines: &mut [Line], mut live: Mask) {
+    for line in lines.iter_mut().rev() {
+        line.live = live;
+        live = live & !line.writes | line.reads;
+    }
+    for at in 0..lines.len() {
+        if let Some(&load) = lines[at].plain().filter(|inst| inst.shape() == Shape::RM) {
+            fold_load(lines, at, &load);
+        }
+    }
     for at in 1..lines.len() {
         if lines[at].reads & FLAGS != 0 {
             sink_comparison(lines, at);
@@ -75,6 +86,44 @@ pub fn improve(lines: &mut [Line]) {
             _ => {}
         }
     }
+}
+
+/// Makes a load the memory operand of the one instruction that reads its result, if that comes soon.
+fn fold_load(lines: &mut [Line], at: usize, load: &Inst) {
+    let size = match load.op {
+        Op::Mov => load.size,
+        Op::Movzxb => Size::Byte,
+        Op::Movzxw => Size::Word,
+        _ => return,
+    };
+    // Linkers rewrite instructions that name a symbol in other ways, and expect them as they are.
+    let is_plain = |address: &Mem| matches!(address.anchor, Anchor::None | Anchor::Symbol(_, Access::Direct));
+    let (loaded, Line { reads, writes, .. }) = (load.register(0), lines[at]);
+    let is_passable = |line: &Line| {
+        (line.reads | line.writes) & writes == 0
+            && line.writes & reads == 0
+            && line.plain().is_some_and(|inst| {
+                matches!(inst.op, Op::Mov | Op::Add | Op::Sub | Op::And) && inst.address().is_none()
+            })
+    };
+    let user = at + 1 + lines[at + 1..].iter().take(3).take_while(|line| is_passable(line)).count();
+    let Some((&line, address)) = lines.get(user).zip(load.address().filter(is_plain)) else { return };
+    let Some(inst) = line.plain().filter(|_| line.reads & writes != 0 && (line.live | line.writes) & writes == 0)
+    else {
+        return;
+    };
+    let position = match (inst.op, inst.shape()) {
+        (_, Shape::RR) if inst.register(0) == inst.register(1) => return,
+        (Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Imul | Op::Cmp, Shape::RR) => {
+            usize::from(inst.register(1) == loaded)
+        }
+        (Op::Cmp | Op::Test, Shape::RI) | (Op::Jmp, Shape::R) => 0,
+        _ => return,
+    };
+    let Some(folded) = inst.with_memory(position, address).filter(|_| inst.size == size) else { return };
+    lines[user] = Line { code: Code::Plain(folded), reads: line.reads & !writes | reads, ..line };
+    lines[at] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[at] };
+    lines[at..user].iter_mut().for_each(|between| between.live |= reads);
 }
 
 fn clear(register: Reg) -> Inst {
@@ -148,7 +197,7 @@ fn drop_test(lines: &mut [Line], at: usize, test: &Inst) {
     let is_served = |line: &Line| {
         let cond = match line.code {
             Code::Plain(inst) if matches!(inst.op, Op::Setcc | Op::Cmovcc) => Some(inst.cond()),
-            Code::Other(_, cond) => cond,
+            Code::Other(.., cond) => cond,
             _ => None,
         };
         matches!(cond, Some(Cond::E | Cond::Ne | Cond::S | Cond::Ns))

@@ -2,9 +2,10 @@
 
 use brisk_base::Loc;
 use brisk_codegen::Error;
+use brisk_codegen::frame::{self, Places};
 use brisk_codegen::machine::{self, BlockId, Builder, Constant, FLAGS, Function, Kind, Mask, Place, Traits};
 use brisk_codegen::uses::{Usage, Uses};
-use brisk_ir::{self as ir, OperandKind, Passing, SlotId, Type, Value};
+use brisk_ir::{self as ir, OperandKind, Parameter, Passing, SlotId, Type, Value};
 
 use super::natives::{INCOMING, Native, Natives, place_of, register_for, slot_at, slot_base};
 use crate::backend::context::Context;
@@ -25,6 +26,11 @@ pub(super) fn record(
     natives.constants.clear();
     natives.moves_stack = false;
     let parameters = function.parameters(&function.signature);
+    let mut places = Places::default();
+    let copied = |&parameter: &Parameter| match (places.next(parameter), parameter.passing) {
+        (frame::Place::Stack(offset), Passing::Copy { size, .. }) => Some(offset..offset + u64::from(size)),
+        _ => None,
+    };
     let mut recorder = Recorder {
         context,
         builder,
@@ -33,7 +39,7 @@ pub(super) fn record(
         source_block: function.entry(),
         block: machine::block_for(function.entry()),
         loc: Loc::NONE,
-        arguments_stay: !parameters.iter().any(|parameter| matches!(parameter.passing, Passing::Copy { .. })),
+        copied_arguments: parameters.iter().filter_map(copied).collect(),
     };
     select::run(context, uses, &mut recorder)?;
     builder.finish(function, |function, ty, operand| {
@@ -72,8 +78,8 @@ struct Recorder<'a> {
     source_block: ir::BlockId,
     block: BlockId,
     loc: Loc,
-    /// Nothing writes to the arguments on the stack.
-    arguments_stay: bool,
+    /// The parts of the arguments on the stack that the function may write to.
+    copied_arguments: Vec<std::ops::Range<u64>>,
 }
 
 impl Recorder<'_> {
@@ -148,7 +154,9 @@ impl Recorder<'_> {
                 Shape::RM,
             ) => {
                 let is_read_only = matches!(inst.anchor(), Anchor::Label(_) | Anchor::Symbol(_, Access::Got));
-                (is_read_only || second == INCOMING && self.arguments_stay) && inst.address().is_some_and(is_fixed)
+                let stays =
+                    |at: Mem| !self.copied_arguments.iter().any(|copy| copy.contains(&(at.displacement as u64)));
+                inst.address().is_some_and(|at| is_fixed(at) && (is_read_only || at.base == INCOMING && stays(at)))
             }
             _ => false,
         }
