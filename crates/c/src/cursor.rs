@@ -130,7 +130,8 @@ impl Parser {
         let sources = &self.pp.diagnostics.sources;
         let on_new_line = sources.line(self.token.loc) != sources.line(self.cursor.previous);
         let starts_item = self.token.kind.is_word() || matches!(self.token.kind, Kind::Star | Kind::LeftParen);
-        if kind == Kind::Semicolon && (on_new_line && starts_item || matches!(self.token.kind, Kind::RightBrace | Kind::End))
+        if kind == Kind::Semicolon
+            && (on_new_line && starts_item || matches!(self.token.kind, Kind::RightBrace | Kind::End))
         {
             // It was forgotten, so it belongs after the last token, and reading goes on as if it were there.
             let text = format!("expected ';' before {}", self.describe_token());
@@ -241,7 +242,8 @@ impl Parser {
                 }
                 Kind::RightBrace => {
                     opened = u32::saturating_sub(opened, 1);
-                    opened + unclosed == 0 && !matches!(self.peek().kind, Kind::Semicolon | Kind::Comma | Kind::RightParen)
+                    opened + unclosed == 0
+                        && !matches!(self.peek().kind, Kind::Semicolon | Kind::Comma | Kind::RightParen)
                 }
                 Kind::Semicolon if opened == 0 && semicolons > 0 => {
                     semicolons -= 1;

@@ -3,6 +3,8 @@
 //! The caller pulls one function at a time out of a [`Parser`], so a unit never has to be in memory
 //! whole. Each module takes one concept of the language and adds its methods to the parser.
 
+#![expect(improper_ctypes_definitions, reason = "C's convention is used for speed, and only from Rust")]
+
 #[macro_use]
 mod report;
 
@@ -88,7 +90,8 @@ impl Parser {
             records: Default::default(),
             expressions: Default::default(),
             made_types: Default::default(),
-            builtins: Default::default(), enclosing: Default::default(),
+            builtins: Default::default(),
+            enclosing: Default::default(),
             pragmas: pragma::Pragmas::new(&options),
             schedule: Default::default(),
             options,

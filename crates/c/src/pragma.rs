@@ -31,7 +31,8 @@ impl Parser {
     pub(crate) fn pragma(&mut self) {
         let pragma = self.take();
         let tokens = self.pp.pragma(pragma).to_vec();
-        let spelled: Vec<String> = tokens.iter().map(|&token| String::from_utf8_lossy(&self.pp.spelling(token)).into()).collect();
+        let spelled: Vec<String> =
+            tokens.iter().map(|&token| String::from_utf8_lossy(&self.pp.spelling(token)).into()).collect();
         let words: Vec<&str> = spelled.iter().map(String::as_str).collect();
         let are_names = |places: &[usize]| places.iter().all(|&place| tokens[place].kind == Kind::Identifier);
         let is_understood = match words[..] {
@@ -47,19 +48,28 @@ impl Parser {
                 self.pragmas.renamed.push((tokens[1], tokens[2].name()));
                 true
             }
-            ["GCC", "visibility", "push", "(", name, ")"] => visibility_named(name.as_bytes()).map(|visibility| self.pragmas.visibility.push(visibility)).is_some(),
+            ["GCC", "visibility", "push", "(", name, ")"] => {
+                visibility_named(name.as_bytes()).map(|visibility| self.pragmas.visibility.push(visibility)).is_some()
+            }
             ["GCC", "visibility", "pop"] => self.pragmas.visibility.pop().is_some(),
             ["GCC", kind @ ("target" | "optimize"), ref rest @ ..] => {
                 let pieces = rest.iter().filter(|word| !matches!(**word, "(" | ")"));
-                let list = self.pp.names.intern(pieces.map(|piece| piece.trim_matches('"')).collect::<String>().as_bytes());
-                self.pragmas.function_options.push(if kind == "target" { Valued::Target(list) } else { Valued::Optimize(list) });
+                let list =
+                    self.pp.names.intern(pieces.map(|piece| piece.trim_matches('"')).collect::<String>().as_bytes());
+                self.pragmas.function_options.push(if kind == "target" {
+                    Valued::Target(list)
+                } else {
+                    Valued::Optimize(list)
+                });
                 true
             }
             ["GCC", "push_options"] => {
                 self.pragmas.saved_options.push(self.pragmas.function_options.clone());
                 true
             }
-            ["GCC", "pop_options"] => self.pragmas.saved_options.pop().map(|saved| self.pragmas.function_options = saved).is_some(),
+            ["GCC", "pop_options"] => {
+                self.pragmas.saved_options.pop().map(|saved| self.pragmas.function_options = saved).is_some()
+            }
             ["GCC", "reset_options"] => {
                 self.pragmas.function_options.clear();
                 true
@@ -130,7 +140,9 @@ impl Parser {
                 "wrapv" | "no-strict-overflow" => own.wrapping_overflow = true,
                 "no-strict-aliasing" => own.any_aliasing = true,
                 "no-stack-protector" => own.no_stack_protector = true,
-                "trapv" | "pack-struct" | "short-enums" => error!(self, loc, "the option '{}' is not supported in 'optimize'", option),
+                "trapv" | "pack-struct" | "short-enums" => {
+                    error!(self, loc, "the option '{}' is not supported in 'optimize'", option)
+                }
                 _ => {}
             }
         }
@@ -139,7 +151,10 @@ impl Parser {
     /// Pragmas about symbols may come before the declarations that they concern.
     pub(crate) fn apply_symbol_pragmas(&mut self) {
         for (token, new_name) in std::mem::take(&mut self.pragmas.renamed) {
-            if let Some(symbol) = self.linked_symbol(token.name()).filter(|&symbol| self.unit.symbols[symbol].linkage != Linkage::Internal) {
+            if let Some(symbol) = self
+                .linked_symbol(token.name())
+                .filter(|&symbol| self.unit.symbols[symbol].linkage != Linkage::Internal)
+            {
                 self.rename(symbol, new_name, token.loc);
             }
         }

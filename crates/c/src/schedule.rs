@@ -92,7 +92,9 @@ impl Parser {
             if self.at(Kind::End) && !self.recover(Default::default()) || self.pp.diagnostics.should_stop() {
                 return self.end_of_unit();
             }
-            if !self.body.exprs.is_empty() || !self.body.locals.is_empty() { self.body.clear(); self.function.nesting.lengths.clear();
+            if !self.body.exprs.is_empty() || !self.body.locals.is_empty() {
+                self.body.clear();
+                self.function.nesting.lengths.clear();
             }
             self.schedule.has_declaration |= !self.at(Kind::Pragma);
             self.external_declaration();
@@ -111,7 +113,10 @@ impl Parser {
     }
 
     fn refer_to_unneeded(&mut self, symbol: SymbolId, loc: Loc) {
-        if self.function.is_inline_definition && self.unit.symbols[symbol].linkage == Linkage::Internal && !self.unit.symbols[symbol].has(SymbolFlags::SCOPED_NAME) {
+        if self.function.is_inline_definition
+            && self.unit.symbols[symbol].linkage == Linkage::Internal
+            && !self.unit.symbols[symbol].has(SymbolFlags::SCOPED_NAME)
+        {
             self.note_static_in_inline(symbol, loc);
         }
         if self.unit.symbols[symbol].kind != SymbolKind::Function {
@@ -138,18 +143,22 @@ impl Parser {
     pub(crate) fn may_be_dropped(&self, symbol: SymbolId) -> bool {
         let entry = &self.unit.symbols[symbol];
         let is_static_inline = entry.linkage == Linkage::Internal && self.facts(symbol).contains(Facts::INLINE);
-        is_static_inline && !entry.has(SymbolFlags::USED) && !self.options.keep_inline_functions || self.is_inline_only(symbol)
+        is_static_inline && !entry.has(SymbolFlags::USED) && !self.options.keep_inline_functions
+            || self.is_inline_only(symbol)
     }
 
     /// Whether later tiers have a use for its body, by what is known so far.
     fn is_wanted(&self, symbol: SymbolId) -> bool {
-        let can_be_inlined = self.pp.options.code.optimizes() || self.unit.symbols[symbol].has(SymbolFlags::ALWAYS_INLINE);
-        !self.may_be_dropped(symbol) || self.facts(symbol).contains(Facts::NEEDED) && (can_be_inlined || !self.is_inline_only(symbol))
+        let can_be_inlined =
+            self.pp.options.code.optimizes() || self.unit.symbols[symbol].has(SymbolFlags::ALWAYS_INLINE);
+        !self.may_be_dropped(symbol)
+            || self.facts(symbol).contains(Facts::NEEDED) && (can_be_inlined || !self.is_inline_only(symbol))
     }
 
     /// Sets a system header's inline function aside as tokens. Otherwise gives the definition back.
     pub(crate) fn keep_unread(&mut self, definition: Definition) -> Option<Definition> {
-        let (is_simple, sources) = (self.at(Kind::LeftBrace) && self.body.locals.is_empty(), &self.pp.diagnostics.sources);
+        let (is_simple, sources) =
+            (self.at(Kind::LeftBrace) && self.body.locals.is_empty(), &self.pp.diagnostics.sources);
         if !is_simple || self.is_wanted(definition.symbol) || !sources.in_system_header(sources.site(self.token.loc)) {
             return Some(definition);
         }
@@ -247,7 +256,11 @@ impl Parser {
                 entry.flags -= SymbolFlags::DISCARDABLE;
             }
             // A static function that was never defined is left for the linker to find or to miss.
-            if entry.linkage == Linkage::Internal && entry.kind == SymbolKind::Function && !has_body && !entry.has(SymbolFlags::DEFINED) {
+            if entry.linkage == Linkage::Internal
+                && entry.kind == SymbolKind::Function
+                && !has_body
+                && !entry.has(SymbolFlags::DEFINED)
+            {
                 entry.linkage = Linkage::External;
             }
         }

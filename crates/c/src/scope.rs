@@ -140,7 +140,7 @@ impl Scopes {
         self.depth == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, binding: Binding) -> BindingId {
         if self.innermost.len() <= binding.name.index() {
             self.make_room(binding.name);

@@ -92,6 +92,8 @@ impl Type {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// A plain tag is tested in one instruction, while one folded into a niche takes five.
+#[repr(u8)]
 pub enum TypeKind {
     Void,
     /// One byte that holds 0 or 1. Converting to it compares with zero.
@@ -195,13 +197,17 @@ struct Entry {
     origin: Origin,
     /// Not for records, whose size may come after their typedefs.
     size: u64,
-    length: ArrayLength,
+    /// An array's length or the number of its local, or `u64::MAX` if it is not known.
+    length: u64,
+    is_length_local: bool,
     /// Zero where a record's own alignment holds.
     align: u32,
     machine: MachineType,
     may_alias: bool,
     variable: bool,
 }
+
+const _: () = assert!(size_of::<Entry>() == 64);
 
 pub struct Types {
     entries: Vec<Entry>,
@@ -252,7 +258,8 @@ impl Types {
             pointers: [Type::VOID; 2],
             origin: Origin::Structural,
             size,
-            length: ArrayLength::Unknown,
+            length: u64::MAX,
+            is_length_local: false,
             align: align as u32,
             machine,
             may_alias: false,
@@ -326,8 +333,13 @@ impl Types {
         let size = self.size(element).saturating_mul(count);
         let variable = matches!(length, ArrayLength::Variable(_)) || self.has_runtime_size(element);
         let ty = self.add(TypeKind::Array(element), size, self.align(element), MachineType::Void);
-        self.entries[ty.index()].length = length;
-        self.entries[ty.index()].variable = variable;
+        let entry = &mut self.entries[ty.index()];
+        (entry.length, entry.is_length_local) = match length {
+            ArrayLength::Unknown => (u64::MAX, false),
+            ArrayLength::Fixed(count) => (count, false),
+            ArrayLength::Variable(local) => (local.index() as u64, true),
+        };
+        entry.variable = variable;
         ty
     }
 
@@ -452,7 +464,11 @@ impl Types {
 
     #[inline]
     pub fn array_length(&self, ty: Type) -> ArrayLength {
-        self.entry(ty).length
+        match *self.entry(ty) {
+            Entry { length, is_length_local: true, .. } => ArrayLength::Variable(LocalId::new(length as usize)),
+            Entry { length: u64::MAX, .. } => ArrayLength::Unknown,
+            Entry { length, .. } => ArrayLength::Fixed(length),
+        }
     }
 
     /// The arithmetic of an integer, a `Bool` or a pointer.

@@ -45,7 +45,10 @@ fn arithmetic(name: &[u8], before: &[u8], after: &[u8]) -> Option<Action> {
         b"nand" => Some(AtomicOp::Nand),
         _ => None,
     };
-    name.strip_prefix(before).and_then(op).map(Action::Fetch).or_else(|| name.strip_suffix(after).and_then(op).map(Action::Update))
+    name.strip_prefix(before)
+        .and_then(op)
+        .map(Action::Fetch)
+        .or_else(|| name.strip_suffix(after).and_then(op).map(Action::Update))
 }
 
 pub fn find(name: &[u8]) -> Option<Operation> {
@@ -90,7 +93,8 @@ impl Operation {
             CompareExchange | CompareAndSwap if self.style == Style::Sync => 3,
             CompareExchange | CompareAndSwap => 5,
         };
-        let count = before_order + 1 + usize::from(self.style == Style::ByPointer && matches!(self.action, Load | Fetch(_)));
+        let count =
+            before_order + 1 + usize::from(self.style == Style::ByPointer && matches!(self.action, Load | Fetch(_)));
         if self.style == Style::Sync { (before_order, usize::MAX) } else { (count, count) }
     }
 }
@@ -120,7 +124,15 @@ impl Parser {
             _ => self.is_integer(ty) || self.is_pointer(ty),
         };
         let Some(ty) = object.filter(is_allowed) else {
-            return self.wrong_argument(call, 0, if style == Style::ByPointer { "a pointer to an object" } else { "a pointer to an integer or a pointer" });
+            return self.wrong_argument(
+                call,
+                0,
+                if style == Style::ByPointer {
+                    "a pointer to an object"
+                } else {
+                    "a pointer to an integer or a pointer"
+                },
+            );
         };
         let operand = |parser: &mut Parser, index: usize| parser.atomic_operand(call, index, ty, style).expr;
         let result = match action {
@@ -130,12 +142,16 @@ impl Parser {
                 return self.intrinsic(Type::VOID, Intrinsic::AtomicStore, &[pointer.expr, value, order], loc);
             }
             Fetch(op) | Update(op) => {
-                let (value, intrinsic) = (operand(self, 1), if action == Fetch(op) { Intrinsic::AtomicFetch(op) } else { Intrinsic::AtomicUpdate(op) });
+                let (value, intrinsic) = (
+                    operand(self, 1),
+                    if action == Fetch(op) { Intrinsic::AtomicFetch(op) } else { Intrinsic::AtomicUpdate(op) },
+                );
                 self.intrinsic(ty, intrinsic, &[pointer.expr, value, order], loc)
             }
             TestAndSet => {
                 let one = self.body.constant(ty, 1);
-                let old = self.intrinsic(ty, Intrinsic::AtomicFetch(AtomicOp::Exchange), &[pointer.expr, one, order], loc);
+                let old =
+                    self.intrinsic(ty, Intrinsic::AtomicFetch(AtomicOp::Exchange), &[pointer.expr, one, order], loc);
                 return self.converted(old, Type::BOOL);
             }
             _ if style == Style::Sync => {
@@ -143,7 +159,12 @@ impl Parser {
                 let expected = self.node(ty, ExprKind::Local(room), loc);
                 let address = self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(expected.expr));
                 let (setup, desired) = (self.body.expr(ty, ExprKind::Assign(expected.expr, first)), operand(self, 2));
-                let swapped = self.intrinsic(Type::BOOL, Intrinsic::AtomicCompareExchange, &[pointer.expr, address, desired, order], loc);
+                let swapped = self.intrinsic(
+                    Type::BOOL,
+                    Intrinsic::AtomicCompareExchange,
+                    &[pointer.expr, address, desired, order],
+                    loc,
+                );
                 let result = if action == CompareAndSwap { self.after(Some(swapped.expr), expected) } else { swapped };
                 return self.after(Some(setup), result);
             }
@@ -151,7 +172,12 @@ impl Parser {
                 let expected = self.atomic_operand(call, 1, ty, Style::ByPointer);
                 let expected = self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(expected.expr));
                 let desired = operand(self, 2);
-                let result = self.intrinsic(Type::BOOL, Intrinsic::AtomicCompareExchange, &[pointer.expr, expected, desired, order], loc);
+                let result = self.intrinsic(
+                    Type::BOOL,
+                    Intrinsic::AtomicCompareExchange,
+                    &[pointer.expr, expected, desired, order],
+                    loc,
+                );
                 return self.after_arguments(&[call.arguments[3], call.arguments[5]], result);
             }
         };
@@ -167,7 +193,11 @@ impl Parser {
     fn atomic_operand(&mut self, call: Call<'_>, index: usize, ty: Type, style: Style) -> Operand {
         let value = self.value(call.arguments[index]);
         if style != Style::ByPointer {
-            return if self.is_scalar(value.ty) { self.converted(value, ty) } else { self.wrong_argument(call, index, "a scalar") };
+            return if self.is_scalar(value.ty) {
+                self.converted(value, ty)
+            } else {
+                self.wrong_argument(call, index, "a scalar")
+            };
         }
         let fits = |other: Type| self.is_void(other) || self.unit.types.size(other) == self.unit.types.size(ty);
         if !self.unit.types.pointee(value.ty).is_some_and(fits) {
@@ -182,7 +212,8 @@ impl Parser {
         let saved = self.save(size);
         let below = self.with_number(BinaryOp::Subtract, saved.value, 1);
         let shared_bits = self.compute(BinaryOp::And, SIZE, saved.value, below);
-        let (is_small, is_power) = (self.compared_with(Comparison::Less, below, 8), self.compared_with(Comparison::Equal, shared_bits, 0));
+        let (is_small, is_power) =
+            (self.compared_with(Comparison::Less, below, 8), self.compared_with(Comparison::Equal, shared_bits, 0));
         let both = self.compute(BinaryOp::And, INT, is_small, is_power);
         let result = self.converted(both, Type::BOOL);
         self.after(saved.setup, result)

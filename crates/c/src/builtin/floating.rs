@@ -39,8 +39,16 @@ impl Special {
 
 /// The suffixes that name a function's floating type.
 pub const SUFFIXES: [(&[u8], Type); 10] = [
-    (b"", Type::F64), (b"f", Type::F32), (b"l", LONG_DOUBLE), (b"f16", Type::F16), (b"f32", FLOAT32), (b"f64", FLOAT64),
-    (b"f128", Type::F128), (b"f32x", FLOAT32X), (b"f64x", FLOAT64X), (b"q", Type::F128),
+    (b"", Type::F64),
+    (b"f", Type::F32),
+    (b"l", LONG_DOUBLE),
+    (b"f16", Type::F16),
+    (b"f32", FLOAT32),
+    (b"f64", FLOAT64),
+    (b"f128", Type::F128),
+    (b"f32x", FLOAT32X),
+    (b"f64x", FLOAT64X),
+    (b"q", Type::F128),
 ];
 
 pub(super) fn find(name: &[u8]) -> Option<Builtin> {
@@ -75,7 +83,9 @@ pub(super) fn find(name: &[u8]) -> Option<Builtin> {
 fn payload(tag: &[u8]) -> Option<u128> {
     match std::str::from_utf8(tag).ok()? {
         "" => Some(0),
-        tag if let Some(digits) = tag.strip_prefix("0x").or(tag.strip_prefix("0X")) => u128::from_str_radix(digits, 16).ok(),
+        tag if let Some(digits) = tag.strip_prefix("0x").or(tag.strip_prefix("0X")) => {
+            u128::from_str_radix(digits, 16).ok()
+        }
         tag => u128::from_str_radix(tag, if tag.starts_with('0') { 8 } else { 10 }).ok(),
     }
 }
@@ -113,7 +123,9 @@ impl Parser {
     pub(super) fn copy_sign(&mut self, magnitude: Operand, sign: Operand) -> Operand {
         let bit = self.format_of(magnitude.ty).sign_bit();
         match (self.known_bits(magnitude), self.known_bits(sign)) {
-            (Some(value), Some(sign)) => self.constant(magnitude.ty, (value & !bit | sign & bit) as i128, magnitude.loc),
+            (Some(value), Some(sign)) => {
+                self.constant(magnitude.ty, (value & !bit | sign & bit) as i128, magnitude.loc)
+            }
             _ => self.intrinsic(magnitude.ty, Intrinsic::CopySign, &[magnitude.expr, sign.expr], magnitude.loc),
         }
     }
@@ -133,7 +145,8 @@ impl Parser {
             Order::Quiet(comparison) => Intrinsic::QuietCompare(comparison),
             Order::Unordered => Intrinsic::Unordered,
             Order::LessOrGreater => {
-                let [less, greater] = [Comparison::Less, Comparison::Greater].map(|side| self.ordered(Order::Quiet(side), left, right));
+                let [less, greater] =
+                    [Comparison::Less, Comparison::Greater].map(|side| self.ordered(Order::Quiet(side), left, right));
                 return self.compute(BinaryOp::Or, INT, less, greater);
             }
         };
@@ -142,7 +155,8 @@ impl Parser {
 
     pub(super) fn quiet_comparison(&mut self, order: Order, call: Call<'_>) -> Operand {
         let values = [0, 1].map(|index| self.value(call.arguments[index]));
-        if !values.iter().all(|value| self.is_real(value.ty)) || !values.iter().any(|value| self.is_floating(value.ty)) {
+        if !values.iter().all(|value| self.is_real(value.ty)) || !values.iter().any(|value| self.is_floating(value.ty))
+        {
             return invalid!(self, call.loc, "non-floating-point arguments in call to function {}", call.name);
         }
         let ty = self.common_real_type(values[0].ty, values[1].ty);
@@ -164,15 +178,21 @@ impl Parser {
         };
         match class {
             Class::Nan => self.ordered(Order::Unordered, value, value),
-            Class::Negative => self.folded_intrinsic(INT, Intrinsic::SignBit, value, |known| (known as u128 & format.sign_bit() != 0).into()),
+            Class::Negative => self.folded_intrinsic(INT, Intrinsic::SignBit, value, |known| {
+                (known as u128 & format.sign_bit() != 0).into()
+            }),
             Class::Infinite => magnitude_is(self, Comparison::Greater, format.largest()),
             Class::Finite => magnitude_is(self, Comparison::LessEqual, format.largest()),
             Class::Normal => {
-                let (finite, large) = (self.is_of_class(Class::Finite, value), magnitude_is(self, Comparison::GreaterEqual, format.smallest_normal()));
+                let (finite, large) = (
+                    self.is_of_class(Class::Finite, value),
+                    magnitude_is(self, Comparison::GreaterEqual, format.smallest_normal()),
+                );
                 self.compute(BinaryOp::And, INT, finite, large)
             }
             Class::SignedInfinite => {
-                let [infinite, negative] = [Class::Infinite, Class::Negative].map(|class| self.is_of_class(class, value));
+                let [infinite, negative] =
+                    [Class::Infinite, Class::Negative].map(|class| self.is_of_class(class, value));
                 let [minus, plus, zero] = [-1, 1, 0].map(|number| self.constant(INT, number, loc));
                 let sign = self.choose(loc, negative, minus, plus);
                 self.choose(loc, infinite, sign, zero)

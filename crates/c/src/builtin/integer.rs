@@ -35,14 +35,24 @@ pub(super) fn find(name: &[u8]) -> Option<Builtin> {
         };
         Some(types[usize::from(signed)])
     };
-    let stems: [(&[u8], _); 6] =
-        [(b"clz", LeadingZeros), (b"ctz", TrailingZeros), (b"popcount", PopCount), (b"parity", Parity), (b"ffs", FirstSet), (b"clrsb", RedundantSigns)];
-    if let Some((suffix, operation)) = stems.iter().find_map(|&(stem, operation)| Some((name.strip_prefix(stem)?, operation))) {
-        let ty = if suffix == b"g" { None } else { Some(sized(suffix, matches!(operation, FirstSet | RedundantSigns))?) };
+    let stems: [(&[u8], _); 6] = [
+        (b"clz", LeadingZeros),
+        (b"ctz", TrailingZeros),
+        (b"popcount", PopCount),
+        (b"parity", Parity),
+        (b"ffs", FirstSet),
+        (b"clrsb", RedundantSigns),
+    ];
+    if let Some((suffix, operation)) =
+        stems.iter().find_map(|&(stem, operation)| Some((name.strip_prefix(stem)?, operation)))
+    {
+        let ty =
+            if suffix == b"g" { None } else { Some(sized(suffix, matches!(operation, FirstSet | RedundantSigns))?) };
         return Some(Builtin::Bits(operation, ty));
     }
     if let Some(bits) = name.strip_prefix(b"bswap") {
-        let widths: [(&[u8], _); 4] = [(b"16", Type::U16), (b"32", Type::U32), (b"64", Type::U64), (b"128", Type::U128)];
+        let widths: [(&[u8], _); 4] =
+            [(b"16", Type::U16), (b"32", Type::U32), (b"64", Type::U64), (b"128", Type::U128)];
         return widths.iter().find(|&&(width, _)| width == bits).map(|&(_, ty)| Builtin::Bits(ByteSwap, Some(ty)));
     }
     let operation = |word: &[u8]| match word {
@@ -81,7 +91,8 @@ impl Parser {
             return self.bit_operation(operation, value);
         }
         let (saved, for_zero) = (self.save(value), self.argument(call, 1, INT));
-        let (is_set, count) = (self.compared_with(Comparison::NotEqual, saved.value, 0), self.bit_operation(operation, saved.value));
+        let (is_set, count) =
+            (self.compared_with(Comparison::NotEqual, saved.value, 0), self.bit_operation(operation, saved.value));
         let result = self.choose(call.loc, is_set, count, for_zero);
         self.after(saved.setup, result)
     }
@@ -91,10 +102,18 @@ impl Parser {
         let bits = self.int_type(value.ty).bits;
         let unsigned = |known| IntType::unsigned(bits).wrap(known) as u128;
         match operation {
-            LeadingZeros => self.folded_intrinsic(INT, Intrinsic::LeadingZeros, value, |known| (unsigned(known).leading_zeros() + bits - 128).into()),
-            TrailingZeros => self.folded_intrinsic(INT, Intrinsic::TrailingZeros, value, |known| unsigned(known).trailing_zeros().min(bits).into()),
-            PopCount => self.folded_intrinsic(INT, Intrinsic::PopCount, value, |known| unsigned(known).count_ones().into()),
-            ByteSwap => self.folded_intrinsic(value.ty, Intrinsic::ByteSwap, value, |known| (unsigned(known).swap_bytes() >> (128 - bits)) as i128),
+            LeadingZeros => self.folded_intrinsic(INT, Intrinsic::LeadingZeros, value, |known| {
+                (unsigned(known).leading_zeros() + bits - 128).into()
+            }),
+            TrailingZeros => self.folded_intrinsic(INT, Intrinsic::TrailingZeros, value, |known| {
+                unsigned(known).trailing_zeros().min(bits).into()
+            }),
+            PopCount => {
+                self.folded_intrinsic(INT, Intrinsic::PopCount, value, |known| unsigned(known).count_ones().into())
+            }
+            ByteSwap => self.folded_intrinsic(value.ty, Intrinsic::ByteSwap, value, |known| {
+                (unsigned(known).swap_bytes() >> (128 - bits)) as i128
+            }),
             Parity => {
                 let count = self.bit_operation(PopCount, value);
                 self.with_number(BinaryOp::And, count, 1)
@@ -138,10 +157,20 @@ impl Parser {
         }
         let is_plain_integer = |ty| matches!(self.kind(ty), TypeKind::Int { .. }) && self.as_enumeration(ty).is_none();
         if checked != Checked::Predicate {
-            if !self.unit.types.pointee(third.ty).is_some_and(|ty| is_plain_integer(ty) && !ty.has(Qualifiers::CONST | Qualifiers::ATOMIC)) {
+            if !self
+                .unit
+                .types
+                .pointee(third.ty)
+                .is_some_and(|ty| is_plain_integer(ty) && !ty.has(Qualifiers::CONST | Qualifiers::ATOMIC))
+            {
                 return self.wrong_argument(call, 2, "a pointer to a modifiable integer");
             }
-            return self.intrinsic(Type::BOOL, Intrinsic::Overflows(op), &[left.expr, right.expr, third.expr], call.loc);
+            return self.intrinsic(
+                Type::BOOL,
+                Intrinsic::Overflows(op),
+                &[left.expr, right.expr, third.expr],
+                call.loc,
+            );
         }
         if !is_plain_integer(third.ty) {
             return self.wrong_argument(call, 2, "an integer");
@@ -151,7 +180,9 @@ impl Parser {
             Some(width) => self.integer_of_width(width.into(), signed, true),
             None => third.ty,
         };
-        let result = self.known_overflow(op, [left, right], ty).map(|overflows| self.constant(Type::BOOL, overflows.into(), call.loc));
+        let result = self
+            .known_overflow(op, [left, right], ty)
+            .map(|overflows| self.constant(Type::BOOL, overflows.into(), call.loc));
         let result = result.unwrap_or_else(|| {
             let room = self.temporary(ty, call.loc);
             let (place, pointer) = (self.body.expr(ty, ExprKind::Local(room)), self.unit.types.pointer_to(ty));

@@ -46,8 +46,14 @@ impl Function {
 }
 
 pub fn find(name: &[u8]) -> Option<Function> {
-    let row = |(signature, flags, expansion), float| Function { signature, float, flags: flags | SymbolFlags::LIBRARY, expansion };
-    let mathematical = || SUFFIXES.iter().find_map(|&(suffix, float)| Some(row(mathematics(name.strip_suffix(suffix)?)?, float)));
+    let row = |(signature, flags, expansion), float| Function {
+        signature,
+        float,
+        flags: flags | SymbolFlags::LIBRARY,
+        expansion,
+    };
+    let mathematical =
+        || SUFFIXES.iter().find_map(|&(suffix, float)| Some(row(mathematics(name.strip_suffix(suffix)?)?, float)));
     general(name).map(|found| row(found, Type::F64)).or_else(mathematical)
 }
 
@@ -90,8 +96,10 @@ fn general(name: &[u8]) -> Option<Row> {
         b"strchr" | b"strrchr" | b"index" | b"rindex" => ("sSi", PURE),
         b"strstr" | b"strpbrk" => ("sSS", PURE),
         b"strspn" | b"strcspn" => ("zSS", PURE),
-        b"isalnum" | b"isalpha" | b"isblank" | b"iscntrl" | b"isdigit" | b"isgraph" | b"islower" | b"isprint" | b"ispunct"
-        | b"isspace" | b"isupper" | b"isxdigit" | b"tolower" | b"toupper" | b"isascii" | b"toascii" => ("ii", PURE),
+        b"isalnum" | b"isalpha" | b"isblank" | b"iscntrl" | b"isdigit" | b"isgraph" | b"islower" | b"isprint"
+        | b"ispunct" | b"isspace" | b"isupper" | b"isxdigit" | b"tolower" | b"toupper" | b"isascii" | b"toascii" => {
+            ("ii", PURE)
+        }
         b"printf" | b"scanf" | b"printf_unlocked" => ("iS.", PLAIN),
         b"fprintf" | b"fscanf" | b"fprintf_unlocked" => ("ipS.", PLAIN),
         b"sprintf" => ("isS.", PLAIN),
@@ -138,9 +146,9 @@ fn mathematics(stem: &[u8]) -> Option<Row> {
         b"trunc" => ("TT", CONST, Some(Round(0))),
         b"round" | b"roundeven" => ("TT", CONST, None),
         b"fmin" | b"fmax" => ("TTT", CONST, None),
-        b"acos" | b"acosh" | b"asin" | b"asinh" | b"atan" | b"atanh" | b"cbrt" | b"cos" | b"cosh" | b"erf" | b"erfc" | b"exp"
-        | b"exp10" | b"exp2" | b"expm1" | b"lgamma" | b"log" | b"log10" | b"log1p" | b"log2" | b"logb" | b"nearbyint"
-        | b"rint" | b"sin" | b"sinh" | b"tan" | b"tanh" | b"tgamma" => ("TT", PLAIN, None),
+        b"acos" | b"acosh" | b"asin" | b"asinh" | b"atan" | b"atanh" | b"cbrt" | b"cos" | b"cosh" | b"erf"
+        | b"erfc" | b"exp" | b"exp10" | b"exp2" | b"expm1" | b"lgamma" | b"log" | b"log10" | b"log1p" | b"log2"
+        | b"logb" | b"nearbyint" | b"rint" | b"sin" | b"sinh" | b"tan" | b"tanh" | b"tgamma" => ("TT", PLAIN, None),
         b"atan2" | b"fdim" | b"fmod" | b"hypot" | b"nextafter" | b"pow" | b"remainder" => ("TTT", PLAIN, None),
         b"fma" => ("TTTT", PLAIN, None),
         b"ldexp" | b"scalbn" => ("TTi", PLAIN, None),
@@ -172,7 +180,8 @@ impl Parser {
     /// What is known of the external function of this name, unless the options say to assume nothing.
     pub(crate) fn library_function(&self, name: Name) -> Option<Function> {
         let text = self.pp.names.bytes(name);
-        let is_assumed = self.pp.options.code.builtins && !self.options.no_builtin.iter().any(|off| off.as_bytes() == text);
+        let is_assumed =
+            self.pp.options.code.builtins && !self.options.no_builtin.iter().any(|off| off.as_bytes() == text);
         find(text).filter(|_| is_assumed && !text.starts_with(b"powi"))
     }
 
@@ -204,10 +213,17 @@ impl Parser {
     /// Whether a declared type is close enough to the library's for a call to mean what the library's does.
     pub(crate) fn matches_library(&mut self, declared: Type, function: &Function) -> bool {
         let known = self.library_type(function);
-        let (Some(declared), Some(known), types) = (self.as_function(declared), self.as_function(known), &self.unit.types) else { return false };
-        let alike = |(&one, &other): (&Type, &Type)| types.machine_type(one) == types.machine_type(other) && types.size(one) == types.size(other);
+        let (Some(declared), Some(known), types) =
+            (self.as_function(declared), self.as_function(known), &self.unit.types)
+        else {
+            return false;
+        };
+        let alike = |(&one, &other): (&Type, &Type)| {
+            types.machine_type(one) == types.machine_type(other) && types.size(one) == types.size(other)
+        };
         let (given, wanted) = (types.parameters(declared), types.parameters(known));
-        alike((&declared.result, &known.result)) && (!declared.prototyped || given.len() == wanted.len() && given.iter().zip(wanted).all(alike))
+        alike((&declared.result, &known.result))
+            && (!declared.prototyped || given.len() == wanted.len() && given.iter().zip(wanted).all(alike))
     }
 
     /// A function or object of the C library or the compiler's runtime, apart from any declaration of it.
@@ -235,18 +251,30 @@ impl Parser {
         };
         let ty = self.library_type(&function);
         let callee = self.runtime_symbol(linked, ty, function.flags, loc);
-        let (ExprKind::Global(symbol), true) = (self.body[callee.expr].kind, self.at(Kind::LeftParen)) else { return Some(callee) };
+        let (ExprKind::Global(symbol), true) = (self.body[callee.expr].kind, self.at(Kind::LeftParen)) else {
+            return Some(callee);
+        };
         let arguments = self.argument_list();
         Some(self.expand(&function, symbol, &arguments).unwrap_or_else(|| self.build_call(callee, &arguments)))
     }
 
     /// What a call to one of the library's functions comes to, if it needs no call.
-    pub(crate) fn expand_library_call(&mut self, symbol: SymbolId, _: Operand, arguments: &[Operand]) -> Option<Operand> {
+    pub(crate) fn expand_library_call(
+        &mut self,
+        symbol: SymbolId,
+        _: Operand,
+        arguments: &[Operand],
+    ) -> Option<Operand> {
         let name = self.unit.symbols[symbol].name.filter(|_| self.unit.symbols[symbol].has(SymbolFlags::LIBRARY))?;
         let function = find(self.pp.names.bytes(name))?;
         // A fortified wrapper has checks to make first.
-        let is_wrapped = self.unit.symbols[symbol].has(SymbolFlags::INLINE_ONLY | SymbolFlags::ALWAYS_INLINE | SymbolFlags::DEFINED);
-        if is_wrapped && matches!(function.expansion, Some(Expansion::Copy | Expansion::Fill)) { None } else { self.expand(&function, symbol, arguments) }
+        let is_wrapped =
+            self.unit.symbols[symbol].has(SymbolFlags::INLINE_ONLY | SymbolFlags::ALWAYS_INLINE | SymbolFlags::DEFINED);
+        if is_wrapped && matches!(function.expansion, Some(Expansion::Copy | Expansion::Fill)) {
+            None
+        } else {
+            self.expand(&function, symbol, arguments)
+        }
     }
 
     fn expand(&mut self, function: &Function, symbol: SymbolId, arguments: &[Operand]) -> Option<Operand> {
@@ -260,8 +288,16 @@ impl Parser {
         match expansion {
             Length => return text(0).map(|text| self.constant(SIZE, text.len() as i128, loc)),
             CompareStrings => return Some(text(0)?.cmp(&text(1)?)).map(|order| self.constant(INT, order as i128, loc)),
-            Copy | Fill if !self.known(arguments[2]).is_some_and(|size| (0..=256).contains(&size) && self.is_integer(arguments[2].ty)) => return None,
-            SquareRoot | Round(_) if !self.is_known(arguments[0].expr) || !self.is_real(arguments[0].ty) => return None,
+            Copy | Fill
+                if !self
+                    .known(arguments[2])
+                    .is_some_and(|size| (0..=256).contains(&size) && self.is_integer(arguments[2].ty)) =>
+            {
+                return None;
+            }
+            SquareRoot | Round(_) if !self.is_known(arguments[0].expr) || !self.is_real(arguments[0].ty) => {
+                return None;
+            }
             _ => {}
         }
         let ty = self.library_type(function);

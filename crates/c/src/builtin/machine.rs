@@ -28,7 +28,8 @@ impl Parser {
     pub(super) fn expect_value(&mut self, call: Call<'_>) -> Operand {
         let [value, expected] = [0, 1].map(|index| self.argument(call, index, Type::I64));
         let chance = (call.arguments.len() > 2).then(|| self.argument(call, 2, Type::F64));
-        let is_likely = chance.is_none_or(|chance| self.known_bits(chance).is_some_and(|bits| f64::from_bits(bits as u64) >= 0.8));
+        let is_likely =
+            chance.is_none_or(|chance| self.known_bits(chance).is_some_and(|bits| f64::from_bits(bits as u64) >= 0.8));
         if self.is_known(value.expr) || !self.is_known(expected.expr) || !is_likely {
             return self.after_arguments(&[expected], value);
         }
@@ -52,7 +53,8 @@ impl Parser {
         let any = self.unit.types.pointer_to(Type::VOID.with(Qualifiers::CONST | Qualifiers::VOLATILE));
         let address = self.argument(call, 0, any);
         let [is_write, locality] = [(1, 0, 1), (2, 3, 3)].map(|(index, default, most)| {
-            let value = if index < call.arguments.len() { self.constant_argument(call, index, 0..=most) } else { default };
+            let value =
+                if index < call.arguments.len() { self.constant_argument(call, index, 0..=most) } else { default };
             self.body.constant(INT, value)
         });
         self.intrinsic(Type::VOID, Intrinsic::Prefetch, &[address.expr, is_write, locality], call.loc)
@@ -96,7 +98,8 @@ impl Parser {
     pub(super) fn cpu_supports(&mut self, call: Call<'_>) -> Operand {
         let name = self.value(call.arguments[0]);
         let name = self.evaluator(false).string(name.expr);
-        let Some(bit) = PROCESSOR_FEATURES.split_whitespace().position(|feature| Some(feature.as_bytes()) == name) else {
+        let Some(bit) = PROCESSOR_FEATURES.split_whitespace().position(|feature| Some(feature.as_bytes()) == name)
+        else {
             return self.wrong_argument(call, 0, "a string constant that names a processor feature");
         };
         let (table, word): (&[u8], _) = if bit < 32 { (b"__cpu_model", 3) } else { (b"__cpu_features2", bit / 32 - 1) };
@@ -110,7 +113,9 @@ impl Parser {
     /// The pointer that a `va_list` decays to.
     fn variadic_list(&mut self, operand: Operand, builtin: Name) -> Operand {
         let value = self.value(operand);
-        if value.ty != ERROR && self.unit.types.pointee(value.ty).is_none_or(|ty| self.unit.types.canonical(ty) != VA_LIST_RECORD) {
+        if value.ty != ERROR
+            && self.unit.types.pointee(value.ty).is_none_or(|ty| self.unit.types.canonical(ty) != VA_LIST_RECORD)
+        {
             return invalid!(self, operand.loc, "{} needs a 'va_list', not {}", builtin, operand.ty);
         }
         value

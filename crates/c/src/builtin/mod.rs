@@ -60,7 +60,9 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"alloca_with_align_and_max" => Function(3, 3, Parser::aligned_alloca),
         b"frame_address" => Function(1, 1, |parser, call| parser.frame_builtin(Intrinsic::FrameAddress, call)),
         b"return_address" => Function(1, 1, |parser, call| parser.frame_builtin(Intrinsic::ReturnAddress, call)),
-        b"extract_return_addr" | b"frob_return_addr" => Function(1, 1, |parser, call| parser.argument(call, 0, Type::VOID_POINTER)),
+        b"extract_return_addr" | b"frob_return_addr" => {
+            Function(1, 1, |parser, call| parser.argument(call, 0, Type::VOID_POINTER))
+        }
         b"__clear_cache" => Function(2, 2, Parser::only_effects),
         b"ia32_pause" => Function(0, 0, |parser, call| parser.instruction("pause", call.loc)),
         b"ia32_mfence" => Function(0, 0, |parser, call| parser.instruction("mfence", call.loc)),
@@ -73,7 +75,9 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"va_copy" => Function(2, 2, Parser::va_copy),
         b"va_arg" => Syntax(Parser::va_arg),
         b"va_arg_pack" => Function(0, 0, |parser, call| parser.intrinsic(INT, Intrinsic::VaArgPack, &[], call.loc)),
-        b"va_arg_pack_len" => Function(0, 0, |parser, call| parser.intrinsic(INT, Intrinsic::VaArgPackLength, &[], call.loc)),
+        b"va_arg_pack_len" => {
+            Function(0, 0, |parser, call| parser.intrinsic(INT, Intrinsic::VaArgPackLength, &[], call.loc))
+        }
         b"constant_p" => Syntax(Parser::is_constant),
         b"choose_expr" => Syntax(Parser::choose_expression),
         b"types_compatible_p" => Syntax(Parser::types_compatible),
@@ -173,7 +177,13 @@ impl Parser {
     }
 
     /// An intrinsic of one argument, or `fold` of it if that is a constant.
-    fn folded_intrinsic(&mut self, ty: Type, intrinsic: Intrinsic, value: Operand, fold: impl FnOnce(i128) -> i128) -> Operand {
+    fn folded_intrinsic(
+        &mut self,
+        ty: Type,
+        intrinsic: Intrinsic,
+        value: Operand,
+        fold: impl FnOnce(i128) -> i128,
+    ) -> Operand {
         match self.known(value) {
             Some(known) => self.constant(ty, fold(known), value.loc).inheriting(value),
             None => self.intrinsic(ty, intrinsic, &[value.expr], value.loc),

@@ -12,10 +12,20 @@ impl Parser {
         });
         let optimizing = self.pp.options.code.optimizes();
         let is_known = match self.evaluator(optimizing).value(value.expr) {
-            Some(Value::Address(address)) => address.addend == 0 && self.evaluator(false).string(value.expr).is_some() && self.unit.symbols[address.symbol].name.is_none(),
+            Some(Value::Address(address)) => {
+                address.addend == 0
+                    && self.evaluator(false).string(value.expr).is_some()
+                    && self.unit.symbols[address.symbol].name.is_none()
+            }
             other => other.is_some(),
         };
-        if is_known || !optimizing || self.expressions.is_static || self.scopes.at_file_scope() || !self.is_real(value.ty) || self.has_effects(value.expr) {
+        if is_known
+            || !optimizing
+            || self.expressions.is_static
+            || self.scopes.at_file_scope()
+            || !self.is_real(value.ty)
+            || self.has_effects(value.expr)
+        {
             return self.constant(INT, is_known.into(), name.loc);
         }
         self.intrinsic(INT, Intrinsic::IsConstant, &[value.expr], name.loc)
@@ -23,7 +33,9 @@ impl Parser {
 
     pub(super) fn choose_expression(&mut self, _: Token) -> Operand {
         let condition = self.statically(true, Parser::assignment_expression);
-        let holds = self.require_integer_constant(condition, "the first argument of '__builtin_choose_expr'").is_some_and(|(value, _)| value != 0);
+        let holds = self
+            .require_integer_constant(condition, "the first argument of '__builtin_choose_expr'")
+            .is_some_and(|(value, _)| value != 0);
         let [first, second] = [holds, !holds].map(|is_chosen| {
             self.expect(Kind::Comma);
             self.expressions.unevaluated += u32::from(!is_chosen);
@@ -125,7 +137,11 @@ impl Parser {
                 _ if self.unit.types.has_runtime_size(ty) || !self.is_complete(ty) => return None,
                 ExprKind::Local(_) => return Some(member_limit.unwrap_or(left)),
                 // An initializer may make a record with a flexible member larger than its type.
-                ExprKind::Global(symbol) => return Some(member_limit.unwrap_or(left.max(self.unit.symbols[symbol].size.saturating_sub(offset)))),
+                ExprKind::Global(symbol) => {
+                    return Some(
+                        member_limit.unwrap_or(left.max(self.unit.symbols[symbol].size.saturating_sub(offset))),
+                    );
+                }
                 ExprKind::Member(record, field) => {
                     member_limit = member_limit.or(in_member.then_some(left));
                     offset = offset.checked_add(self.unit.types.fields[field].offset)?;

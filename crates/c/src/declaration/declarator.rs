@@ -73,7 +73,7 @@ pub struct Declarator {
 pub const LARGEST_OBJECT: u64 = i64::MAX as u64;
 
 impl Parser {
-    #[inline]
+    #[inline(always)]
     pub(super) fn declarator(&mut self, specifiers: &Specifiers, context: Context) -> Declarator {
         let mut result = Declarator {
             name: None,
@@ -123,6 +123,7 @@ impl Parser {
     }
 
     /// Reads the parentheses, arrays and parameter lists of a declarator, and applies them.
+    #[inline(never)]
     fn derived(&mut self, result: &mut Declarator, context: Context) {
         let stacks = &self.declarators;
         let (first_derivation, first_prefix) = (stacks.derivations.len(), stacks.prefixes.len());
@@ -207,6 +208,7 @@ impl Parser {
     }
 
     /// C17 6.7.6.2.
+    #[inline(never)]
     fn array_suffix(&mut self, name: Option<Name>, context: Context) -> Derivation {
         let loc = self.take().loc;
         let mut is_static = self.eat(Kind::Static);

@@ -17,6 +17,7 @@ pub struct Definition {
 }
 
 impl Parser {
+    #[inline(never)]
     pub(super) fn function_definition(&mut self, specifiers: &Specifiers, mut declarator: Declarator, site: Site) {
         let (Some(name), loc) = (declarator.name, declarator.loc) else { return };
         declarator.ty = self.attributed_type(declarator.ty, &declarator.attributes);
@@ -144,6 +145,7 @@ impl Parser {
     }
 
     /// Reads the declarations of old-style parameters. Gives the type that says how arguments arrive.
+    #[inline(never)]
     fn open_old_style(&mut self, definition: &Definition, function: FunctionType) -> Type {
         let (listed, loc) = (&definition.prototype.bindings, definition.loc);
         if self.standard >= Standard::C23 {

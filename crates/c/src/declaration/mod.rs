@@ -116,6 +116,7 @@ impl Parser {
             || declarator.has_identifier_list && !self.at(Kind::Attribute) && self.starts_specifiers(self.token)
     }
 
+    #[inline(never)]
     fn empty_declaration(&mut self, specifiers: &Specifiers, site: Site, is_bare: bool, has_standard_attribute: bool) {
         let loc = specifiers.loc;
 
@@ -168,7 +169,7 @@ impl Parser {
     }
 
     /// C23 6.7.13: each of the standard's attributes suits only some things.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_standard_attributes(&mut self, attributes: &Attributes, is_function: bool, loc: Loc) {
         let needs_function = || attributes.has(Marks::NODISCARD) || attributes.symbol.contains(SymbolFlags::NO_RETURN);
         if attributes.has(Marks::STANDARD) && (attributes.has(Marks::FALLTHROUGH) || needs_function() && !is_function) {
@@ -177,6 +178,7 @@ impl Parser {
     }
 
     /// C17 6.7.8.
+    #[inline(never)]
     fn declare_typedef(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name) {
         let loc = declarator.loc;
         if specifiers.says(Said::ALIGNAS) {
@@ -220,7 +222,7 @@ impl Parser {
     }
 
     /// Binds a name with what its attributes say about its uses.
-    #[inline]
+    #[inline(always)]
     fn bind_declared(&mut self, mut binding: Binding, attributes: &Attributes) -> BindingId {
         if attributes.has(Marks::UNUSED) {
             binding.flags |= BindingFlags::USED | BindingFlags::MAY_BE_UNUSED;
@@ -253,6 +255,7 @@ impl Parser {
     }
 
     /// C17 6.7.10.
+    #[inline(never)]
     fn static_assertion(&mut self) {
         let loc = self.take().loc;
         self.requires(Standard::C11, loc, "'_Static_assert'");

@@ -25,6 +25,7 @@ impl Parser {
 
     /// Settles the type of a `constexpr` object or of one that takes its initializer's (C23 6.7.10). That
     /// initializer is read here and set aside.
+    #[inline(never)]
     fn underspecified(&mut self, specifiers: &Specifiers, declarator: &mut Declarator, name: Name) {
         let loc = declarator.loc;
         if !self.at(Kind::Equal) {
@@ -137,6 +138,7 @@ impl Parser {
         }
     }
 
+    #[inline(never)]
     fn apply_local_attributes(&mut self, binding: BindingId, local: LocalId, attributes: &Attributes) {
         for (value, loc) in self.attributes.values(attributes) {
             match value {
@@ -154,6 +156,7 @@ impl Parser {
         }
     }
 
+    #[inline(never)]
     fn local_static(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name) {
         let (loc, is_initialized) = (declarator.loc, self.has_initializer());
         let mut ty = self.sized_type(declarator, is_initialized);
@@ -177,6 +180,7 @@ impl Parser {
         self.define_object(specifiers, symbol, binding, is_initialized);
     }
 
+    #[inline(never)]
     fn linked_object(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name) {
         let (loc, is_initialized) = (declarator.loc, self.has_initializer());
         let is_extern = specifiers.storage == Storage::Extern;
@@ -286,6 +290,7 @@ impl Parser {
 
     /// Makes a variable stand for a register. Only the stack and frame pointers are never allocated, so
     /// only they can keep one.
+    #[inline(never)]
     fn bind_register(&mut self, binding: BindingId, register: Name) {
         let Binding { ty, loc, .. } = self.scopes[binding];
         if !matches!(Register::parse(self.pp.names.bytes(register)), Some(Register::General(4 | 5)))

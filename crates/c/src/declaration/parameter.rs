@@ -123,7 +123,7 @@ impl Parser {
     }
 
     /// Reads the attributes after a parameter, checks its specifiers and adjusts its type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_parameter(&mut self, specifiers: &Specifiers, declarator: &mut Declarator) {
         self.gnu_attributes(&mut declarator.attributes);
         let (name, loc) = (declarator.name, declarator.loc);
@@ -149,7 +149,7 @@ impl Parser {
         };
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn bind_parameter(&mut self, name: Name, declarator: &Declarator, storage: Storage) {
         if let Some(earlier) = self.scopes.find_here(name) {
             error!(self, at(declarator.loc).previous(self.scopes[earlier].loc), "redefinition of parameter {}", name);

@@ -57,6 +57,9 @@ const fn bit(kind: Kind) -> u32 {
     1 << (kind as u8 - Kind::Void as u8)
 }
 
+const VOID: u32 = bit(Kind::Void);
+const INT_WORD: u32 = bit(Kind::Int);
+const CHAR_WORD: u32 = bit(Kind::Char);
 const SECOND_LONG: u32 = 1 << 30;
 /// A typedef name, a tag or a `typeof`.
 const NAMED: u32 = 1 << 31;
@@ -65,8 +68,7 @@ const SIGNS: u32 = bit(Kind::Signed) | bit(Kind::Unsigned);
 /// The type that a set of keywords names, leaving aside `_Complex`.
 fn basic_type(words: u32) -> Option<Type> {
     use Kind::*;
-    const INT_WORD: u32 = bit(Int);
-    const CHAR_WORD: u32 = bit(Char);
+
     const SHORT: u32 = bit(Short);
     const LONG: u32 = bit(Long);
     const TWO_LONGS: u32 = bit(Long) | SECOND_LONG;
@@ -158,7 +160,7 @@ impl Parser {
     }
 
     /// Whether the current identifier is not declared but stands where only a type can.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn at_unknown_type(&mut self) -> bool {
         let is_unknown = |id| self.scopes[id].meaning == Meaning::Undeclared;
         self.at(Kind::Identifier)
@@ -209,7 +211,7 @@ impl Parser {
     }
 
     /// Reads specifiers where the grammar needs some, so that any name must be meant as a type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn required_specifiers(&mut self, attributes: Attributes, what: &str) -> Specifiers {
         if self.starts_specifiers(self.token) {
             return self.specifiers(attributes);
@@ -223,6 +225,7 @@ impl Parser {
     }
 
     /// Reads specifiers, after any `attributes` that came first.
+    #[inline(never)]
     pub(crate) fn specifiers(&mut self, attributes: Attributes) -> Specifiers {
         use Kind::*;
         let mut result =
@@ -339,12 +342,19 @@ impl Parser {
         if words & SIGNS == 0 {
             result.said |= Said::SIGN_UNSAID;
         }
+        match words {
+            VOID => return Type::VOID,
+            INT_WORD => return INT,
+            CHAR_WORD => return CHAR,
+            _ => {}
+        }
         match basic_type(words) {
             Some(ty) if words != 0 && (words & !USUAL == 0 || !self.pedantic()) => ty,
             _ => self.unusual_type(result, words, width),
         }
     }
 
+    #[inline(never)]
     fn unusual_type(&mut self, result: &mut Specifiers, words: u32, width: u16) -> Type {
         use Kind::*;
         let (loc, has, real) = (result.loc, |kind| words & bit(kind) != 0, words & !bit(Complex));
@@ -388,6 +398,7 @@ impl Parser {
         if has(Complex) { self.complex_type(part) } else { part }
     }
 
+    #[inline(never)]
     fn bit_int_width(&mut self) -> u16 {
         let loc = self.take().loc;
         self.requires(Standard::C23, loc, "'_BitInt'");
@@ -456,6 +467,7 @@ impl Parser {
     }
 
     /// In C23, `auto` with no type asks for the initializer's, and may then go with a storage class.
+    #[inline(never)]
     fn settle_auto(&mut self, result: &mut Specifiers, infers: bool) {
         if infers && result.storage != Storage::Typedef {
             result.said |= Said::INFERRED;
@@ -467,6 +479,7 @@ impl Parser {
     }
 
     /// C17 6.7.5.
+    #[inline(never)]
     fn alignment_specifier(&mut self, result: &mut Specifiers) {
         let loc = self.take().loc;
         self.requires(Standard::C11, loc, "'_Alignas'");

@@ -5,11 +5,12 @@ use crate::types::arithmetic::integer_of_size;
 
 impl Parser {
     /// Applies the attributes that change the type of whatever is declared.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attributed_type(&mut self, ty: Type, attributes: &Attributes) -> Type {
         if attributes.has(Marks::CHANGES_TYPE) { self.changed_type(ty, attributes) } else { ty }
     }
 
+    #[inline(never)]
     fn changed_type(&mut self, mut ty: Type, attributes: &Attributes) -> Type {
         for (value, loc) in self.attributes.values(attributes) {
             ty = match value {
@@ -22,6 +23,7 @@ impl Parser {
     }
 
     /// Applies those that, in a typedef or a type name, belong to the type and not to an object.
+    #[inline(never)]
     pub(super) fn named_type(&mut self, mut ty: Type, attributes: &Attributes) -> Type {
         let align = self.attributes.alignment(attributes);
         if align > 0 && !self.is_function(ty) {

@@ -5,8 +5,8 @@ use super::conversion::Purpose;
 use crate::prelude::*;
 
 impl Parser {
-    #[inline]
-    pub(super) fn assignment(&mut self, operator: Token, place: Operand, right: Operand) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn assignment(&mut self, operator: Token, place: Operand, right: Operand) -> Operand {
         self.check_modifiable(place, operator.loc, "assignment");
         let Some(op) = operation(operator.kind) else {
             let value = self.assignable(right, place.ty, Purpose::Assignment);
@@ -38,7 +38,15 @@ impl Parser {
         self.update(operator, op, place, one, gives_old)
     }
 
-    fn update(&mut self, operator: Token, op: BinaryOp, place: Operand, right: Operand, gives_old: bool) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn update(
+        &mut self,
+        operator: Token,
+        op: BinaryOp,
+        place: Operand,
+        right: Operand,
+        gives_old: bool,
+    ) -> Operand {
         let own = self.value_type(place);
         let value = match (self.kind(own), self.kind(right.ty)) {
             (TypeKind::Int { .. } | TypeKind::Bool, TypeKind::Int { .. } | TypeKind::Bool) => {
@@ -89,6 +97,7 @@ impl Parser {
         }
     }
 
+    #[inline(never)]
     fn check_unusual_target(&mut self, place: Operand, loc: Loc, action: &str) {
         let at = at(loc).since(place.loc);
         if self.is_array(place.ty) {

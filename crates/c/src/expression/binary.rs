@@ -41,8 +41,8 @@ pub fn needs_integers(op: BinaryOp) -> bool {
 }
 
 impl Parser {
-    #[inline]
-    pub(super) fn binary(&mut self, operator: Token, left: Operand, right: Operand) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn binary(&mut self, operator: Token, left: Operand, right: Operand) -> Operand {
         let (left, right) = (self.value(left), self.value(right));
         self.check_grouping(operator, left, right);
         let result = match operation(operator.kind) {
@@ -109,7 +109,8 @@ impl Parser {
         true
     }
 
-    fn fold_integers(
+    #[inline(never)]
+    extern "C-unwind" fn fold_integers(
         &mut self,
         operator: Token,
         op: BinaryOp,
@@ -149,7 +150,14 @@ impl Parser {
         result
     }
 
-    fn other_arithmetic(&mut self, operator: Token, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn other_arithmetic(
+        &mut self,
+        operator: Token,
+        op: BinaryOp,
+        left: Operand,
+        right: Operand,
+    ) -> Operand {
         use TypeKind::*;
         match (op, self.kind(left.ty), self.kind(right.ty)) {
             (_, Vector { .. }, _) | (_, _, Vector { .. }) => self.vector_arithmetic(operator, op, left, right),
@@ -278,7 +286,7 @@ impl Parser {
     }
 
     /// Converts two values to `ty` and compares them, with no checks.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn compare(&mut self, comparison: Comparison, ty: Type, left: Operand, right: Operand) -> Operand {
         let (one, other) = (self.convert(left, ty), self.convert(right, ty));
         let result = self.node(INT, ExprKind::Compare(comparison, one, other), left.loc);
@@ -288,7 +296,14 @@ impl Parser {
         result
     }
 
-    fn compare_pointers(&mut self, operator: Token, comparison: Comparison, left: Operand, right: Operand) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn compare_pointers(
+        &mut self,
+        operator: Token,
+        comparison: Comparison,
+        left: Operand,
+        right: Operand,
+    ) -> Operand {
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
         let (pointer, other) = if self.is_pointer(left.ty) { (left, right) } else { (right, left) };
         let at = at(operator.loc).since(left.loc);

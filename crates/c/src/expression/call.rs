@@ -5,7 +5,7 @@ use crate::prelude::*;
 
 impl Parser {
     /// Reads the arguments of a call onto the stack of them, and gives the place of the first.
-    #[inline]
+    #[inline(always)]
     fn push_arguments(&mut self) -> usize {
         let start = self.expressions.arguments.len();
         self.expect(Kind::LeftParen);
@@ -28,7 +28,8 @@ impl Parser {
         self.expressions.arguments.drain(start..).collect()
     }
 
-    pub(super) fn call(&mut self, callee: Operand) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn call(&mut self, callee: Operand) -> Operand {
         let start = self.push_arguments();
         // The stack is lent out, so that checks can look at it while they report.
         let mut arguments = std::mem::take(&mut self.expressions.arguments);

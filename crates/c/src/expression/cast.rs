@@ -3,7 +3,8 @@
 use crate::prelude::*;
 
 impl Parser {
-    pub(super) fn parenthesized(&mut self) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn parenthesized(&mut self) -> Operand {
         let loc = self.take().loc;
         let operand = if self.starts_literal_type_name(self.token) {
             let mark = self.expressions.lengths.len();
@@ -28,7 +29,8 @@ impl Parser {
         self.postfix(operand)
     }
 
-    fn cast(&mut self, loc: Loc, to: Type, operand: Operand) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn cast(&mut self, loc: Loc, to: Type, operand: Operand) -> Operand {
         use TypeKind::*;
         let value = self.value(operand);
         let (types, from, at) = (&self.unit.types, value.ty, at(loc).since(loc));

@@ -14,7 +14,8 @@ struct Head {
 
 impl Parser {
     /// Reads what follows a question mark. A chain of conditionals is read in a loop and built from its end.
-    pub(super) fn conditional(&mut self, mut question: Token, mut first: Operand) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn conditional(&mut self, mut question: Token, mut first: Operand) -> Operand {
         let mut heads: SmallVec<[Head; 2]> = SmallVec::new();
         let outer = self.expressions.unevaluated;
         let mut result = loop {

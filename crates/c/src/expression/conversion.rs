@@ -26,7 +26,8 @@ impl Parser {
         self.other_value(operand)
     }
 
-    fn other_value(&mut self, operand: Operand) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn other_value(&mut self, operand: Operand) -> Operand {
         let traits = operand.traits - Traits::LVALUE - Traits::BIT_FIELD - Traits::CONSTEXPR;
         let value = Operand { ty: operand.ty.unqualified(), traits, ..operand };
         let pointee = match self.kind(operand.ty) {
@@ -75,7 +76,7 @@ impl Parser {
     }
 
     /// An operand that is compared with zero.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn condition(&mut self, operand: Operand) -> Operand {
         let value = self.value(operand);
         if !self.is_scalar(value.ty) {
@@ -86,7 +87,7 @@ impl Parser {
     }
 
     /// An operand that is evaluated only for its effects.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn discard(&mut self, operand: Operand) -> ExprId {
         if !matches!(self.body[operand.expr].kind, ExprKind::Assign(..) | ExprKind::Update { .. }) {
             self.check_discarded(operand);
@@ -105,18 +106,36 @@ impl Parser {
         Operand::new(self.convert(value, to), to, value.loc).inheriting(value)
     }
 
+    /// Most conversions are among integers, or of a small constant.
+    #[inline(never)]
     fn convert_node(&mut self, expr: ExprId, from: Type, to: Type) -> ExprId {
+        use TypeKind::{Int, Pointer};
+        let kind = match (self.kind(from), self.kind(to), self.body[expr].kind) {
+            (Int { bits, signed }, Int { bits: to_bits, signed: to_signed }, _)
+                if (bits, signed) == (to_bits, to_signed) =>
+            {
+                return expr;
+            }
+            (
+                Int { .. } | Pointer(_),
+                Int { bits: 8.., .. } | Pointer(_),
+                kind @ ExprKind::Constant(PackedInt(0..0x80)),
+            ) => kind,
+            (_, _, ExprKind::Constant(_) | ExprKind::WideConstant(_)) => return self.convert_other(expr, from, to),
+            (Int { .. }, Int { .. }, _) => ExprKind::Convert(expr),
+            _ => return self.convert_other(expr, from, to),
+        };
+        self.body.expr(to, kind)
+    }
+
+    #[inline(never)]
+    fn convert_other(&mut self, expr: ExprId, from: Type, to: Type) -> ExprId {
         use TypeKind::*;
         let types = &self.unit.types;
         if types.canonical(from) == types.canonical(to) {
             return expr;
         }
         match (types.kind(from), types.kind(to), self.body[expr].kind) {
-            (Int { bits, signed }, Int { bits: to_bits, signed: to_signed }, _)
-                if (bits, signed) == (to_bits, to_signed) =>
-            {
-                return expr;
-            }
             (
                 Int { .. } | Pointer(_),
                 Int { bits: 32.., .. } | Pointer(_),
@@ -166,7 +185,8 @@ impl Parser {
         if value.ty == to && to != Type::VOID { value.expr } else { self.assignable_value(value, to, purpose) }
     }
 
-    fn assignable_value(&mut self, value: Operand, to: Type, purpose: Purpose) -> ExprId {
+    #[inline(never)]
+    extern "C-unwind" fn assignable_value(&mut self, value: Operand, to: Type, purpose: Purpose) -> ExprId {
         use TypeKind::*;
         let from = value.ty;
         match (self.kind(to), self.kind(from)) {
@@ -215,6 +235,7 @@ impl Parser {
         }
     }
 
+    #[inline(never)]
     fn check_other_pointees(&mut self, value: Operand, to: Type, [wanted, given]: [Type; 2], purpose: Purpose) {
         let through_void = self.is_plain_void(wanted) || self.is_plain_void(given);
         let lost = self.lost_qualifiers(wanted, given);
@@ -267,6 +288,7 @@ impl Parser {
     }
 
     /// An argument for a transparent union may have the type of any member.
+    #[inline(never)]
     fn transparent_argument(&mut self, value: Operand, union: Type, id: RecordId, purpose: Purpose) -> ExprId {
         let types = &self.unit.types;
         let members = || types.field_ids(id).map(|id| types.fields[id].ty);

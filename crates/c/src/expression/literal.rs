@@ -63,6 +63,17 @@ impl Parser {
         self.intrinsic(complex, Intrinsic::Compose, &[zero, real.expr], token.loc)
     }
 
+    /// The value of a decimal or hexadecimal constant that has no suffix, about which there is nothing to report.
+    #[inline]
+    pub(crate) fn plain_integer(&self, token: Token) -> Option<u128> {
+        if token.kind == Kind::Integer {
+            return Some(token.integer().into());
+        }
+        let [b'0', b'x' | b'X', digits @ ..] = &*self.pp.spelling(token) else { return None };
+        let add_digit = |value: u64, &digit: &u8| Some(value << 4 | u64::from(char::from(digit).to_digit(16)?));
+        digits.iter().try_fold(0, add_digit).filter(|_| (1..=16).contains(&digits.len())).map(u128::from)
+    }
+
     /// The first type that holds the value, of those that the suffix and the base allow (C17 6.4.4.1p5).
     fn integer_type(&mut self, integer: Integer, loc: Loc) -> Type {
         let bits = 128 - integer.value.leading_zeros() as u16;

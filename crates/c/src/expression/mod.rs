@@ -86,7 +86,7 @@ impl Parser {
         PRECEDENCE[self.token.kind as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expression(&mut self) -> Operand {
         let first = self.assignment_expression();
         if self.at(Kind::Comma) { self.comma_operators(first) } else { first }
@@ -94,7 +94,7 @@ impl Parser {
 
     /// C17 6.5.17.
     #[inline(never)]
-    fn comma_operators(&mut self, mut left: Operand) -> Operand {
+    extern "C-unwind" fn comma_operators(&mut self, mut left: Operand) -> Operand {
         while self.eat(Kind::Comma) {
             let effect = self.discard(left);
             let right = self.assignment_expression();
@@ -126,7 +126,8 @@ impl Parser {
         if self.precedence() < lowest { first } else { self.operators(first, lowest) }
     }
 
-    fn operators(&mut self, mut left: Operand, lowest: u8) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn operators(&mut self, mut left: Operand, lowest: u8) -> Operand {
         loop {
             let precedence = self.precedence();
             if precedence < lowest {
@@ -149,7 +150,8 @@ impl Parser {
     }
 
     /// C17 6.5.13 and 6.5.14.
-    fn logical(&mut self, operator: Token, left: Operand, precedence: u8) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn logical(&mut self, operator: Token, left: Operand, precedence: u8) -> Operand {
         let is_or = precedence == LOGICAL_OR;
         let left = self.condition(left);
         let known = self.known_truth(left);

@@ -12,7 +12,8 @@ impl Parser {
         }
     }
 
-    fn postfix_operators(&mut self, mut operand: Operand) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn postfix_operators(&mut self, mut operand: Operand) -> Operand {
         loop {
             let operator = self.token;
             operand = match operator.kind {
@@ -39,7 +40,7 @@ impl Parser {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pointed_record(&mut self, loc: Loc, operand: Operand) -> Operand {
         let pointer = self.value(operand);
         let Some(ty) = self.unit.types.pointee(pointer.ty) else {
@@ -50,7 +51,7 @@ impl Parser {
     }
 
     /// C17 6.5.2.3.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn member(&mut self, mut record: Operand, name: Token) -> Operand {
         loop {
             let Some(id) = self.find_member(record.ty, name.name()) else { return self.no_member(record.ty, name) };
@@ -110,7 +111,8 @@ impl Parser {
     }
 
     /// C17 6.5.2.1.
-    pub(crate) fn subscript(&mut self, loc: Loc, left: Operand, right: Operand) -> Operand {
+    #[inline(never)]
+    pub(crate) extern "C-unwind" fn subscript(&mut self, loc: Loc, left: Operand, right: Operand) -> Operand {
         let (mut base, index) = if self.is_integer(left.ty) { (right, left) } else { (left, right) };
         let (index, at) = (self.value(index), at(loc).since(left.loc));
         let mut traits = Traits::LVALUE;
@@ -136,7 +138,12 @@ impl Parser {
                 lane.with(base.ty.qualifiers() - Qualifiers::ATOMIC)
             }
             _ => {
-                return invalid!(self, at, "subscripted value, of type {}, is not an array, pointer or vector", left.ty);
+                return invalid!(
+                    self,
+                    at,
+                    "subscripted value, of type {}, is not an array, pointer or vector",
+                    left.ty
+                );
             }
         };
         if !self.is_integer(index.ty) {

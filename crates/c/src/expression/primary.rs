@@ -3,10 +3,10 @@
 use crate::prelude::*;
 
 impl Parser {
-    #[inline]
-    pub(super) fn name_expression(&mut self) -> Operand {
+    #[inline(never)]
+    pub(super) extern "C-unwind" fn name_expression(&mut self) -> Operand {
         let token = self.token;
-        let Some(id) = self.scopes.find(token.name()) else { return self.unbound_name() };
+        let Some(id) = self.scopes.find(token.name()) else { return self.other_name(None) };
         let binding = &mut self.scopes[id];
         binding.flags |= BindingFlags::USED;
         let (ty, meaning) = (binding.ty, binding.meaning);
@@ -15,20 +15,43 @@ impl Parser {
             Meaning::Local(local) if is_plain && id.index() >= self.function.first_own_binding => {
                 self.node(ty, ExprKind::Local(local), token.loc).with(Traits::LVALUE).in_form(Form::Name)
             }
-            Meaning::Global(symbol) if is_plain => self.global(symbol, ty, token.loc),
-            _ => self.unusual_name(id),
+            Meaning::Global(symbol)
+                if is_plain && self.facts(symbol).contains(Facts::NEEDED) && !self.function.is_inline_definition =>
+            {
+                self.known_global(symbol, ty, token.loc)
+            }
+            _ => return self.other_name(Some(id)),
         };
         self.advance();
-        operand
+        self.postfix(operand)
+    }
+
+    #[inline(never)]
+    extern "C-unwind" fn other_name(&mut self, binding: Option<BindingId>) -> Operand {
+        let operand = match binding {
+            Some(id) => {
+                let operand = self.unusual_name(id);
+                self.advance();
+                operand
+            }
+            None => self.unbound_name(),
+        };
+        self.postfix(operand)
     }
 
     #[inline]
     pub(crate) fn global(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         self.refer_to(symbol, loc);
+        self.known_global(symbol, ty, loc)
+    }
+
+    #[inline(always)]
+    fn known_global(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         let operand = self.node(ty, ExprKind::Global(symbol), loc).in_form(Form::Name);
         if self.is_function(ty) { operand } else { operand.with(Traits::LVALUE) }
     }
 
+    #[inline(never)]
     fn unusual_name(&mut self, id: BindingId) -> Operand {
         let (Binding { name, ty, meaning, flags, .. }, loc) = (self.scopes[id], self.token.loc);
         if flags.contains(BindingFlags::DEPRECATED) {
@@ -75,6 +98,7 @@ impl Parser {
     }
 
     /// A name with no declaration in scope is a builtin, a function that is declared by its use, or a fault.
+    #[inline(never)]
     fn unbound_name(&mut self) -> Operand {
         let token = self.take();
         let name = token.name();
@@ -114,6 +138,7 @@ impl Parser {
     }
 
     /// C17 6.5.1.1.
+    #[inline(never)]
     fn generic_selection(&mut self) -> Operand {
         let (loc, mark) = (self.take().loc, self.expressions.lengths.len());
         self.requires(Standard::C11, loc, "'_Generic'");

@@ -5,21 +5,32 @@ use crate::prelude::*;
 
 impl Parser {
     /// A cast expression, which includes the unary, postfix and primary ones.
+    #[inline(always)]
     pub(crate) fn cast_expression(&mut self) -> Operand {
-        let operand = match self.token.kind {
+        match self.token.kind {
             Kind::Identifier => self.name_expression(),
-            Kind::Integer => {
-                let token = self.take();
-                let kind = ExprKind::Constant(PackedInt(token.integer().into()));
-                self.node(INT, kind, token.loc).in_form(Form::Literal)
-            }
-            Kind::LeftParen => return self.nested(Self::parenthesized),
-            _ => return self.nested(Self::other_cast_expression),
-        };
-        self.postfix(operand)
+            Kind::Integer => self.small_integer(),
+            _ => self.nested_cast_expression(),
+        }
     }
 
-    fn other_cast_expression(&mut self) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn small_integer(&mut self) -> Operand {
+        let token = self.token;
+        let operand = self.node(INT, ExprKind::Constant(PackedInt(token.integer().into())), token.loc);
+        self.advance();
+        self.postfix(operand.in_form(Form::Literal))
+    }
+
+    #[inline(never)]
+    extern "C-unwind" fn nested_cast_expression(&mut self) -> Operand {
+        self.nested(
+            |parser| if parser.at(Kind::LeftParen) { parser.parenthesized() } else { parser.other_cast_expression() },
+        )
+    }
+
+    #[inline(never)]
+    extern "C-unwind" fn other_cast_expression(&mut self) -> Operand {
         use Kind::*;
         let operator = self.token;
         if !matches!(operator.kind, Star | Amp | Bang | Minus | Plus | Tilde | PlusPlus | MinusMinus | Real | Imag) {
@@ -80,6 +91,7 @@ impl Parser {
         self.node(ty, ExprKind::AddressOf(place.expr), loc)
     }
 
+    #[inline(never)]
     fn unary_arithmetic(&mut self, operator: Token, operand: Operand) -> Operand {
         let value = self.value(operand);
         let scalar = self.lanes(value.ty).map_or(value.ty, |(lane, _)| lane);
@@ -121,6 +133,7 @@ impl Parser {
     }
 
     /// GNU C's `__real__` and `__imag__`.
+    #[inline(never)]
     pub(crate) fn complex_part(&mut self, loc: Loc, is_imaginary: bool, operand: Operand) -> Operand {
         if let TypeKind::Complex(part) = self.kind(operand.ty) {
             if operand.has(Traits::LVALUE) {
@@ -160,7 +173,8 @@ impl Parser {
     }
 
     /// `sizeof` and `_Alignof` (C17 6.5.3.4).
-    fn measurement(&mut self) -> Operand {
+    #[inline(never)]
+    extern "C-unwind" fn measurement(&mut self) -> Operand {
         let (operator, mark) = (self.take(), self.expressions.lengths.len());
         let (ty, operand) = self.unevaluated(Self::measured_operand);
         let at = at(operator.loc).since(operator.loc);

@@ -209,6 +209,13 @@ impl Parser {
         let (mut length, mut is_first, mut has_designators, mut has_excess) = (0, true, false, false);
         while !self.at(Kind::RightBrace) {
             self.muted &= is_first;
+            if matches!(self.token.kind, Kind::Integer | Kind::Number)
+                && path.len() == 1
+                && self.constant_run(sink, &mut path[0])
+            {
+                (is_first, length) = (false, length.max(path[0].next));
+                continue;
+            }
             let mut ranges = Ranges::new();
             let is_designated = self.at_designator() && self.designation(sink, &mut path, &mut ranges);
             has_designators |= is_designated;

@@ -1,6 +1,6 @@
 //! Where an initializer's values go, and how those of an automatic object become code.
 
-use super::{Ranges, Slot};
+use super::{Frame, Ranges, Slot};
 use crate::constant::Value;
 use crate::constant::image::{Bits, Image, LARGEST};
 use crate::prelude::*;
@@ -91,6 +91,35 @@ impl Parser {
         if !self.write(image, slot, store) {
             error!(self, at(loc).since(loc), "initializer element is not constant");
         }
+    }
+
+    /// Tables are long runs of literals, each with a comma after it, that an array of integers holds as they
+    /// are. This takes such a run, and returns whether there was one.
+    pub(super) fn constant_run(&mut self, sink: &mut Sink, frame: &mut Frame) -> bool {
+        let (Some(image), Some((ty, size))) = (&mut sink.image, frame.element) else { return false };
+        let TypeKind::Int { bits: bits @ 8..=64, signed } = self.kind(ty) else { return false };
+        let (first, largest) = (frame.next, (u64::MAX >> (64 - bits + u16::from(signed))).into());
+        let start = u128::from(frame.slot.offset) + u128::from(first) * u128::from(size);
+        if start * 8 < sink.extent || start > LARGEST.into() || self.as_enumeration(ty).is_some() {
+            return false;
+        }
+        let mut offset = start as u64;
+        while frame.next < frame.end
+            && matches!(self.token.kind, Kind::Integer | Kind::Number)
+            && self.peek().kind == Kind::Comma
+        {
+            let Some(value) = self.plain_integer(self.token).filter(|&value| value <= largest) else { break };
+            image.write_scalar(offset, size, value as i128);
+            sink.has_nonzero |= value != 0;
+            (frame.next, offset) = (frame.next + 1, offset + size);
+            self.advance();
+            self.advance();
+        }
+        sink.count += frame.next - first;
+        if frame.next > first {
+            sink.extent = u128::from(offset) * 8;
+        }
+        frame.next > first
     }
 
     /// Returns false if the value is not a constant.
@@ -197,7 +226,16 @@ impl Parser {
             .filter(|(slot, _)| slot.bit_field.is_none())
             .map(|&(slot, _)| u128::from(self.unit.types.size(slot.ty)))
             .sum();
-        if constants >= WORTH_COPYING && can_reorder && size <= constants as u64 * 64 {
+        // A vector is made in a register, unless it is a constant too wide to be an operand.
+        let is_wide_constant = self.is_vector(ty)
+            && size > 16
+            && constants != 0
+            && sink.stores.iter().all(|&(_, store)| is_constant(self, store));
+        if let Some(lanes) = self.lanes_in_order(&sink, ty).filter(|_| !is_wide_constant) {
+            let value = self.intrinsic(ty.unqualified(), Intrinsic::Compose, &lanes, Loc::NONE).expr;
+            return vec![self.body.expr(ty.unqualified(), ExprKind::Assign(whole, value))];
+        }
+        if is_wide_constant || constants >= WORTH_COPYING && can_reorder && size <= constants as u64 * 64 {
             let mut image = Image::default();
             sink.stores.retain(|&(slot, store)| !(is_constant(self, store) && self.write(&mut image, slot, store)));
             let symbol = self
@@ -235,6 +273,19 @@ impl Parser {
         sink.stores
             .iter()
             .all(|&(_, store)| !matches!(store, Store::Value(expr) if self.evaluator(true).value(expr).is_none()))
+    }
+
+    /// The values of a vector's lanes, if the initializer is only its first ones, in order.
+    fn lanes_in_order(&mut self, sink: &Sink, ty: Type) -> Option<Vec<ExprId>> {
+        let (lane, count) = self.lanes(ty)?;
+        let size = self.unit.types.size(lane);
+        let value = |(number, &(slot, store)): (u64, &(Slot, Store))| match store {
+            Store::Value(expr) if slot.offset == number * size && !self.is_vector(slot.ty) => Some(expr),
+            _ => None,
+        };
+        let mut lanes: Vec<_> = (0..).zip(&sink.stores).map(value).collect::<Option<_>>().filter(|_| count <= 64)?;
+        lanes.resize(count as usize, self.body.constant(lane, 0));
+        Some(lanes)
     }
 
     fn is_string(&self, expr: ExprId) -> bool {

@@ -27,6 +27,7 @@ impl Parser {
         self.expect(Kind::Semicolon);
     }
 
+    #[inline(never)]
     pub(super) fn asm_statement(&mut self) {
         let (loc, mut reading, mut is_goto) = (self.take().loc, Reading::default(), false);
         while matches!(self.token.kind, Kind::Volatile | Kind::Inline | Kind::Goto) {

@@ -139,6 +139,7 @@ impl Parser {
         Some(label)
     }
 
+    #[inline(never)]
     pub(super) fn named_label(&mut self, mut attributes: Attributes) {
         let token = self.take();
         self.advance();
@@ -163,6 +164,7 @@ impl Parser {
     }
 
     /// GNU C's `__label__`.
+    #[inline(never)]
     pub(super) fn local_labels(&mut self) {
         let loc = self.take().loc;
         self.extension(loc, "label declarations");
@@ -176,6 +178,7 @@ impl Parser {
         self.expect(Kind::Semicolon);
     }
 
+    #[inline(never)]
     pub(super) fn jump_statement(&mut self) {
         let (keyword, targets) = (self.take(), self.function.jumps.targets);
         let target = match keyword.kind {

@@ -256,6 +256,7 @@ impl Parser {
     }
 
     /// Whether a declaration follows the current `__extension__` and any more of them.
+    #[inline(never)]
     fn extends_declaration(&mut self) -> bool {
         let first = self.take();
         while self.eat(Kind::Extension) {}
@@ -301,6 +302,7 @@ impl Parser {
     }
 
     /// A chain of `else if` is read in a loop and built from its end (C17 6.8.4.1).
+    #[inline(never)]
     fn if_statement(&mut self) {
         let (first, outer) = (self.function.clauses.len(), self.expressions.unevaluated);
         let mut result = loop {
@@ -341,6 +343,7 @@ impl Parser {
     }
 
     /// C17 6.8.5.
+    #[inline(never)]
     fn loop_statement(&mut self) {
         let (keyword, start, outer) = (self.take(), self.function.statements.len(), self.function.jumps.enter_block());
         let scope = self.scopes.enter();
@@ -404,6 +407,7 @@ impl Parser {
     }
 
     /// C17 6.8.6.4.
+    #[inline(never)]
     fn return_statement(&mut self) {
         let (loc, result) = (self.take().loc, self.function.result);
         let mut value = None;

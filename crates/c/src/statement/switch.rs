@@ -16,6 +16,7 @@ pub struct Switches {
 }
 
 impl Parser {
+    #[inline(never)]
     pub(super) fn switch_statement(&mut self) {
         let loc = self.take().loc;
         self.expect(Kind::LeftParen);
@@ -64,6 +65,7 @@ impl Parser {
     }
 
     /// Reads `case` or `default`. It may share the label of the one that stands just before it.
+    #[inline(never)]
     pub(super) fn case_label(&mut self, shared: Option<LabelId>) -> Option<LabelId> {
         let keyword = self.take();
         let mut range = None;

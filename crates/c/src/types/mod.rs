@@ -171,7 +171,7 @@ pub trait CTypes {
     }
 
     /// Whether it is an object type whose size is known, at least at run time.
-    #[inline]
+    #[inline(always)]
     fn is_complete(&self, ty: Type) -> bool {
         let types = self.types();
         match types.kind(ty) {

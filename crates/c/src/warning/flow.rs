@@ -81,14 +81,26 @@ impl Parser {
                     warning!(self, Uninitialized, at(loc).declared(declared), "{} is used uninitialized", name);
                 }
                 Finding::FallsThrough(from, label) if !self.follows_comment_on_falling(label) => {
-                    warning!(self, ImplicitFallthrough, at(from).note(label, "into this case"), "this statement may fall through");
+                    warning!(
+                        self,
+                        ImplicitFallthrough,
+                        at(from).note(label, "into this case"),
+                        "this statement may fall through"
+                    );
                 }
                 Finding::FallsThrough(..) => {}
             }
         }
         let (symbol, end) = (self.body.symbol, self.body.end);
-        if is_reachable && !self.is_void(self.function.result) && !self.unit.symbols[symbol].has(SymbolFlags::NO_RETURN) {
-            warning!(self, ReturnType, end, "control reaches the end of a function that returns {}", self.function.result);
+        if is_reachable && !self.is_void(self.function.result) && !self.unit.symbols[symbol].has(SymbolFlags::NO_RETURN)
+        {
+            warning!(
+                self,
+                ReturnType,
+                end,
+                "control reaches the end of a function that returns {}",
+                self.function.result
+            );
         }
     }
 
@@ -96,8 +108,10 @@ impl Parser {
     fn follows_comment_on_falling(&self, label: Loc) -> bool {
         let sources = &self.pp.diagnostics.sources;
         let at = sources.site(label).0;
-        let before = sources.text.get(sources.text.view(at).1.start.max(at.saturating_sub(1000))..at).to_ascii_lowercase();
-        let is_code = |line: &&[u8]| line.trim_ascii_end().ends_with(b";") || line.trim_ascii_start().starts_with(b"case ");
+        let before =
+            sources.text.get(sources.text.view(at).1.start.max(at.saturating_sub(1000))..at).to_ascii_lowercase();
+        let is_code =
+            |line: &&[u8]| line.trim_ascii_end().ends_with(b";") || line.trim_ascii_start().starts_with(b"case ");
         let mut lines = before.rsplit(|&byte| byte == b'\n');
         let count = lines.clone().skip(1).position(|line| is_code(&line)).map_or(usize::MAX, |index| index + 2);
         let has = |line: &[u8], word: &[u8]| line.windows(word.len()).any(|window| window == word);
@@ -142,7 +156,9 @@ impl Walk<'_> {
             Not(operand) => inner(operand).map(|holds| !holds),
             Convert(operand) | Sequence(_, operand) => inner(operand),
             Intrinsic(self::Intrinsic::Expect, list) => inner(self.body[list][0]),
-            Compare(comparison @ (Comparison::Equal | Comparison::NotEqual), left, right) if self.body.constant_value(right) == Some(0) => {
+            Compare(comparison @ (Comparison::Equal | Comparison::NotEqual), left, right)
+                if self.body.constant_value(right) == Some(0) =>
+            {
                 inner(left).map(|holds| holds == (comparison == Comparison::NotEqual))
             }
             kind @ (AndThen(left, right) | OrElse(left, right)) => {
@@ -218,7 +234,8 @@ impl Walk<'_> {
 
     fn label(&mut self, id: StmtId, label: LabelId, loc: Loc) {
         let LabelState { is_reached, is_case } = self.labels[label];
-        if let Some(last) = self.last.take().filter(|_| is_case && self.is_reachable && !self.is_marked_as_falling(id)) {
+        if let Some(last) = self.last.take().filter(|_| is_case && self.is_reachable && !self.is_marked_as_falling(id))
+        {
             self.fallen = Some(Finding::FallsThrough(last, loc));
         } else if !is_case {
             self.fallen = None;
@@ -244,11 +261,14 @@ impl Walk<'_> {
         let known = self.body.constant_value(switch.value);
         let matches = |case: &Case| known.is_none_or(|known| (case.low..=case.high).contains(&known));
         let defaults = known.is_none() || !switch.cases.iter().any(matches);
-        for (label, is_chosen) in switch.cases.iter().map(|case| (case.label, matches(case))).chain([(switch.default, defaults)]) {
+        for (label, is_chosen) in
+            switch.cases.iter().map(|case| (case.label, matches(case))).chain([(switch.default, defaults)])
+        {
             self.labels[label].is_case = true;
             self.labels[label].is_reached |= is_chosen && self.is_reachable;
         }
-        self.is_reachable = self.branch(false, |walk| walk.optional(switch.body)) || self.labels[switch.exit].is_reached;
+        self.is_reachable =
+            self.branch(false, |walk| walk.optional(switch.body)) || self.labels[switch.exit].is_reached;
         self.fallen = None;
     }
 
@@ -305,7 +325,8 @@ impl Walk<'_> {
             }
             kind @ (AndThen(left, right) | OrElse(left, right)) => {
                 let (may_hold, may_fail) = self.condition(left);
-                let (goes_on, stops) = if matches!(kind, AndThen(..)) { (may_hold, may_fail) } else { (may_fail, may_hold) };
+                let (goes_on, stops) =
+                    if matches!(kind, AndThen(..)) { (may_hold, may_fail) } else { (may_fail, may_hold) };
                 self.is_reachable = self.branch(goes_on, |walk| walk.expression(right)) || stops && self.is_reachable;
             }
             Conditional(condition, arms) => {

@@ -74,7 +74,11 @@ fn conversion(kind: FormatKind, text: &[u8]) -> Result<Conversion, Fault> {
         length += first + rest.iter().skip(first).position(|&byte| byte == b']').ok_or(Fault::Unfinished)? + 1;
     }
     let stars = prefix.iter().filter(|&&byte| byte == b'*').count();
-    Ok(if scans { Conversion { length, stars: 0, wanted: wanted.filter(|_| stars == 0) } } else { Conversion { length, stars, wanted } })
+    Ok(if scans {
+        Conversion { length, stars: 0, wanted: wanted.filter(|_| stars == 0) }
+    } else {
+        Conversion { length, stars, wanted }
+    })
 }
 
 fn unsigned(ty: Type) -> Type {
@@ -106,7 +110,12 @@ impl Parser {
                 if values.is_empty() && self.enabled(Warning::FormatSecurity) {
                     warning!(self, FormatSecurity, format.loc, "format not a string literal and no format arguments");
                 } else {
-                    warning!(self, FormatNonliteral, format.loc, "format not a string literal, so the arguments are not checked");
+                    warning!(
+                        self,
+                        FormatNonliteral,
+                        format.loc,
+                        "format not a string literal, so the arguments are not checked"
+                    );
                 }
             }
         }
@@ -124,11 +133,21 @@ impl Parser {
     fn may_be_fixed_text(&self, expr: ExprId) -> bool {
         let place = if let ExprKind::AddressOf(place) = self.body[expr].kind { place } else { expr };
         let is_variable = matches!(self.body[place].kind, ExprKind::Local(_) | ExprKind::Global(_));
-        let is_parameter = matches!(self.body[place].kind, ExprKind::Local(local) if self.body.parameters.contains(&local));
-        self.is_known(expr) || is_variable && !is_parameter && self.deep_qualifiers(self.body[place].ty).contains(Qualifiers::CONST)
+        let is_parameter =
+            matches!(self.body[place].kind, ExprKind::Local(local) if self.body.parameters.contains(&local));
+        self.is_known(expr)
+            || is_variable && !is_parameter && self.deep_qualifiers(self.body[place].ty).contains(Qualifiers::CONST)
     }
 
-    fn check_conversions(&mut self, kind: FormatKind, mut text: &[u8], loc: Loc, values: Option<&[Operand]>, first: usize, is_only_choice: bool) {
+    fn check_conversions(
+        &mut self,
+        kind: FormatKind,
+        mut text: &[u8],
+        loc: Loc,
+        values: Option<&[Operand]>,
+        first: usize,
+        is_only_choice: bool,
+    ) {
         if text.is_empty() && is_only_choice {
             warning!(self, FormatZeroLength, loc, "zero-length format string");
         }
@@ -139,18 +158,38 @@ impl Parser {
             let Conversion { length, stars, wanted } = match conversion(kind, &text[1..]) {
                 Ok(conversion) => conversion,
                 Err(Fault::Numbered) => return,
-                Err(Fault::Unfinished) => return warning!(self, Format, loc, "the format ends in the middle of a conversion"),
-                Err(Fault::Unknown(length)) => return warning!(self, Format, loc, "unknown conversion '{}' in the format", &shown(length)),
+                Err(Fault::Unfinished) => {
+                    return warning!(self, Format, loc, "the format ends in the middle of a conversion");
+                }
+                Err(Fault::Unknown(length)) => {
+                    return warning!(self, Format, loc, "unknown conversion '{}' in the format", &shown(length));
+                }
             };
             for wanted in std::iter::repeat_n(Wanted::Value(INT), stars).chain(wanted) {
                 match rest.as_mut().map(Iterator::next) {
                     Some(Some((value, number))) if !self.suits(value, wanted) => {
                         let (expected, given) = (self.wanted_type(wanted), self.value(value).ty);
-                        warning!(self, Format, value.loc, "format '{}' expects {}, but argument {} has type {}", &shown(length), expected, number, given);
+                        warning!(
+                            self,
+                            Format,
+                            value.loc,
+                            "format '{}' expects {}, but argument {} has type {}",
+                            &shown(length),
+                            expected,
+                            number,
+                            given
+                        );
                     }
                     Some(None) => {
                         let expected = self.wanted_type(wanted);
-                        return warning!(self, Format, loc, "format '{}' expects a matching {} argument", &shown(length), expected);
+                        return warning!(
+                            self,
+                            Format,
+                            loc,
+                            "format '{}' expects a matching {} argument",
+                            &shown(length),
+                            expected
+                        );
                     }
                     _ => {}
                 }
@@ -176,7 +215,9 @@ impl Parser {
         match wanted {
             _ if is_pack || self.unit.types.canonical(ty) == ERROR => true,
             Wanted::Value(wanted) => self.is_alike(self.argument_promoted(ty), wanted),
-            Wanted::PointerTo(wanted) => self.unit.types.pointee(ty).is_some_and(|pointee| self.is_alike(pointee, wanted)),
+            Wanted::PointerTo(wanted) => {
+                self.unit.types.pointee(ty).is_some_and(|pointee| self.is_alike(pointee, wanted))
+            }
             Wanted::AnyPointer => self.is_pointer(ty),
         }
     }
@@ -186,7 +227,8 @@ impl Parser {
         let is_long_long = |ty| matches!(types.canonical(ty), LONG_LONG | UNSIGNED_LONG_LONG);
         match (types.kind(given), types.kind(wanted)) {
             (TypeKind::Int { .. }, TypeKind::Int { .. }) => {
-                types.size(given) == types.size(wanted) && (is_long_long(given) == is_long_long(wanted) || self.as_enumeration(given).is_some())
+                types.size(given) == types.size(wanted)
+                    && (is_long_long(given) == is_long_long(wanted) || self.as_enumeration(given).is_some())
             }
             (one, other) => one == other,
         }

@@ -11,7 +11,10 @@ fn compares(kind: Kind) -> bool {
 fn needs_parentheses(outer: Kind, inner: Kind) -> bool {
     use Kind::*;
     match (outer, inner) {
-        (ShiftLeft | ShiftRight | Amp | Caret | Pipe, Plus | Minus) | (Caret | Pipe, Amp) | (Pipe, Caret) | (PipePipe, AmpAmp) => true,
+        (ShiftLeft | ShiftRight | Amp | Caret | Pipe, Plus | Minus)
+        | (Caret | Pipe, Amp)
+        | (Pipe, Caret)
+        | (PipePipe, AmpAmp) => true,
         _ => compares(inner) && (compares(outer) || matches!(outer, Amp | Caret | Pipe)),
     }
 }
@@ -31,7 +34,14 @@ impl Parser {
                 && needs_parentheses(operator.kind, inner)
             {
                 let at = at(operator.loc).since(left.loc);
-                return warning!(self, Parentheses, at, "suggest parentheses around {} in an operand of {}", inner, operator.kind);
+                return warning!(
+                    self,
+                    Parentheses,
+                    at,
+                    "suggest parentheses around {} in an operand of {}",
+                    inner,
+                    operator.kind
+                );
             }
         }
         if left.bare_form() == Form::Not
@@ -41,7 +51,12 @@ impl Parser {
             && self.known(right) != Some(0)
         {
             let at = at(operator.loc).since(left.loc);
-            warning!(self, LogicalNotParentheses, at, "logical not is only applied to the left hand side of the comparison");
+            warning!(
+                self,
+                LogicalNotParentheses,
+                at,
+                "logical not is only applied to the left hand side of the comparison"
+            );
         }
     }
 
@@ -61,7 +76,9 @@ impl Parser {
     #[inline(never)]
     fn examine_condition(&mut self, value: Operand) {
         match self.body[value.expr].kind {
-            ExprKind::Assign(..) if !value.has(Traits::PARENTHESIZED) && value.form != Form::Cast && value.form != Form::Call => {
+            ExprKind::Assign(..)
+                if !value.has(Traits::PARENTHESIZED) && value.form != Form::Cast && value.form != Form::Call =>
+            {
                 let at = at(value.loc).since(value.loc);
                 warning!(self, Parentheses, at, "suggest parentheses around an assignment used as a truth value");
             }
@@ -79,7 +96,9 @@ impl Parser {
         {
             let name = match self.body[place].kind {
                 ExprKind::Local(local) => self.body.locals[local].name,
-                ExprKind::Global(symbol) if self.unit.symbols[symbol].linkage != Linkage::Weak => self.source_name(symbol),
+                ExprKind::Global(symbol) if self.unit.symbols[symbol].linkage != Linkage::Weak => {
+                    self.source_name(symbol)
+                }
                 _ => None,
             };
             if name.is_some() && self.is_evaluated() {
@@ -90,7 +109,11 @@ impl Parser {
 
     #[inline]
     pub(crate) fn check_complement(&mut self, loc: Loc, value: Operand) {
-        if self.enabled(Warning::BoolOperation) && value.form != Form::Cast && value.form != Form::Call && self.is_truth_value(value.expr) {
+        if self.enabled(Warning::BoolOperation)
+            && value.form != Form::Cast
+            && value.form != Form::Call
+            && self.is_truth_value(value.expr)
+        {
             warning!(self, BoolOperation, at(loc).since(loc), "'~' on a boolean expression; did you mean '!'?");
         }
     }
@@ -121,15 +144,20 @@ impl Parser {
     #[inline(never)]
     fn examine_discarded(&mut self, operand: Operand) {
         use ExprKind::*;
-        let is_replaced = matches!(operand.form, Form::Call | Form::Literal) || operand.form == Form::Other && self.is_known(operand.expr);
+        let is_replaced = matches!(operand.form, Form::Call | Form::Literal)
+            || operand.form == Form::Other && self.is_known(operand.expr);
         if self.is_void(operand.ty) || is_replaced || self.touches_macro(operand.loc) || !self.is_evaluated() {
             return;
         }
         let (node, at) = (self.body[operand.expr], at(operand.loc).since(operand.loc));
-        if matches!(node.kind, Intrinsic(..)) || matches!(operand.form, Form::Binary(Kind::AmpAmp | Kind::PipePipe | Kind::Question)) {
+        if matches!(node.kind, Intrinsic(..))
+            || matches!(operand.form, Form::Binary(Kind::AmpAmp | Kind::PipePipe | Kind::Question))
+        {
         } else if !self.has_effects(operand.expr) {
             warning!(self, UnusedValue, at, "expression has no effect");
-        } else if matches!(node.kind, Binary(..) | Compare(..) | Offset(..) | Deref(_) | Unary(..)) && !node.ty.has(Qualifiers::VOLATILE) {
+        } else if matches!(node.kind, Binary(..) | Compare(..) | Offset(..) | Deref(_) | Unary(..))
+            && !node.ty.has(Qualifiers::VOLATILE)
+        {
             warning!(self, UnusedValue, at, "value computed is not used");
         }
     }
@@ -151,20 +179,34 @@ impl Parser {
         };
         let array = self.indexed_array(base.expr).filter(|_| base.form != Form::Cast)?;
         let (types, ty) = (&self.unit.types, self.body[array].ty);
-        let (ArrayLength::Fixed(length @ 1..), TypeKind::Array(element)) = (types.array_length(ty), types.kind(ty)) else { return None };
+        let (ArrayLength::Fixed(length @ 1..), TypeKind::Array(element)) = (types.array_length(ty), types.kind(ty))
+        else {
+            return None;
+        };
         if (0..length.into()).contains(&position) || !self.is_evaluated() || self.touches_macro(base.loc) {
             return None;
         }
         // A record's last member often stands for a longer array, and the place just past the end has an address.
-        let is_last = |field: FieldId| types.records[types.fields[field].record].is_union || types.field_ids(types.fields[field].record).last() == Some(field);
+        let is_last = |field: FieldId| {
+            types.records[types.fields[field].record].is_union
+                || types.field_ids(types.fields[field].record).last() == Some(field)
+        };
         let (line, column) = self.pp.diagnostics.sources.line_text(base.loc)?;
-        let is_address = line[..column].iter().rfind(|&&byte| byte != b' ' && byte != b'(').is_none_or(|&byte| byte == b'&');
+        let is_address =
+            line[..column].iter().rfind(|&&byte| byte != b' ' && byte != b'(').is_none_or(|&byte| byte == b'&');
         if matches!(self.body[array].kind, ExprKind::Member(_, field) if is_last(field))
             || position == length.into() && (is_address || self.is_array(element))
         {
             return None;
         }
-        warning!(self, ArrayBounds, at(loc).since(base.loc), "array subscript {} is outside the bounds of {}", position, ty);
+        warning!(
+            self,
+            ArrayBounds,
+            at(loc).since(base.loc),
+            "array subscript {} is outside the bounds of {}",
+            position,
+            ty
+        );
         Some(())
     }
 

@@ -34,7 +34,13 @@ impl Parser {
             (_, Kind::Semicolon, _) | (_, _, Kind::RightBrace | Kind::Semicolon | Kind::End) => {}
             _ if self.looks_guarded(keyword.loc, first.loc, self.token.loc) == Some(true) => {
                 let at = at(keyword.loc).note(self.token.loc, "this statement is indented as if it were guarded");
-                warning!(self, MisleadingIndentation, at, "this {} does not guard the statement after its body", keyword.kind);
+                warning!(
+                    self,
+                    MisleadingIndentation,
+                    at,
+                    "this {} does not guard the statement after its body",
+                    keyword.kind
+                );
             }
             _ => {}
         }
@@ -57,7 +63,8 @@ impl Parser {
             return Some(margin == width(&guard_line[..guard_column]) && between.trim_ascii_end().ends_with(b";"));
         }
         // A directive, or anything else further left, sets the two apart.
-        let sets_apart = |line: &[u8]| !line.trim_ascii().is_empty() && indentation(line) < body_column || line.contains(&b'#');
+        let sets_apart =
+            |line: &[u8]| !line.trim_ascii().is_empty() && indentation(line) < body_column || line.contains(&b'#');
         let is_whole = between.len() == (next.0 - body.0) as usize;
         Some(margin < body_column && is_whole && !between.split(|&byte| byte == b'\n').skip(1).any(sets_apart))
     }
@@ -95,17 +102,34 @@ impl Parser {
         } else if self.is_integer(value.ty) && self.unit.types.size(value.ty) < 4 {
             for &(case, loc) in cases {
                 if case.low == case.high && !self.holds(value.ty, case.low) {
-                    warning!(self, SwitchOutsideRange, loc, "case value {} is outside the range of {}", case.low, value.ty);
+                    warning!(
+                        self,
+                        SwitchOutsideRange,
+                        loc,
+                        "case value {} is outside the range of {}",
+                        case.low,
+                        value.ty
+                    );
                 }
             }
         }
     }
 
-    fn examine_enumerated_cases(&mut self, loc: Loc, ty: Type, id: EnumerationId, cases: &[(Case, Loc)], has_default: bool) {
+    fn examine_enumerated_cases(
+        &mut self,
+        loc: Loc,
+        ty: Type,
+        id: EnumerationId,
+        cases: &[(Case, Loc)],
+        has_default: bool,
+    ) {
         let constants = self.unit.types.enumerations[id].constants.clone();
         let mut values = HashSet::default();
         for &(name, value) in constants.iter().filter(|constant| values.insert(constant.1)) {
-            if cases.get(cases.partition_point(|(case, _)| case.high < value)).is_some_and(|(case, _)| case.low <= value) {
+            if cases
+                .get(cases.partition_point(|(case, _)| case.high < value))
+                .is_some_and(|(case, _)| case.low <= value)
+            {
             } else if has_default || !self.enabled(Warning::Switch) {
                 warning!(self, SwitchEnum, loc, "enumeration value {} is not handled in the switch", name);
             } else {

@@ -29,9 +29,13 @@ unistd.h ssize_t read write close sleep fork getpid";
 fn nearest<'a>(wrong: &str, candidates: impl Iterator<Item = &'a [u8]>) -> String {
     let (most, lower) = ((wrong.len() + 1) / 3, wrong.to_ascii_lowercase());
     let near_in_length = candidates.filter(|it| it.len().abs_diff(wrong.len()) <= most && wrong.len() <= 100);
-    let names = near_in_length.filter_map(|it| str::from_utf8(it).ok()).filter(|&it| it != wrong && it.starts_with("__") == wrong.starts_with("__"));
+    let names = near_in_length
+        .filter_map(|it| str::from_utf8(it).ok())
+        .filter(|&it| it != wrong && it.starts_with("__") == wrong.starts_with("__"));
     let scored = names.map(|name| (strsim::osa_distance(&lower, &name.to_ascii_lowercase()), name));
-    let best = scored.min_by_key(|it| it.0).filter(|&(distance, name)| distance <= most && distance < name.len().min(wrong.len()) - 1);
+    let best = scored
+        .min_by_key(|it| it.0)
+        .filter(|&(distance, name)| distance <= most && distance < name.len().min(wrong.len()) - 1);
     best.map_or(String::new(), |(_, name)| format!("; did you mean '{name}'?"))
 }
 
@@ -46,9 +50,15 @@ impl Parser {
             return format!("; did you forget to '#include <{header}>'?");
         }
         let bindings = self.scopes.all().iter().rev().take(MOST_CANDIDATES);
-        let offered = bindings.filter(|it| !matches!(it.meaning, Meaning::Undeclared | Meaning::Tag) && fits(it.meaning));
+        let offered =
+            bindings.filter(|it| !matches!(it.meaning, Meaning::Undeclared | Meaning::Tag) && fits(it.meaning));
         let keywords = ["return", "while", "unsigned", "struct", "static", "const", "double", "float", "void", "char"];
-        nearest(&wrong, offered.map(|it| self.pp.names.bytes(it.name)).chain(keywords.map(str::as_bytes).into_iter().filter(|_| fits(Meaning::Typedef))))
+        nearest(
+            &wrong,
+            offered
+                .map(|it| self.pp.names.bytes(it.name))
+                .chain(keywords.map(str::as_bytes).into_iter().filter(|_| fits(Meaning::Typedef))),
+        )
     }
 
     #[cold]
