@@ -108,7 +108,7 @@ impl Elf {
         Error::invalid(format!("'{}' {what}", self.object.name_of(symbol).escape_ascii()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn relocate(&mut self, field: Field) -> Result<(), Error> {
         let Field { section, offset, mut kind, mut addend, .. } = field;
         let (symbol, here) = (self.symbol(field.target), Home::Section(section));
@@ -148,7 +148,7 @@ impl Elf {
                 home + 2
             }
             (Home::Alias(target), _) => {
-                return self.relocate(Field {
+                return self.redirect(Field {
                     target: Target::Symbol(target),
                     kind,
                     addend: total,
@@ -166,6 +166,11 @@ impl Elf {
         let entry = Rel { r_offset: offset, r_sym: number, r_type: elf::RelocationType(kind as u32), r_addend: addend };
         encoder().relocation(&mut self.relocations[section as usize], true, &entry);
         Ok(())
+    }
+
+    #[cold]
+    fn redirect(&mut self, field: Field) -> Result<(), Error> {
+        self.relocate(field)
     }
 
     #[inline]

@@ -32,6 +32,22 @@ const SLOT: i32 = -8;
 impl Cfi {
     #[inline]
     pub fn encode(self, program: &mut Vec<u8>) {
+        // Nearly every operand is one byte.
+        match self {
+            Cfi::Frame { register: register @ ..128, offset: offset @ 0..128 } => {
+                program.extend_from_slice(&[DW_CFA_def_cfa.0, register, offset as u8])
+            }
+            Cfi::FrameRegister(register @ ..128) => program.extend_from_slice(&[DW_CFA_def_cfa_register.0, register]),
+            Cfi::FrameOffset(offset @ 0..128) => program.extend_from_slice(&[DW_CFA_def_cfa_offset.0, offset as u8]),
+            Cfi::Saved { register: register @ ..64, offset: offset @ -1016..=0 } => {
+                program.extend_from_slice(&[DW_CFA_offset.0 | register, (offset / SLOT) as u8])
+            }
+            _ => self.encode_any(program),
+        }
+    }
+
+    #[inline(never)]
+    fn encode_any(self, program: &mut Vec<u8>) {
         // The operands are a register or nothing, and then a number or nothing.
         let mut write = |opcode: u8, register: Option<u8>, number: Option<i32>, is_signed: bool| {
             program.push(opcode);

@@ -90,13 +90,15 @@ impl Emitter {
         let head = Head { op: inst.op, size: inst.size, detail: inst.detail };
         let [first, second, _] = inst.registers;
         let is_based = inst.index == Reg::NONE && inst.anchor() == Anchor::None;
-        let displacement = inst.displacement;
+        let (is_move, displacement) = (is_based && inst.op == Op::Mov, inst.displacement);
         match (inst.shape, inst.anchor()) {
             _ if inst.prefixes != Prefixes::empty() => self.emit_generally(*inst),
             (Shape::NONE, _) => self.nothing(head),
             (Shape::R, _) => self.register(head, first),
             (Shape::RR, _) => self.registers(head, first, second),
             (Shape::RI, _) => self.register_immediate(head, first, inst.immediate),
+            (Shape::RM, _) if is_move => self.move_based::<false>(head, first, second, displacement),
+            (Shape::MR, _) if is_move => self.move_based::<true>(head, second, first, displacement),
             (Shape::RM, _) if is_based => self.based::<false>(head, first, second, displacement),
             (Shape::MR, _) if is_based => self.based::<true>(head, second, first, displacement),
             (Shape::MI, _) if is_based => self.based_immediate(head, first, displacement, inst.immediate),
@@ -180,6 +182,27 @@ impl Emitter {
             }
             _ => self.fall_back(head, Shape::RR, first, second, 0, 0),
         }
+    }
+
+    /// Half of all instructions at `-O0` load or store 32 or 64 bits in the frame or through a pointer, so this needs no table.
+    #[inline(never)]
+    fn move_based<const STORES: bool>(&mut self, head: Head, register: Reg, base: Reg, displacement: i32) {
+        let is_plain = head.size >= Size::Dword && register.0 | base.0 < 16 && base.0 & 7 != 4;
+        let Some(window) = self.window().filter(|_| is_plain) else {
+            return self.based::<STORES>(head, register, base, displacement);
+        };
+        let (mode, length) = match i8::try_from(displacement) {
+            Ok(0) if base.0 & 7 != 5 => (0, 2),
+            Ok(_) => (0x40, 3),
+            Err(_) => (0x80, 6),
+        };
+        let modrm = mode | (register.0 & 7) << 3 | base.0 & 7;
+        let word = u64::from(displacement as u32) << 16 | u64::from(modrm << 8 | if STORES { 0x89 } else { 0x8b });
+        let rex = (head.size as u32 & 1) << 3 | register.0 >> 1 & 4 | base.0 >> 3;
+        let at = usize::from(rex != 0);
+        window[0] = rex as u8 | 0x40;
+        put(window, at, word.to_le_bytes());
+        self.length += at + length;
     }
 
     #[inline(never)]
