@@ -195,7 +195,7 @@ impl Generator {
             0..13 => i,
             13..16 => format!("{i} + {offset}"),
             16 => format!("(int){i} - {offset}"),
-            17 => format!("{i} + k"),
+            17 => format!("{i} + {}", self.pick(&["k", "s->count"])),
             18 => format!("n - (int){i}"),
             19 => format!("{} * {i} + {}", self.pick(&[2, 2, 3]), offset % 3),
             20 => format!("4 * {i} + {}", offset % 5),
@@ -254,9 +254,10 @@ impl Generator {
             11 => (format!("({} ? {left} : {right})", self.condition(depth - 1)), wider),
             12 => (self.condition(depth - 1), 1),
             13 if wider < 30 => (format!("abs({left} - {right})"), wider + 1),
-            14 => {
-                (format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "7", "8", "255", "(k + 1)"])), left_bits)
-            }
+            14 => (
+                format!("({left} {} {})", self.pick(&["/", "%"]), self.pick(&["3", "7", "8", "255", "(k + 1)"])),
+                left_bits,
+            ),
             _ => {
                 let ty = SCALARS[self.random.usize(..8)];
                 (format!("({}){left}", ty.name), ty.bits)

@@ -139,6 +139,7 @@ fn arm_odds(function: &Function, cfg: &Cfg, loops: &Loops, from: BlockId, index:
         Some(..0) => 0.15,
         Some(0) if function.signature.results[0] == Type::POINTER => 0.4,
         Some(_) => 0.55,
+        None if exit.op == Op::Return && is_own && end.insts.len() < 8 => 0.45,
         None => 1.0,
     };
     if calls { 0.5 * by_result } else { by_result }

@@ -13,7 +13,7 @@ use brisk_base::IdVec;
 use brisk_ir::{BlockId, Builder, Condition, Edge, Function, Inst, Op, Operand, Type, Value};
 
 use super::estimate::is_rare;
-use super::speculate::{can_load_after, cost, is_harmless, raises_flags};
+use super::speculate::{can_load_after, cost, is_harmless, orders_floats, raises_flags};
 use crate::{Changed, Context, Pass, Unit};
 
 /// A misprediction costs as much as dozens of instructions, but most branches are predicted well, and a
@@ -135,6 +135,8 @@ fn price(unit: &Unit<'_>, function: &Function, block: BlockId, [first, second]: 
         let is_safe = match inst.op {
             Op::Nop => true,
             Op::Load => !inst.access().is_volatile() && can_load_after(unit, function, block, inst),
+            // Any other test may be there to keep a NaN from the comparison.
+            _ if orders_floats(inst) => orders_floats(branch),
             _ => is_harmless(function, inst) && !raises_flags(inst),
         };
         total += is_safe.then(|| cost(inst))?;

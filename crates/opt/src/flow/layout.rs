@@ -4,7 +4,7 @@
 //! chains, finishing each loop before it leaves it, and puts those that only rare edges reach at the end.
 
 use brisk_base::{BitSet, IdVec};
-use brisk_ir::{BlockId, Cfg, Frequencies, Function, LoopId, Loops, Op};
+use brisk_ir::{BlockId, Cfg, Edge, Frequencies, Function, LoopId, Loops, Op};
 
 use super::estimate::is_rare;
 use crate::{Changed, Context, Pass};
@@ -90,7 +90,8 @@ impl Layout {
                     continue;
                 }
                 // Falling past an arm costs that arm two jumps, so it must be twice as likely.
-                let skips = op == Op::Branch && cfg.predecessors(target).len() > 1;
+                let rejoins = |arm: &Edge| matches!(&function[arm.target].edges[..], [only] if only.target == target);
+                let skips = op == Op::Branch && function[block].edges.iter().any(rejoins);
                 self.edges.push((frequencies[block] * fraction * if skips { 0.49 } else { 1.0 }, block, target));
             }
         }

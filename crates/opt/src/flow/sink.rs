@@ -2,11 +2,12 @@
 //!
 //! Blocks and instructions are visited backward, so all the uses of a value have found their places
 //! before it does. It goes to the least frequent block between its own and the nearest that dominates
-//! its uses. A load goes one block at most, and only if nothing is written on the way.
+//! its uses, or onto a rare edge that alone passes it on. A load goes one block at most, and only if nothing is written on the way.
 
 use brisk_base::IdVec;
 use brisk_ir::{
-    BlockId, Cfg, Condition, Dominators, EdgeId, Flags, Frequencies, Function, Inst, Loops, Op, Operand, Value,
+    BlockId, Cfg, Condition, Dominators, Edge, EdgeId, Flags, Frequencies, Function, Inst, Loops, Op, Operand,
+    Probability, Value,
 };
 
 use crate::analysis::Alias;
@@ -21,6 +22,9 @@ pub struct Sink {
     needed_in: IdVec<Value, Option<BlockId>>,
     /// For each block, the instructions that come to it, last first.
     arrivals: IdVec<BlockId, Vec<Value>>,
+    /// What the current block's rare edge needs, and the instructions that go on such edges, last first.
+    for_edge: Vec<Operand>,
+    on_edges: Vec<(EdgeId, Value)>,
 }
 
 struct Flow<'a> {
@@ -44,13 +48,22 @@ impl Pass for Sink {
         self.arrivals.resize(function.blocks.len(), Vec::new());
         let mut changed = Changed::Nothing;
         for &block in cfg.order().iter().rev() {
-            for &arg in function[block].edges.iter().flat_map(|edge| &edge.args) {
-                self.note_use(&flow, arg, block);
-            }
+            let rare_edge = self.note_args(function, &flow, block);
             let mut insts = std::mem::take(&mut function[block].insts);
             let (mut memory_changes, mut kept) = (false, insts.len());
             for at in (0..insts.len()).rev() {
                 let (value, inst) = (insts[at], &function[insts[at]]);
+                if let Some(wanted) = self.for_edge.iter().position(|&passed| passed == value.into()) {
+                    if self.needed_in[value].is_none() && inst.op.is_pure() {
+                        self.for_edge.retain(|&passed| passed != value.into());
+                        self.for_edge.extend(
+                            [inst.a, inst.b, inst.c].into_iter().filter(|operand| operand.as_value().is_some()),
+                        );
+                        self.on_edges.extend(rare_edge.map(|edge| (edge, value)));
+                        continue;
+                    }
+                    self.note_use(&flow, self.for_edge[wanted], block);
+                }
                 let target = self.needed_in[value].filter(|&needed| needed != block);
                 let target = target.and_then(|needed| flow.destination(function, inst, block, needed, memory_changes));
                 memory_changes |= Alias::writes_memory(inst);
@@ -62,6 +75,9 @@ impl Pass for Sink {
                     kept -= 1;
                     insts[kept] = value;
                 }
+            }
+            while let Some(passed) = self.for_edge.pop() {
+                self.note_use(&flow, passed, block);
             }
             insts.drain(..kept);
             function[block].insts = insts;
@@ -75,6 +91,12 @@ impl Pass for Sink {
                 changed |= delay_steps(function, EdgeId::new(block, index));
             }
         }
+        for group in self.on_edges.chunk_by(|first, second| first.0 == second.0) {
+            let landing = function.split_edge(group[0].0);
+            function[landing].insts.splice(..0, group.iter().rev().map(|&(_, value)| value));
+            changed = Changed::Flow;
+        }
+        self.on_edges.clear();
         changed
     }
 }
@@ -110,6 +132,26 @@ fn delay_steps(function: &mut Function, back: EdgeId) -> Changed {
 }
 
 impl Sink {
+    /// Notes the uses on a block's edges. Those of a branch's rare way forward are kept apart, in `for_edge`.
+    fn note_args(&mut self, function: &Function, flow: &Flow<'_>, block: BlockId) -> Option<EdgeId> {
+        let is_rare = |&edge: &EdgeId| {
+            let Edge { target, probability, args } = &function[edge];
+            (1..=MOST_STEPS).contains(&args.len())
+                && probability.is_some_and(|chance| chance < Probability::percent(25))
+                && flow.cfg.rank(*target) > flow.cfg.rank(block)
+        };
+        let is_worthwhile =
+            function[function.terminator(block)].op == Op::Branch && flow.loops.innermost(block).is_some();
+        let rare_edge = function.edge_ids(block).take_while(|_| is_worthwhile).find(is_rare);
+        for edge in function.edge_ids(block) {
+            match Some(edge) == rare_edge {
+                true => self.for_edge.extend(&function[edge].args),
+                false => function[edge].args.iter().for_each(|&arg| self.note_use(flow, arg, block)),
+            }
+        }
+        rare_edge
+    }
+
     #[inline]
     fn note_use(&mut self, flow: &Flow<'_>, operand: Operand, block: BlockId) {
         let Some(value) = operand.as_value() else { return };

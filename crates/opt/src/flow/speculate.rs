@@ -1,6 +1,6 @@
 //! Whether an instruction may run where the program would not have run it, and what that costs.
 
-use brisk_ir::{Access, BlockId, Function, Inst, Op, Operand, Type};
+use brisk_ir::{Access, BlockId, Condition, Function, Inst, Op, Operand, Type};
 
 use crate::Unit;
 use crate::analysis::{Location, Object, is_dereferenceable, split_address};
@@ -17,6 +17,13 @@ pub(crate) fn is_harmless(function: &Function, inst: &Inst) -> bool {
 pub(crate) fn raises_flags(inst: &Inst) -> bool {
     use Op::*;
     matches!(inst.op, FAdd | FSub | FMul | FDiv | FSqrt | FloatToSigned | FloatToUnsigned | FloatConvert)
+}
+
+/// Whether it puts floats in order, which raises a flag for a NaN.
+pub(crate) fn orders_floats(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Compare | Op::Branch)
+        && inst.source().lane().is_float()
+        && (Condition::Less..=Condition::Greater).contains(&inst.condition())
 }
 
 /// Roughly the machine instructions that it takes, weighted for the slow ones.

@@ -140,13 +140,18 @@ pub(super) fn can_evaluate(
     while let Some(operand) = work.pop() {
         steps += 1;
         match (each.param_number(function, operand), function.definition(operand)) {
-            _ if each.is_invariant(operand) => {}
+            _ if each.is_invariant(operand) || each.is_trusted(function, operand) => {}
             (Some(number), _) if is_given(number) => {}
             (None, Some(inst)) if steps < 48 && is_harmless(function, inst) => work.extend([inst.a, inst.b, inst.c]),
             _ => return false,
         }
     }
     true
+}
+
+/// Whether an operand is the same on every trip, though it may be computed in the loop from trusted loads.
+fn is_steady(function: &Function, each: Loop<'_>, operand: Operand) -> bool {
+    each.is_invariant(operand) || each.trusts_loads && can_evaluate(function, each, operand, &|_| false)
 }
 
 /// Computes what an operand is on a trip where the header's parameters are `params`.
@@ -185,7 +190,8 @@ impl Affine {
     }
 }
 
-/// A parameter of the header to which every trip adds the same.
+/// A parameter of the header to which every trip adds the same. One that is given a trusted load has no step,
+/// and must be checked to start as that load too.
 #[derive(Clone, Debug)]
 pub(super) struct Counter {
     pub param: Operand,
@@ -226,8 +232,8 @@ impl<'a> Induction<'a> {
             }
             _ => None,
         };
-        let test = test.map(|test| if each.is_invariant(test.left) { test.swapped() } else { test });
-        let test = test.filter(|test| each.is_invariant(test.right));
+        let test = test.map(|test| if is_steady(function, each, test.left) { test.swapped() } else { test });
+        let test = test.filter(|test| is_steady(function, each, test.right));
         let mut induction = Induction { function, each, counters: Vec::new(), test, assumptions: None, fuel: 0 };
         let count = function[each.header].params.len();
         let counters =
@@ -242,6 +248,16 @@ impl<'a> Induction<'a> {
         let (ty, next) = (function[param].ty, function[each.back_edges()[0]].args[number]);
         if !is_word(ty) || each.back_edges().iter().any(|&back| function[back].args[number] != next) {
             return None;
+        }
+        if each.is_trusted(function, next) {
+            return Some(Counter {
+                param: param.into(),
+                ty,
+                init,
+                next,
+                step: Sum::default(),
+                flags: Flags::NO_SIGNED_WRAP,
+            });
         }
         let (mut link, mut step, mut flags) = (next, Sum::default(), Flags::all());
         for _ in 0..DEEPEST {
@@ -290,7 +306,7 @@ impl<'a> Induction<'a> {
             self.fuel -= 1;
             found = self.decompose(operand, ty, view, depth + 1);
         }
-        if each.is_invariant(operand) {
+        if is_steady(function, each, operand) {
             // Past a few terms, computing the sum again would cost more than it shows.
             return Some(
                 found
@@ -316,12 +332,15 @@ impl<'a> Induction<'a> {
     fn decompose(&mut self, operand: Operand, ty: Type, view: View, depth: u32) -> Option<Affine> {
         let (function, each) = (self.function, self.each);
         let inst = function.definition(operand)?;
-        let is_its = |counter: &&Counter| counter.param == operand || counter.next == operand && view != View::LowBits;
+        let is_its = |counter: &&Counter| {
+            counter.param == operand || counter.next == operand && view != View::LowBits && inst.op != Op::Load
+        };
         if let Some(counter) = self.counters.iter().flatten().find(is_its).cloned()
             && self.never_wraps(&counter, operand, view)
         {
             let mut start = self.form_at(counter.init, ty, view, depth)?.start;
-start.pointer = start.pointer.filter(|_| counter.flags.contains(Flags::IN_OBJECT) || counter.step.terms.is_empty());
+            start.pointer =
+                start.pointer.filter(|_| counter.flags.contains(Flags::IN_OBJECT) || counter.step.terms.is_empty());
             let start = if operand == counter.param { start } else { start.plus(1, &counter.step) };
             return Some(Affine { start, step: counter.step });
         }

@@ -13,6 +13,7 @@ use brisk_ir::{Access, BlockId, EdgeId, Function, Inst, Op, Operand, Slot, SsaRe
 
 use super::effects::Effects;
 use super::nest::{Loop, LoopPass, Nest};
+use super::replace::may_be_retyped;
 use crate::analysis::{Alias, Location, Object, is_dereferenceable};
 use crate::{Changed, Context, Unit};
 
@@ -51,7 +52,7 @@ impl LoopPass for Carry {
             let (mut tried, mut carried, mut effects) = (Vec::new(), 0, None);
             self.list_accesses(function, each, &is_new);
             let mut at = 0;
-            while let Some(&(block, value)) = self.accesses.get(at).filter(|_| carried < MOST_CARRIED) {
+            while let Some(&(block, value)) = self.accesses.iter().rev().nth(at).filter(|_| carried < MOST_CARRIED) {
                 at += 1;
                 let inst = function[value];
                 if !matches!(inst.op, Op::Load | Op::Store) || !each.is_invariant(inst.a) || each.share(block) < 0.2 {
@@ -76,6 +77,16 @@ impl LoopPass for Carry {
     fn finish(function: &mut Function, context: &mut Context<'_>) {
         super::promote(function, context);
     }
+}
+
+/// Whether the last time that the loop runs one instruction, it then runs another.
+fn is_followed_by(function: &Function, each: Loop<'_>, first: (BlockId, Value), second: (BlockId, Value)) -> bool {
+    let place = |(block, value): (BlockId, Value)| {
+        (each.nest.loops.position(block), function[block].insts.iter().position(|&its| its == value))
+    };
+    each.nest.loops.innermost(second.0) == Some(each.id)
+        && place(first) < place(second)
+        && each.exits(function).all(|exit| each.nest.dominators.dominates(second.0, exit.block))
 }
 
 impl Carry {
@@ -123,6 +134,7 @@ impl Carry {
                 .map(|&(block, _)| frequencies[block])
                 .sum::<f32>()
         };
+        let last_store = own.iter().copied().rfind(|&(_, value)| function[value].op == Op::Store);
         let (loads, stores) = (weight(Op::Load), weight(Op::Store));
         let (mut clobbers, mut price, mut is_seen) = (Vec::new(), frequencies[each.preheader], false);
         for (block, value) in others {
@@ -136,6 +148,14 @@ impl Carry {
                     return None;
                 }
                 clobbers.push((block, value));
+            }
+            if inst.op == Op::Store
+                && !last_store.is_some_and(|last| is_followed_by(function, each, (block, value), last))
+            {
+                let other = alias.location(function, inst);
+                is_seen |= other.base != location.base
+                    && may_be_retyped(location.object, other.object)
+                    && alias.objects_may_overlap(unit, location.object, other.object);
             }
             is_seen = is_seen || alias.may_read(unit, function, inst, &location);
         }

@@ -52,7 +52,7 @@ fn find(unit: &Unit<'_>, alias: &Alias, function: &Function, each: Loop<'_>) -> 
     if !(1..=MOST_WRITERS).contains(&writers.len()) || !writers.iter().all(|writer| is_plain(writer, Op::Store)) {
         return None;
     }
-    let (mut induction, latch) = (Induction::new(function, each), each.back_edges()[0].block);
+    let mut induction = Induction::new(function, each);
     let forms: Vec<_> = writers.iter().map(|&store| induction.address(&function[store])).collect();
     forms.iter().flatten().find(|form| !form.is_fixed() && !has_inner_cycle(function, each))?;
     let feed = |load: Value| {
@@ -61,9 +61,13 @@ fn find(unit: &Unit<'_>, alias: &Alias, function: &Function, each: Loop<'_>) -> 
         let (step, size) = (form.step.as_constant()?, i64::from(inst.ty.size()));
         for (&store, its) in writers.iter().zip(&forms) {
             if may_ever_overlap(unit, alias, function, inst, &function[store]) {
-                let distance = its.as_ref().filter(|its| its.step.as_constant() == Some(step))?.start.distance_from(&form.start)?;
+                let distance = its
+                    .as_ref()
+                    .filter(|its| its.step.as_constant() == Some(step))?
+                    .start
+                    .distance_from(&form.start)?;
                 let touches = |distance: i64| -i64::from(function[store].ty.size()) < distance && distance < size;
-                let always_runs = each.nest.dominators.dominates(each.nest.home(store)?, latch);
+                let always_runs = each.always_runs(each.nest.home(store)?);
                 if touches(distance) {
                     return None;
                 } else if distance == step && function[store].ty == inst.ty && always_runs {
@@ -75,5 +79,12 @@ fn find(unit: &Unit<'_>, alias: &Alias, function: &Function, each: Loop<'_>) -> 
         }
         Some((load, form.start, source?))
     };
-    Some(Effects::of(unit, function, each).certain.into_iter().filter(|value| is_plain(value, Op::Load)).filter_map(feed).collect())
+    Some(
+        Effects::of(unit, function, each)
+            .certain
+            .into_iter()
+            .filter(|value| is_plain(value, Op::Load))
+            .filter_map(feed)
+            .collect(),
+    )
 }

@@ -10,7 +10,7 @@ use brisk_ir::{BlockId, Function, LoopId, Op, Passing, SsaRepair, Type, Value};
 use super::effects::{Effects, is_quiet_call};
 use super::nest::{Loop, LoopPass, Nest};
 use crate::analysis::Alias;
-use crate::flow::speculate::{is_harmless, raises_flags};
+use crate::flow::speculate::{is_harmless, orders_floats, raises_flags};
 use crate::{Changed, Context, Unit};
 
 /// Out of how many loops one instruction can move.
@@ -80,7 +80,8 @@ impl Hoist {
 
     fn can_leave(&mut self, unit: &Unit<'_>, function: &Function, alias: &Alias, each: Loop<'_>, value: Value) -> bool {
         let inst = &function[value];
-        if is_harmless(function, inst) && !raises_flags(inst) {
+        let raises_flags = raises_flags(inst) || orders_floats(inst);
+        if is_harmless(function, inst) && !raises_flags {
             return true;
         }
         let effects = self.effects[each.id].get_or_insert_with(|| Effects::of(unit, function, each));
@@ -105,7 +106,11 @@ impl Hoist {
                     && (unit.call_summary(function, inst).reads.is_empty() || all_writers(&|_| false))
             }
             // A callee may set the rounding mode, or look at the exceptions.
-            _ if raises_flags(inst) => all_writers(&|writer| !reaches_environment(unit, function, writer)),
+            _ if raises_flags => {
+                let around = |home| each.nest.loops.innermost(home).and_then(|inner| each.nest.get(inner));
+                each.nest.home(value).is_some_and(|home| around(home).is_some_and(|inner| inner.always_runs(home)))
+                    && all_writers(&|writer| !reaches_environment(unit, function, writer))
+            }
             _ => effects.certain.contains(&value),
         }
     }

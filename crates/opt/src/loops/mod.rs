@@ -20,6 +20,7 @@ mod unswitch;
 mod vectorize;
 
 use brisk_ir::Function;
+use brisk_target::OptLevel;
 
 use self::nest::{LoopPass, OnLoops};
 use crate::flow::IfConvert;
@@ -34,8 +35,8 @@ pub(crate) const ROWS: &[Row] = &[
     row::<rotate::Rotate>(Levels::OPTIMIZING),
     row::<hoist::Hoist>(Levels::OPTIMIZING),
     // Twice, since unrolling an inner loop makes the one around it innermost.
-    row::<unroll::Unroll<true>>(Levels::OPTIMIZING),
-    row::<unroll::Unroll<true>>(Levels::THOROUGH),
+    row::<unroll::Unroll<{ unroll::EARLY }>>(Levels::OPTIMIZING),
+    row::<unroll::Unroll<{ unroll::EARLY }>>(Levels::THOROUGH),
     row::<carry::Carry>(Levels::OPTIMIZING),
     Row::of::<IfConvert>(Levels::THOROUGH),
     row::<hoist::Hoist>(Levels::THOROUGH),
@@ -44,7 +45,7 @@ pub(crate) const ROWS: &[Row] = &[
     row::<hoist::Hoist>(Levels::O3),
     row::<replace::Replace>(Levels::THOROUGH),
     row::<vectorize::Vectorize>(Levels::SPEED),
-    row::<unroll::Unroll<false>>(Levels::THOROUGH),
+    row::<unroll::Unroll<{ unroll::LATE }>>(Levels::THOROUGH),
     row::<forward::Forward>(Levels::THOROUGH),
     row::<unroll_partly::UnrollPartly>(Levels::SPEED),
     row::<reduce::Reduce>(Levels::OPTIMIZING),
@@ -64,4 +65,13 @@ fn promote(function: &mut Function, context: &mut Context<'_>) {
     context.run::<Split>(function);
     context.run::<Promote>(function);
     tidy(function, context);
+}
+
+/// Gives their turn to the loops that unrolling has made innermost.
+fn revisit(function: &mut Function, context: &mut Context<'_>) {
+    context.run::<OnLoops<hoist::Hoist>>(function);
+    if context.unit.code.level != OptLevel::Size && !context.unit.options.is_disabled(vectorize::Vectorize::NAME) {
+        context.run::<OnLoops<vectorize::Vectorize>>(function);
+    }
+    context.run::<OnLoops<unroll::Unroll<{ unroll::AGAIN }>>>(function);
 }

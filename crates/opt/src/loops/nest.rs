@@ -131,7 +131,13 @@ impl Nest {
 
     /// `None` if the loop has no preheader.
     pub fn get(&self, id: LoopId) -> Option<Loop<'_>> {
-        Some(Loop { nest: self, id, header: self.loops[id].header, preheader: self.preheaders[id]? })
+        Some(Loop {
+            nest: self,
+            id,
+            header: self.loops[id].header,
+            preheader: self.preheaders[id]?,
+            trusts_loads: false,
+        })
     }
 
     /// Inner loops first.
@@ -203,6 +209,9 @@ pub(crate) struct Loop<'n> {
     pub id: LoopId,
     pub header: BlockId,
     pub preheader: BlockId,
+    /// A load of an invariant address that runs on every trip is taken to give the same each time. Whoever
+    /// sets this checks it at run time.
+    pub trusts_loads: bool,
 }
 
 impl<'n> Loop<'n> {
@@ -258,6 +267,19 @@ impl<'n> Loop<'n> {
             }
             _ => true,
         }
+    }
+
+    /// Whether the operand is a load that [`Loop::trusts_loads`] is about.
+    pub fn is_trusted(self, function: &Function, operand: Operand) -> bool {
+        let home = operand.as_value().filter(|&value| self.trusts_loads && function[value].op == Op::Load);
+        home.filter(|&load| self.is_invariant(function[load].a))
+            .and_then(|load| self.nest.home(load))
+            .is_some_and(|home| self.always_runs(home))
+    }
+
+    /// Whether every trip that goes round passes a block.
+    pub fn always_runs(self, block: BlockId) -> bool {
+        self.back_edges().iter().all(|back| self.nest.dominators.dominates(block, back.block))
     }
 
     /// Which of the header's parameters an operand is.

@@ -27,6 +27,7 @@ struct Index {
     /// Whether the loop's test can compare the wide value instead.
     widens_test: bool,
     wide: Option<Operand>,
+    wide_next: Operand,
 }
 
 /// Accesses whose addresses are a constant apart.
@@ -49,10 +50,14 @@ impl LoopPass for Reduce {
     const NAME: &'static str = "reduce";
 
     fn run(&mut self, function: &mut Function, nest: &Nest, _: &mut SsaRepair, _: &mut Context<'_>) -> Changed {
-        // All is planned first, since widening one loop's counter hides it from the plans of the others.
-        let plans: Vec<_> = nest.all().filter_map(|each| Some((each, Plan::new(function, each)?))).collect();
-        let changed = Changed::Instructions.when(!plans.is_empty());
-        plans.into_iter().rev().for_each(|(each, plan)| plan.apply(function, each));
+        let mut changed = Changed::Nothing;
+        // Inner loops first: the bases that they put in their preheaders may extend an outer counter.
+        for each in nest.all() {
+            if let Some(plan) = Plan::new(function, each) {
+                plan.apply(function, each);
+                changed = Changed::Instructions;
+            }
+        }
         if changed != Changed::Nothing {
             function.remove_copies();
         }
@@ -200,7 +205,16 @@ impl Index {
             let is_signed_order = (Condition::Less..=Condition::Greater).contains(&test.condition);
             (view == View::Signed || !is_signed_order) && induction.never_wraps(&counter, test.left, view)
         });
-        Some(Index { counter, view, start, step, is_tested: test.is_some(), widens_test, wide: None })
+        Some(Index {
+            counter,
+            view,
+            start,
+            step,
+            is_tested: test.is_some(),
+            widens_test,
+            wide: None,
+            wide_next: Operand::NONE,
+        })
     }
 
     fn extend(&self, function: &mut Function, each: Loop<'_>, operand: Operand) -> Operand {
@@ -219,6 +233,7 @@ impl Index {
             Inst::binary(Op::Add, Type::I64, wide, Operand::int(self.step as i32)).with_flags(Flags::NO_SIGNED_WRAP);
         let next = in_header(function, each, |builder| builder.emit(next));
         each.back_edges().iter().for_each(|&back| function[back].args.push(next));
+        self.wide_next = next;
         if self.widens_test {
             let test = function.terminator(each.back_edges()[0].block);
             let branch = function[test];
@@ -237,6 +252,9 @@ impl Index {
         if let (Some(wide), Some(param)) = (self.wide, self.counter.param.as_value()) {
             let narrow = in_header(function, each, |builder| builder.resize(self.counter.ty, Type::I64, true, wide));
             function.replace(param, narrow);
+            if let Some(next) = self.counter.next.as_value() {
+                function[next] = Inst::convert(Op::Truncate, self.counter.ty, Type::I64, self.wide_next);
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use brisk_ir::{Function, Inst, Op, Operand, SsaRepair, Type, Value};
 use super::affine::{Induction, Sum, evaluate, multiple, offset_pointer};
 use super::nest::{Loop, LoopPass, Nest};
 use super::trips::{Trips, counters_at, follows_counters, open_preheader, skip_loop};
-use crate::analysis::{Alias, Location};
+use crate::analysis::{Alias, Location, Object};
 use crate::{Changed, Context, Unit};
 
 #[derive(Default)]
@@ -142,7 +142,13 @@ fn find_sweep(
     Some(Sweep { target: target.start, step, source })
 }
 
-/// Whether two accesses may touch one byte, on any two trips.
+/// Whether memory that both may be in has no declared type. A store then gives it one, so the types of two
+/// accesses say nothing about a store that is to happen earlier than it did.
+pub(super) fn may_be_retyped(first: Object, second: Object) -> bool {
+    ![first, second].iter().any(|object| matches!(object, Object::Slot(_) | Object::Symbol(_)))
+}
+
+/// Whether two accesses may touch one byte, if the first were done for all trips before the second.
 pub(super) fn may_ever_overlap(
     unit: &Unit<'_>,
     alias: &Alias,
@@ -151,5 +157,6 @@ pub(super) fn may_ever_overlap(
     second: &Inst,
 ) -> bool {
     let [Location { object, access, .. }, other] = [first, second].map(|inst| alias.location(function, inst));
-    access.may_alias(other.access) && alias.objects_may_overlap(unit, object, other.object)
+    (access.may_alias(other.access) || first.op == Op::Store && may_be_retyped(object, other.object))
+        && alias.objects_may_overlap(unit, object, other.object)
 }

@@ -107,7 +107,8 @@ impl Trips {
             return builder.constant(Type::I64, count.into());
         }
         let first = self.guarded_start.unwrap_or_else(|| evaluate(builder, each, test.left, inits));
-        let (high, low) = if step > 0 { (test.right, first) } else { (first, test.right) };
+        let bound = evaluate(builder, each, test.right, inits);
+        let (high, low) = if step > 0 { (bound, first) } else { (first, bound) };
         let distance = builder.binary(Op::Sub, ty, high, low);
         let mut passes = builder.resize(Type::I64, ty, false, distance);
         let is_order = test.condition != Condition::NotEqual;
@@ -133,7 +134,7 @@ impl Trips {
             return passes;
         }
         if is_order {
-            let holds = builder.compare(test.condition, ty, first, test.right);
+            let holds = builder.compare(test.condition, ty, first, bound);
             passes = builder.select(Type::I64, holds, passes, Operand::ZERO);
         }
         add(builder, passes, 1)

@@ -3,7 +3,8 @@
 //! It runs twice. Before the vectorizer it takes only loops that are too short for vectors, or that index a
 //! small local array, whose elements can then become values. Afterward it takes the rest.
 
-use brisk_ir::{Cloner, EdgeId, Function, Op, SsaRepair};
+use brisk_base::IdVec;
+use brisk_ir::{Cloner, EdgeId, Function, Op, SlotId, SsaRepair};
 use brisk_target::OptLevel;
 
 use super::affine::{Induction, View};
@@ -11,15 +12,21 @@ use super::nest::{Loop, LoopPass, Nest};
 use super::trips::Trips;
 use crate::{Changed, Context};
 
+pub(super) const EARLY: u8 = 0;
+pub(super) const LATE: u8 = 1;
+/// For the loops that the late round has made innermost.
+pub(super) const AGAIN: u8 = 2;
 const LARGEST_ARRAY: u32 = 128;
 
 #[derive(Default)]
-pub(crate) struct Unroll<const EARLY: bool> {
+pub(crate) struct Unroll<const ROUND: u8> {
     cloner: Cloner,
+    /// How many loads and stores name each slot directly. It is empty until someone asks.
+    direct_uses: IdVec<SlotId, u32>,
 }
 
-impl<const EARLY: bool> LoopPass for Unroll<EARLY> {
-    const NAME: &'static str = if EARLY { "unroll-early" } else { "unroll" };
+impl<const ROUND: u8> LoopPass for Unroll<ROUND> {
+    const NAME: &'static str = if ROUND == EARLY { "unroll-early" } else { "unroll" };
 
     fn run(
         &mut self,
@@ -29,8 +36,9 @@ impl<const EARLY: bool> LoopPass for Unroll<EARLY> {
         context: &mut Context<'_>,
     ) -> Changed {
         let mut changed = Changed::Nothing;
+        self.direct_uses.clear();
         for each in nest.innermost() {
-            if let Some(count) = Self::count(function, each, context.unit.code.level) {
+            if let Some(count) = self.count(function, each, context.unit.code.level) {
                 self.unroll(function, each, count, repair);
                 changed = Changed::Flow;
             }
@@ -43,11 +51,26 @@ impl<const EARLY: bool> LoopPass for Unroll<EARLY> {
         if !function.slots.is_empty() {
             super::promote(function, context);
         }
+        if ROUND == LATE {
+            super::revisit(function, context);
+        }
     }
 }
 
-impl<const EARLY: bool> Unroll<EARLY> {
-    fn count(function: &Function, each: Loop<'_>, level: OptLevel) -> Option<u64> {
+impl<const ROUND: u8> Unroll<ROUND> {
+    /// Whether the rest of the function treats an array as separate variables.
+    fn has_separate_elements(&mut self, function: &Function, slot: SlotId, count: u64) -> bool {
+        if self.direct_uses.is_empty() {
+            self.direct_uses.refill(0, function.slots.len());
+            let insts = function.layout.iter().flat_map(|&block| &function[block].insts).map(|&value| &function[value]);
+            let slots =
+                insts.filter(|inst| matches!(inst.op, Op::Load | Op::Store)).filter_map(|inst| inst.a.as_slot());
+            slots.for_each(|slot| self.direct_uses[slot] += 1);
+        }
+        2 * u64::from(self.direct_uses[slot]) >= count
+    }
+
+    fn count(&mut self, function: &Function, each: Loop<'_>, level: OptLevel) -> Option<u64> {
         let size = u64::from(each.size_up_to(function, 160)?);
         let mut induction = Induction::new(function, each);
         let count = Trips::of(&mut induction)?.constant.filter(|&count| count <= 32)?;
@@ -64,7 +87,9 @@ impl<const EARLY: bool> Unroll<EARLY> {
                             _ => None,
                         },
                     );
-                indexes_array |= slot.is_some_and(|slot| function.slots[slot].size <= LARGEST_ARRAY);
+                let slot = slot.filter(|&slot| function.slots[slot].size <= LARGEST_ARRAY);
+                indexes_array |=
+                    slot.is_some_and(|slot| count <= 8 || self.has_separate_elements(function, slot, count));
             } else if inst.op.is_pure() && inst.op != Op::Truncate {
                 let form = induction.form(value.into(), inst.ty, View::LowBits);
                 vanishing += u64::from(form.is_some_and(|form| form.step.terms.is_empty()));
@@ -79,7 +104,7 @@ impl<const EARLY: bool> Unroll<EARLY> {
             OptLevel::O2 if is_warm && !calls => (8, 64),
             _ => (8, size + 2),
         };
-        let is_due = !EARLY || count < 4 || indexes_array && count <= 8;
+        let is_due = ROUND != EARLY || count < 4 || indexes_array;
         (count == 1 || is_due && count <= most_trips && count * size.saturating_sub(vanishing) <= budget)
             .then_some(count)
     }

@@ -49,9 +49,10 @@ impl UnrollPartly {
         let is_plain =
             each.insts(function).all(|inst| !inst.has_effect() || inst.op == Op::Branch || inst.op == Op::Store);
         let trips = Trips::of(&mut Induction::new(function, each)).filter(|trips| is_plain && trips.is_certain)?;
-        // Short of `-O3`, only where no loop is needed for the rest, as none is entered with few trips.
+        // Short of `-O3`, only loops of vectors, which wait for nothing, and only if no rest remains.
+        let has_vectors = each.insts(function).any(|inst| inst.ty.is_vector());
         let is_even = trips.constant.is_some_and(|count| count >= 32 && count % u64::from(factor) == 0);
-        if !is_even && level != OptLevel::O3 {
+        if !(is_even && has_vectors) && level != OptLevel::O3 {
             return None;
         }
         let results = each.results(function);

@@ -5,6 +5,7 @@ use brisk_target::OptLevel;
 
 use super::nest::{Loop, LoopPass, Nest};
 use crate::flow::is_rare;
+use crate::flow::speculate::orders_floats;
 use crate::{Changed, Context};
 
 #[derive(Default)]
@@ -49,6 +50,7 @@ fn invariant_branch(function: &Function, each: Loop<'_>) -> Option<BlockId> {
             && each.is_invariant(branch.a)
             && each.is_invariant(branch.b)
             && each.share(block) > 0.6
+            && (!orders_floats(branch) || each.always_runs(block))
             && function[block].edges.iter().all(is_likely_way)
     })
 }

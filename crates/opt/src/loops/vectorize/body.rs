@@ -9,15 +9,10 @@ use brisk_ir::{BlockId, EdgeId, Function, Inst, Op, Operand, Type};
 use super::reductions::Reduction;
 use crate::Unit;
 use crate::analysis::Known;
-use crate::flow::speculate::{cost, is_harmless, raises_flags};
+use crate::flow::speculate::{cost, is_harmless, orders_floats, raises_flags};
 use crate::loops::affine::Counter;
 use crate::loops::nest::Loop;
 use crate::loops::replace::has_inner_cycle;
-
-/// Whether a block of an innermost loop with one latch runs on every trip.
-pub(super) fn always_runs(each: Loop<'_>, block: BlockId) -> bool {
-    each.nest.dominators.dominates(block, each.back_edges()[0].block)
-}
 
 /// What a trip costs now, if the loop holds nothing that rules vectors out.
 pub(super) fn scalar_cost(unit: &Unit<'_>, function: &Function, each: Loop<'_>) -> Option<f32> {
@@ -25,17 +20,18 @@ pub(super) fn scalar_cost(unit: &Unit<'_>, function: &Function, each: Loop<'_>) 
     for &block in each.blocks() {
         for inst in function[block].insts.iter().map(|&value| &function[value]) {
             let fits = match inst.op {
+                _ if orders_floats(inst) && !each.always_runs(block) => !each.insts(function).any(may_find_nan),
                 Op::Nop | Op::Jump | Op::Branch => true,
                 Op::Load => !inst.access().is_volatile(),
-                Op::Store => !inst.access().is_volatile() && always_runs(each, block),
-                _ if always_runs(each, block) => inst.op.is_pure(),
+                Op::Store => !inst.access().is_volatile() && each.always_runs(block),
+                _ if each.always_runs(block) => inst.op.is_pure(),
                 _ => is_harmless(function, inst) && (!raises_flags(inst) || unit.code.associative_math),
             };
             // Addresses and most extensions are folded into accesses. A branch on data is often mispredicted.
             let is_free = inst.ty == Type::I64 && matches!(inst.op, Op::Shl | Op::Add) && feeds_address(inst);
             let weight = match inst.op {
                 Op::SignExtend | Op::ZeroExtend => 0,
-Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 3,
+                Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 3,
                 Op::Branch if block != each.back_edges()[0].block => 3,
                 _ => cost(inst) * u32::from(!is_free),
             };
@@ -43,6 +39,10 @@ Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 3,
         }
     }
     (!has_inner_cycle(function, each)).then_some(total)
+}
+
+fn may_find_nan(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Compare | Op::Branch | Op::Bitcast) && inst.source().is_float() && !orders_floats(inst)
 }
 
 fn feeds_address(inst: &Inst) -> bool {

@@ -14,8 +14,8 @@ pub(super) fn vector_cost(inst: &Inst, features: Features) -> Option<u32> {
     Some(match (inst.op, lane) {
         (Bitcast, _) => 0,
         (ExtractLane, _) => u32::from(inst.b != Operand::ZERO) + u32::from(lane.is_int()),
-_ if !inst.ty.is_vector() => 1,
-(InsertLane, _) => 1 + u32::from(lane.is_int()),
+        _ if !inst.ty.is_vector() => 1,
+        (InsertLane, _) => 1 + u32::from(lane.is_int()),
         (Load | Store | Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FNeg | FAbs, _) => 1,
         (Not | Neg | Splat, _) => 2,
         (FDiv | FSqrt, _) => 8,

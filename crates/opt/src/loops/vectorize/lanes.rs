@@ -5,6 +5,7 @@
 //! and so is arithmetic whose range is small, which is extended afterward.
 
 use brisk_base::HashMap;
+use brisk_base::int::IntType;
 use brisk_ir::{BlockId, Builder, Condition, Function, Inst, Op, Operand, Type, mask_type};
 use smallvec::SmallVec;
 
@@ -63,7 +64,10 @@ impl<'a> Lanes<'a> {
         let trip = lanes.new_counter(Type::I64, Operand::ZERO, Operand::int(factor as i32));
         for (at, stream) in memory.streams.iter().enumerate() {
             lanes.builder.loc = lanes.builder.function.location(stream.value);
+            lanes.is_possible &=
+                lanes.packed_type(stream.inst.ty).is_none() || stream.step == stream.size() || stream.step == 0;
             match stream.inst.op {
+                _ if !lanes.is_possible => return None,
                 Op::Load => lanes.load(stream, trip),
                 _ => lanes.store(stream, &memory.streams[..=at], trip)?,
             }
@@ -77,11 +81,19 @@ impl<'a> Lanes<'a> {
     }
 
     pub fn part_count(&self, lane: Type) -> usize {
-        (self.factor * lane.size() / self.size) as usize
+        (self.factor * lane.size()).div_ceil(self.size) as usize
+    }
+
+    /// The integer type that holds all the trips' lanes, if they fill only the start of one vector.
+    fn packed_type(&self, lane: Type) -> Option<Type> {
+        Some(self.factor * lane.size()).filter(|&size| size < self.size).map(|size| Type::int(size.into()))
     }
 
     /// Appends an instruction to the loop, unless it is there already.
     pub fn emit(&mut self, inst: Inst) -> Operand {
+        if inst.op == Op::Bitcast && inst.ty == inst.source() {
+            return inst.a;
+        }
         *self.emitted.entry(inst).or_insert_with(|| {
             let cost = vector_cost(&inst, self.builder.function.features);
             self.main.cost += cost.unwrap_or(0);
@@ -142,13 +154,16 @@ impl<'a> Lanes<'a> {
 
     /// The lanes of two values in turn, in twice as many vectors.
     pub fn interleave(&mut self, lane: Type, left: &[Operand], right: &[Operand]) -> Parts {
+        if self.packed_type(lane).is_some() {
+            return self.binary(Op::InterleaveLow, lane, left, right);
+        }
         let [low, high] = [Op::InterleaveLow, Op::InterleaveHigh].map(|op| self.binary(op, lane, left, right));
         low.into_iter().zip(high).flat_map(<[Operand; 2]>::from).collect()
     }
 
-    /// Applies an operation to each two vectors that are neighbours.
+    /// Applies an operation to each two vectors that are neighbours, or to a lone one and itself.
     pub fn pairwise(&mut self, op: Op, lane: Type, source: Type, parts: &[Operand]) -> Parts {
-        parts.chunks(2).flat_map(|pair| self.convert(op, lane, source, &pair[..1], &pair[1..])).collect()
+        parts.chunks(2).flat_map(|pair| self.convert(op, lane, source, &pair[..1], &pair[pair.len() - 1..])).collect()
     }
 
     /// Truncates or extends integer lanes.
@@ -161,8 +176,14 @@ impl<'a> Lanes<'a> {
         }
         while from > to {
             let narrower = Type::int(u64::from(from.size()) / 2);
-            let halves = self.convert(Op::Bitcast, narrower, from, &parts, &[]);
-            (parts, from) = (self.pairwise(Op::EvenLanes, narrower, Type::Void, &halves), narrower);
+            let upper_half = |&part: &Operand| {
+                let shift = self.builder.function.definition(part)?;
+                (shift.op == Op::LShr && shift.b == Operand::int(narrower.bits() as i32)).then_some(shift.a)
+            };
+            let unshifted: Option<Parts> = parts.iter().map(upper_half).collect();
+            let op = if unshifted.is_some() { Op::OddLanes } else { Op::EvenLanes };
+            let halves = self.convert(Op::Bitcast, narrower, from, &unshifted.unwrap_or(parts), &[]);
+            (parts, from) = (self.pairwise(op, narrower, Type::Void, &halves), narrower);
         }
         parts
     }
@@ -187,14 +208,22 @@ impl<'a> Lanes<'a> {
             let distance = lanes.builder.constant(Type::I64, step * i128::from(trips));
             lanes.splat(distance, Type::I64, lane)[0]
         };
-        // Each round interleaves the lanes so far with those half as far ahead as in the round before.
         let mut first = self.splat(counter.init, counter.ty, lane)[0];
-        for round in (0..vector.lanes().ilog2()).rev() {
-            let distance = ahead(self, 1 << round);
-            first = self.before_loop(|builder| {
-                let later = builder.binary(Op::Add, vector, first, distance);
-                builder.binary(Op::InterleaveLow, vector, first, later)
-            });
+        if vector.size() == 16 {
+            let lane_bits =
+                |trip: u32| IntType::unsigned(lane.bits()).wrap(step * i128::from(trip)) << (trip * lane.bits());
+            let distances =
+                self.builder.constant(vector, (0..vector.lanes()).fold(0, |bits, trip| bits | lane_bits(trip)));
+            first = self.before_loop(|builder| builder.binary(Op::Add, vector, first, distances));
+        } else {
+            // Each round interleaves the lanes so far with those half as far ahead as in the round before.
+            for round in (0..vector.lanes().ilog2()).rev() {
+                let distance = ahead(self, 1 << round);
+                first = self.before_loop(|builder| {
+                    let later = builder.binary(Op::Add, vector, first, distance);
+                    builder.binary(Op::InterleaveLow, vector, first, later)
+                });
+            }
         }
         let stride = ahead(self, self.factor);
         let param = self.new_counter(vector, first, stride);
@@ -209,7 +238,7 @@ impl<'a> Lanes<'a> {
     fn address(&mut self, stream: &Stream, trip: Operand) -> (Operand, i32) {
         let (each, mut start) = (self.body.each, stream.start.clone());
         let below = i64::from(self.factor - 1) * stream.stride().min(0) - stream.phase;
-let lowest = start.constant.wrapping_add(below * stream.size());
+        let lowest = start.constant.wrapping_add(below * stream.size());
         let offset = if lowest.unsigned_abs() < 1 << 24 { lowest } else { 0 };
         start.constant = lowest - offset;
         let inits = self.builder.function[each.entry()].args.clone();
@@ -246,8 +275,11 @@ let lowest = start.constant.wrapping_add(below * stream.size());
     /// Each trip's scalar, in order.
     fn extract(&mut self, lane: Type, parts: &[Operand]) -> Vec<Operand> {
         let vector = self.vector(lane);
-        let places = parts.iter().flat_map(|&part| (0..vector.lanes() as i32).map(move |number| (part, Operand::int(number))));
-        places.map(|(part, number)| self.emit(Inst::binary(Op::ExtractLane, lane, part, number).with_source(vector))).collect()
+        let places =
+            parts.iter().flat_map(|&part| (0..vector.lanes() as i32).map(move |number| (part, Operand::int(number))));
+        places
+            .map(|(part, number)| self.emit(Inst::binary(Op::ExtractLane, lane, part, number).with_source(vector)))
+            .collect()
     }
 
     fn load(&mut self, stream: &Stream, trip: Operand) {
@@ -258,15 +290,21 @@ let lowest = start.constant.wrapping_add(below * stream.size());
         let (address, offset) = self.address(stream, trip);
         let (vector, count, factor) = (self.vector(lane), self.part_count(lane), self.factor as i32);
         let mut parts = if stream.is_scattered {
-let fetch = |trip: i32| {
-    let scalar = self.builder.emit(Inst::load(lane, address, offset + trip * stream.step as i32, stream.access()));
-    self.emit(Inst::new(Op::InsertLane, vector, Operand::UNDEFINED, Operand::ZERO, scalar))
-};
-let singles: Vec<_> = (0..factor).map(fetch).collect();
-singles.chunks(vector.lanes() as usize).map(|singles| self.gather(vector, singles)).collect()
-} else if stride == 0 {
+            let fetch = |trip: i32| {
+                let scalar =
+                    self.builder.emit(Inst::load(lane, address, offset + trip * stream.step as i32, stream.access()));
+                self.emit(Inst::new(Op::InsertLane, vector, Operand::UNDEFINED, Operand::ZERO, scalar))
+            };
+            let singles: Vec<_> = (0..factor).map(fetch).collect();
+            singles.chunks(vector.lanes() as usize).map(|singles| self.gather(vector, singles)).collect()
+        } else if stride == 0 {
             let scalar = self.builder.emit(Inst::load(lane, address, offset, stream.inst.access()));
             self.unary(Op::Splat, lane, &Parts::from_elem(scalar, count))
+        } else if let Some(packed) = self.packed_type(lane) {
+            let scalar = self.builder.emit(Inst::load(packed, address, offset, stream.access()));
+            let first =
+                self.emit(Inst::new(Op::InsertLane, self.vector(packed), Operand::UNDEFINED, Operand::ZERO, scalar));
+            self.convert(Op::Bitcast, lane, packed, &[first], &[])
         } else {
             let offsets = (0..count as i32 * stride.abs() as i32)
                 .map(|part| offset + part * self.size as i32)
@@ -302,11 +340,21 @@ singles.chunks(vector.lanes() as usize).map(|singles| self.gather(vector, single
         }
         let parts = if stride < 0 { self.reverse(lane, values.pop()?) } else { values.pop()? };
         let (address, offset) = self.address(stream, trip);
-        let (ty, spacing, pieces) = match stream.is_scattered {
-    true => (lane, stream.step as i32, self.extract(lane, &parts)),
-    false => (self.vector(lane), self.size as i32, parts.to_vec()),
-};
-for (piece, at) in pieces.into_iter().zip(0..) {
+        let (ty, spacing, pieces) = match self.packed_type(lane) {
+            Some(packed) => {
+                let whole = self.convert(Op::Bitcast, packed, lane, &parts, &[])[0];
+                (
+                    packed,
+                    0,
+                    vec![self.emit(
+                        Inst::binary(Op::ExtractLane, packed, whole, Operand::ZERO).with_source(self.vector(packed)),
+                    )],
+                )
+            }
+            None if stream.is_scattered => (lane, stream.step as i32, self.extract(lane, &parts)),
+            None => (self.vector(lane), self.size as i32, parts.to_vec()),
+        };
+        for (piece, at) in pieces.into_iter().zip(0..) {
             self.emit(Inst::store(ty, address, offset + at * spacing, piece, stream.access()));
         }
         self.emitted.retain(|inst, _| !inst.op.has_access());
@@ -316,7 +364,8 @@ for (piece, at) in pieces.into_iter().zip(0..) {
     fn reduce(&mut self, reduction: &Reduction) -> Option<()> {
         let (&Reduction { ty, op, .. }, vector) = (reduction, self.vector(reduction.ty));
         if let Some(item) = reduction.item.filter(|_| reduction.is_ordered) {
-            let (at, param, parts) = (self.main.nexts.len(), self.new_param(ty, reduction.init), self.value(item, ty, ty)?);
+            let (at, param, parts) =
+                (self.main.nexts.len(), self.new_param(ty, reduction.init), self.value(item, ty, ty)?);
             let items = self.extract(ty, &parts);
             let total = items.into_iter().fold(param, |total, item| self.emit(Inst::binary(op, ty, total, item)));
             self.main.nexts[at] = total;
@@ -324,6 +373,7 @@ for (piece, at) in pieces.into_iter().zip(0..) {
             return Some(());
         }
         let start = reduction.start(self.builder.function);
+        self.is_possible &= self.packed_type(ty).is_none();
         let mut starts = self.splat(start, ty, ty);
         starts.truncate(if reduction.item.is_some() { 1 } else { starts.len() });
         let first = self.main.nexts.len();
@@ -372,7 +422,12 @@ for (piece, at) in pieces.into_iter().zip(0..) {
             _ => return None,
         };
         let (left, right) = (self.value(a, ty, source)?, self.value(b, ty, source)?);
-        let sums = self.convert(op, lane, source, &left, &right);
-        Some(if lane == ty { sums } else { self.convert(Op::Bitcast, ty, lane, &sums, &[]) })
+        let (mut sums, mut lane) = (self.convert(op, lane, source, &left, &right), lane);
+        if let Some(packed) = self.packed_type(source) {
+            self.is_possible &= packed == Type::I64;
+            let halves = self.convert(Op::Bitcast, packed, lane, &sums, &[]);
+            (sums, lane) = (self.with_scalar(Op::InterleaveLow, packed, &halves, Operand::ZERO), packed);
+        }
+        Some(self.convert(Op::Bitcast, ty, lane, &sums, &[]))
     }
 }

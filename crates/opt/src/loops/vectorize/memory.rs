@@ -6,7 +6,6 @@
 
 use brisk_ir::{Access, Condition, Function, Inst, Op, Type, Value};
 
-use super::body::always_runs;
 use crate::Unit;
 use crate::analysis::{Alias, Location, Object, is_dereferenceable};
 use crate::loops::affine::{Assumption, Induction, Sum, add_multiple};
@@ -82,16 +81,14 @@ impl Memory {
             for &value in function[block].insts.iter().filter(|&&value| function[value].op.has_access()) {
                 let (inst, form) = (function[value], induction.address(&function[value])?);
                 let step = form.step.as_constant().filter(|step| step.unsigned_abs() < 1 << 20)?;
-let is_scattered = ![-1, 0, 1, 2, 4].iter().any(|stride| step == stride * i64::from(inst.ty.size()));
-let stream = Stream { value, inst, step, start: form.start, phase: 0, is_scattered };
-                
-                if step == 0 && inst.op == Op::Store || inst.ty.vector(16).is_none()
-                    || streams.len() == MOST_ACCESSES
-                {
+                let is_scattered = ![-1, 0, 1, 2, 4].iter().any(|stride| step == stride * i64::from(inst.ty.size()));
+                let stream = Stream { value, inst, step, start: form.start, phase: 0, is_scattered };
+
+                if step == 0 && inst.op == Op::Store || inst.ty.vector(16).is_none() || streams.len() == MOST_ACCESSES {
                     return None;
                 }
                 streams.push(stream);
-                is_sure.push(always_runs(each, block));
+                is_sure.push(each.always_runs(block));
             }
         }
         let mut reads_ahead = false;
@@ -110,7 +107,8 @@ let stream = Stream { value, inst, step, start: form.start, phase: 0, is_scatter
                 let phase = -distances().filter(|&distance| distance > -stride).min()?;
                 let count = |wanted: i64| distances().filter(|distance| distance + phase == wanted).count();
                 if stream.inst.op == Op::Store
-                    && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1)) {
+                    && (distances().count() != stride as usize || (0..stride).any(|field| count(field) != 1))
+                {
                     streams[at].is_scattered = true;
                     continue;
                 }

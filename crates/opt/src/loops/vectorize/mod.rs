@@ -15,7 +15,7 @@ mod memory;
 mod reductions;
 mod values;
 
-use brisk_ir::{Function, Op, Operand, SsaRepair, Type};
+use brisk_ir::{Condition, Function, Op, Operand, SsaRepair, Type};
 use brisk_target::{Features, OptLevel};
 
 use self::body::Body;
@@ -47,6 +47,7 @@ impl LoopPass for Vectorize {
         let (alias, mut changed) = (context.alias(function), Changed::Nothing);
         let sizes: &[u32] = if function.features.contains(Features::AVX2) { &[32, 16] } else { &[16] };
         for each in nest.innermost().filter(|each| each.is_hot() && each.blocks().len() <= MOST_BLOCKS) {
+            let each = Loop { trusts_loads: true, ..each };
             let done =
                 sizes.iter().any(|&size| vectorize(&context.unit, &alias, function, each, size, repair).is_some());
             changed |= Changed::Flow.when(done);
@@ -81,7 +82,11 @@ fn vectorize(
     if body.reductions.iter().any(|reduction| reduction.is_ordered) && scalar_cost < 14.0 {
         return None;
     }
-    let factor = size / body.narrowest;
+    let mut factor = size / body.narrowest;
+    // A short row of bytes or 16-bit numbers can fill half a vector, or a quarter.
+    if let Some(count @ (4 | 8)) = trips.constant.filter(|&count| count < factor.into() && size == 16) {
+        factor = count as u32;
+    }
     let checks = memory.checks(unit, alias, function, factor)?;
     let check_count = checks.len() + assumptions.len();
     let most_checks = if unit.code.level == OptLevel::O3 { 12 } else { 6 };
@@ -104,6 +109,14 @@ fn vectorize(
             .all(|&value| reduced(value.into()).is_some() || follows_counters(function, each, &body.counters, value));
     let mut strip = Strip::begin(function, each, &trips, factor, !can_skip_rest);
     memory.emit_checks(&mut strip, &checks, &assumptions);
+    for counter in body.counters.iter().flatten() {
+        if each.is_trusted(strip.builder.function, counter.next) {
+            let loaded = evaluate(&mut strip.builder, each, counter.next, &strip.inits);
+            let [init, loaded] =
+                [counter.init, loaded].map(|side| strip.builder.resize(Type::I64, counter.ty, false, side));
+            strip.require(Condition::Equal, init, loaded);
+        }
+    }
     strip.builder.jump(main.setup, &[]);
     strip.builder.start(main.setup);
     strip.builder.jump(main.block, &main.inits);

@@ -70,14 +70,16 @@ impl Reduction {
         if !tracer.trace(next)? || stored.chain(passed).any(|other| tracer.trace(other) != Some(false)) {
             return None;
         }
-        let op = tracer.op.filter(|op| matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul))?;
-let is_ordered = ty.is_float() && !unit.code.associative_math;
-let op = if is_ordered && function.definition(next)?.op == FSub { FSub } else { op };
+        let op = tracer
+            .op
+            .filter(|op| matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul))?;
+        let is_ordered = ty.is_float() && !unit.code.associative_math;
+        let op = if is_ordered && function.definition(next)?.op == FSub { FSub } else { op };
         let item = function.definition(next).filter(|last| last.op == op).and_then(|&Inst { a, b, .. }| {
             [(a, b), (b, a)].into_iter().find_map(|(total, item)| (total == param).then_some(item))
         });
         let init = function[each.entry()].args[number];
-(!is_ordered || item.is_some()).then_some(Reduction { number, param, ty, init, next, op, item, is_ordered })
+        (!is_ordered || item.is_some()).then_some(Reduction { number, param, ty, init, next, op, item, is_ordered })
     }
 
     /// What every lane starts as.
@@ -96,14 +98,24 @@ let op = if is_ordered && function.definition(next)?.op == FSub { FSub } else { 
     /// Combines the lanes of some vectors of `size` bytes with the value from before the loop.
     pub fn finish(&self, builder: &mut Builder<'_>, parts: &[Operand], size: u32) -> Operand {
         if self.is_ordered {
-return parts[0];
-}
+            return parts[0];
+        }
         let ty = self.ty.vector(size).unwrap_or(self.ty);
         let mut total = parts[1..].iter().fold(parts[0], |total, &part| builder.binary(self.op, ty, total, part));
-        for _ in 0..ty.lanes().ilog2() {
-            let [low, high] =
-                [Op::InterleaveLow, Op::InterleaveHigh].map(|half| builder.binary(half, ty, total, total));
-            total = builder.binary(self.op, ty, low, high);
+        let words = Type::I64.vector(size).unwrap_or(ty);
+        let recast = |builder: &mut Builder<'_>, to, from, a| {
+            if to == from { a } else { builder.convert(Op::Bitcast, to, from, a) }
+        };
+        // Each round folds the upper half of what is left onto the lower.
+        for half in (1..=ty.lanes().ilog2()).map(|round| size >> round) {
+            let all = recast(builder, words, ty, total);
+            let upper = match half {
+                16 => builder.unary(Op::ReverseLanes, words, all),
+                8 => builder.binary(Op::OddLanes, words, all, all),
+                _ => builder.binary(Op::LShr, words, all, Operand::int(8 * half as i32)),
+            };
+            let upper = recast(builder, ty, words, upper);
+            total = builder.binary(self.op, ty, total, upper);
         }
         let lane = builder.emit(Inst::binary(Op::ExtractLane, self.ty, total, Operand::ZERO).with_source(ty));
         builder.binary(self.op, self.ty, lane, self.init)

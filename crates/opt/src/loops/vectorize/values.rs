@@ -68,7 +68,7 @@ impl Lanes<'_> {
             Truncate | SignExtend | ZeroExtend if lane <= inst.source() => self.value(a, inst.source(), lane)?,
             ZeroExtend if self.is_condition(self.body.resolve(a)) => self.value(a, Type::I32, lane)?,
             Mul => self.multiply(&inst, lane)?,
-SDiv | UDiv | SRem | URem => self.divide(&inst, lane)?,
+            SDiv | UDiv | SRem | URem => self.divide(&inst, lane)?,
             Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv => {
                 let (left, right) = self.both(&inst, ty, lane)?;
                 self.binary(op, lane, &left, &right)
@@ -158,7 +158,8 @@ SDiv | UDiv | SRem | URem => self.divide(&inst, lane)?,
 
     /// By a constant: a number of 16 bits by any, with a reciprocal; a signed one by a power of two.
     fn divide(&mut self, inst: &Inst, lane: Type) -> Option<Parts> {
-        let (ty, range, divisor) = (inst.ty, self.range(inst.a, inst.ty), inst.b.as_int().filter(|&divisor| divisor > 1)?);
+        let (ty, range, divisor) =
+            (inst.ty, self.range(inst.a, inst.ty), inst.b.as_int().filter(|&divisor| divisor > 1)?);
         let is_short = ty >= Type::I16 && range.fits_unsigned(Type::I16) && divisor < 1 << 15;
         let wide = if is_short { Type::I16 } else { ty };
         let dividends = self.value(inst.a, ty, wide)?;
@@ -166,7 +167,8 @@ SDiv | UDiv | SRem | URem => self.divide(&inst, lane)?,
             let (factor, count) = (0..16).find_map(|count| {
                 let (scale, divisor) = (1u64 << (16 + count), divisor as u64);
                 let factor = scale.div_ceil(divisor);
-                (factor < 1 << 16 && (factor * divisor - scale) * (range.high as u64) < scale).then_some((factor, count))
+                (factor < 1 << 16 && (factor * divisor - scale) * (range.high as u64) < scale)
+                    .then_some((factor, count))
             })?;
             let factors = self.splat(Operand::int(factor as i32), Type::I32, wide);
             let scaled = self.binary(Op::UMulHigh, wide, &dividends, &factors);
