@@ -81,8 +81,8 @@ fn preprocess(compiler: &Path, source: &Path) -> Result<(Option<i32>, Vec<u8>)> 
     while let Some(byte) = bytes.next() {
         match (byte, quote) {
             (b'\\', Some(_)) => text.extend([byte].into_iter().chain(bytes.next())),
-            // After an error, the spaces in a stringized argument are anyone's guess.
-            (b' ', Some(_)) if !output.status.success() => {}
+            // After an error, the spaces are anyone's guess.
+            (b' ' | b'\n', _) if !output.status.success() => {}
             (b' ' | b'\n', None) => text.extend((is_word(text.last()) && is_word(bytes.peek())).then_some(b' ')),
             _ => {
                 if matches!(byte, b'"' | b'\'') && quote.is_none_or(|open| open == byte) {

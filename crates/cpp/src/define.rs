@@ -28,7 +28,9 @@ bitflags::bitflags! {
         const USED = 1 << 7;
         /// Some word in the body is marked as a macro's name.
         const NAMES_MACROS = 1 << 8;
-        /// It is object-like, compiled, and its body is one token that is no word.
+        /// It stands for one token that is no macro's name, which takes the location of the macro's use.
+        const SINGLE = 1 << 10;
+        /// The same, and that token is no word, so it never changes.
         const CONSTANT = 1 << 9;
     }
 }
@@ -239,7 +241,12 @@ impl Preprocessor {
         }
         let is_constant =
             matches!(self.bodies[definition.tokens()], [only] if (only.kind as u8) < Kind::Identifier as u8);
-        definition.flags.set(Flags::CONSTANT, is_constant && !definition.flags.contains(Flags::FUNCTION));
+        // `-pedantic` must be able to tell that a token comes from a system header.
+        let is_single = definition.length == 1
+            && !definition.flags.contains(Flags::FUNCTION)
+            && !self.diagnostics.enabled(Warning::Pedantic);
+        definition.flags.set(Flags::SINGLE, is_single && !names_macros);
+        definition.flags.set(Flags::CONSTANT, is_single && is_constant);
         definition.flags.set(Flags::NAMES_MACROS, names_macros);
         self.macros[index] = Macro { marked: self.generation, flags: definition.flags | Flags::USED, ..definition };
     }

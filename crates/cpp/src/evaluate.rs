@@ -6,7 +6,7 @@ use brisk_source::Warning;
 
 use crate::literal::{Encoding, Number};
 use crate::source::Reach;
-use crate::{Kind, Preprocessor, Token, words};
+use crate::{Kind, Preprocessor, Standard, Token, words};
 
 #[derive(Clone, Copy)]
 struct Value {
@@ -145,7 +145,7 @@ impl Evaluator<'_> {
                     }
                 }
                 Operator::Comma => {
-                    if live {
+                    if live || self.cpp.options.dialect.standard < Standard::C99 {
                         self.cpp.diagnostics.warn(Warning::Pedantic, token.loc, "comma operator in operand of #if");
                     }
                     self.expression(own + 1, live)?
@@ -263,6 +263,9 @@ impl Evaluator<'_> {
                 operator.loc,
                 "this use of \"defined\" may not be portable",
             );
+        }
+        if name.kind == Kind::MacroName && cpp.has_poison {
+            cpp.report_if_forbidden(name);
         }
         let value = Value::truth(cpp.is_defined(name.name()));
         self.advance();

@@ -182,7 +182,7 @@ impl Preprocessor {
             self.prepare(index);
         }
         let definition = self.macros[index];
-        if !is_function && definition.length == 1 && !definition.flags.contains(Flags::NAMES_MACROS) {
+        if definition.flags.contains(Flags::SINGLE) {
             return Some(self.bodies[definition.body as usize].at(name.loc).with_space(name.has_space()));
         }
         if self.active | self.depth == 0 {

@@ -14,7 +14,7 @@ use std::path::Path;
 use brisk_base::{HashMap, Loc, Name, Names};
 use brisk_source::{Diagnostics, FileId, Warning};
 
-use crate::literal::{Encoding, between_quotes};
+use crate::literal::between_quotes;
 use crate::source::Reach;
 use crate::{Kind, Options, Preprocessor, Token, headers, words};
 
@@ -121,18 +121,16 @@ impl Preprocessor {
             let name = self.names.text(directive.name());
             self.diagnostics.warn(Warning::Pedantic, directive.loc, format_args!("#{name} is a GCC extension"));
         }
-        let name = match self.written_header_name() {
-            Some(name) => {
-                self.expect_line_end(directive, Warning::Extension);
-                Some(name)
-            }
-            None => self.with_line(|this| {
-                let name = this.header_name(directive)?;
+        let mut name = self.written_header_name();
+        if name.is_none() || self.text.byte(self.at) != b'\n' && !self.file.system {
+            name = self.with_line(|this| {
+                let name = name.or_else(|| this.header_name(directive))?;
                 let extra = this.operand();
                 this.report_extra(extra, directive, Warning::Extension);
                 Some(name)
-            }),
-        };
+            });
+        }
+        self.skip_line();
         let Some(name) = name else { return };
         let (depth, most) = (self.suspended.len(), self.options.max_include_depth);
         if name.path.is_empty() {
@@ -173,7 +171,7 @@ impl Preprocessor {
     pub(crate) fn header_name(&mut self, operator: Token) -> Option<HeaderName> {
         let written = self.stream.tokens[self.stream.at].kind == Kind::Less && self.active == 0;
         let first = self.expanded();
-        if first.kind == Kind::String && self.encoding(first) == Encoding::Plain {
+        if first.kind == Kind::String && self.spelling(first).starts_with(b"\"") {
             return Some(HeaderName {
                 path: between_quotes(&self.spelling(first)).to_vec(),
                 angled: false,

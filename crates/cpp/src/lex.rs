@@ -270,7 +270,9 @@ impl Preprocessor {
             if IN_DIRECTIVE || !matches!(text.read(at), [b'/', b'/', third] if third != b'*') {
                 return None;
             }
-            self.diagnostics.error(loc, "C++ style comments are not allowed in ISO C90");
+            if !std::mem::replace(&mut self.reported_line_comment, true) {
+                self.diagnostics.error(loc, "C++ style comments are not allowed in ISO C90");
+            }
             return Some(text.line_comment_end(at));
         };
         let end = self.scanned(found);

@@ -73,12 +73,11 @@ impl Preprocessor {
         let site = self.diagnostics.sources.site(token.loc);
         // An expansion stays on one line, and so does a `#` that would look like a directive.
         let invocation_end = self.diagnostics.sources.site(self.invocation_end).0;
-        let in_invocation = site.0 <= invocation_end && printer.covered.contains(&self.invocation_start.0);
+        let in_invocation = (self.invocation_start.0..=invocation_end).contains(&site.0);
+        let start = if in_invocation { self.invocation_start } else { site };
         let assembly = self.options.input == Input::Assembly;
-        let stays = printer.covered.contains(&site.0) || in_invocation || token.kind == Kind::Hash && !assembly;
+        let stays = printer.covered.contains(&start.0) || token.kind == Kind::Hash && !assembly;
         if !stays || printer.last.is_none() {
-            let start =
-                if (self.invocation_start.0..=invocation_end).contains(&site.0) { self.invocation_start } else { site };
             self.begin_line(printer, start, assembly);
             if token.kind == Kind::Hash && !assembly {
                 printer.out.push(b' ');

@@ -103,7 +103,10 @@ impl Parser {
             {
                 warning!(self, Main, loc, "the return type of 'main' is not 'int'");
             }
-        } else if facts.intersects(Facts::INLINE | Facts::PROTOTYPED) {
+        } else if facts.intersects(Facts::INLINE | Facts::PROTOTYPED)
+            || self.enabled(StrictPrototypes)
+                && self.as_function(declarator.ty).is_some_and(|function| !function.prototyped)
+        {
         } else if self.enabled(MissingPrototypes) {
             warning!(self, MissingPrototypes, loc, "no previous prototype for {}", name);
         } else if !was_declared {
@@ -259,8 +262,18 @@ impl Parser {
 
     /// A list with no designators ends before `field`.
     pub(crate) fn check_missing_fields(&mut self, is_only_zero: bool, field: FieldId) {
-        let Field { name, ty, loc, .. } = self.unit.types.fields[field];
-        if !is_only_zero && name.is_some() && self.is_complete(ty) && self.unit.types.size(ty) > 0 {
+        let Field { name, ty, loc, record, .. } = self.unit.types.fields[field];
+        if !self.enabled(Warning::MissingFieldInitializers) {
+            return;
+        }
+        // An inner `{0}` is as good as an outer one. Its zero is among the newest nodes.
+        let is_second = self.unit.types.field_ids(record).nth(1) == Some(field);
+        let has_zero = self.body.exprs.iter().rev().take(4).any(|node| node.kind == ExprKind::Constant(PackedInt(0)));
+        if !(is_only_zero || is_second && has_zero)
+            && name.is_some()
+            && self.is_complete(ty)
+            && self.unit.types.size(ty) > 0
+        {
             warning!(
                 self,
                 MissingFieldInitializers,
