@@ -21,7 +21,7 @@ use object::{Object, ObjectSection};
 use tempfile::TempDir;
 
 use crate::process;
-use programs::{PROGRAMS, Program};
+use programs::{FURTHER_PROGRAMS, PROGRAMS, Program};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// `briskcc` means a fresh release build
     #[arg(required = true)]
     compilers: Vec<String>,
-    /// Only these programs
+    /// Only these programs, which may also be pcre2, xz and expat
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// Rounds of compiling
@@ -69,9 +69,11 @@ struct Build<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let compilers = arguments.compilers.iter().map(|text| command_words(text)).collect::<Result<Vec<_>>>()?;
-    for name in &arguments.only {
-        ensure!(PROGRAMS.iter().any(|program| program.name == name), "there is no program `{name}`");
-    }
+    let named = |name: &String| {
+        let found = PROGRAMS.iter().chain(FURTHER_PROGRAMS).find(|program| program.name == name);
+        found.with_context(|| format!("there is no program `{name}`"))
+    };
+    let chosen = arguments.only.iter().map(named).collect::<Result<Vec<_>>>()?;
     if let Some(count) = arguments.cpus {
         keep_cores(count)?;
     }
@@ -79,8 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     println!("{:1$}{2}", "", width + 11, String::from_iter(TITLES.map(|title| format!("{title:>19}"))));
     let mut ratios = vec![Samples::default(); compilers.len()];
     let mut passed = true;
-    for recipe in PROGRAMS.iter().filter(|it| arguments.only.is_empty() || arguments.only.iter().any(|n| n == it.name))
-    {
+    for recipe in if chosen.is_empty() { PROGRAMS.iter().collect() } else { chosen } {
         let program = recipe.prepare()?;
         let mut builds = compilers.iter().map(|compiler| Build::new(&program, compiler)).collect::<Result<Vec<_>>>()?;
         measure(&mut builds, arguments);

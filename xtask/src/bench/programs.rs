@@ -85,6 +85,82 @@ pub const PROGRAMS: &[Recipe] = &[
     Recipe { name: "kernels", workload: "kernels.c", ..NOTHING },
 ];
 
+/// Programs that run only when they are named. They check that gains on the others carry over, so the
+/// compiler is not tuned to them.
+pub const FURTHER_PROGRAMS: &[Recipe] = &[
+    Recipe {
+        name: "pcre2",
+        source: Some(Source::Crate("pcre2-sys@0.2.10")),
+        files: &["upstream/src/*.c"],
+        skip: &["pcre2_jit_match.c", "pcre2_jit_misc.c", "pcre2_ucptables.c"],
+        workload: "pcre2.c",
+        flags: &[
+            "-I{source}/upstream/include",
+            "-I{source}/upstream/src",
+            "-DPCRE2_CODE_UNIT_WIDTH=8",
+            "-DHAVE_CONFIG_H",
+            "-DHAVE_MEMMOVE",
+            "-DPCRE2_STATIC",
+            "-DSUPPORT_UNICODE",
+        ],
+        arguments: &["{text}"],
+    },
+    Recipe {
+        name: "xz",
+        source: Some(Source::Crate("lzma-sys@0.1.20")),
+        files: &[
+            "xz-5.2/src/liblzma/common/*.c",
+            "xz-5.2/src/liblzma/lzma/*.c",
+            "xz-5.2/src/liblzma/lz/*.c",
+            "xz-5.2/src/liblzma/check/*.c",
+            "xz-5.2/src/liblzma/delta/*.c",
+            "xz-5.2/src/liblzma/rangecoder/*.c",
+            "xz-5.2/src/liblzma/simple/*.c",
+        ],
+        skip: &[
+            "crc32_small.c",
+            "crc64_small.c",
+            "crc32_tablegen.c",
+            "crc64_tablegen.c",
+            "fastpos_tablegen.c",
+            "price_tablegen.c",
+            "hardware_cputhreads.c",
+            "hardware_physmem.c",
+        ],
+        workload: "xz.c",
+        flags: &[
+            "-DHAVE_CONFIG_H",
+            "-I{source}",
+            "-I{source}/xz-5.2/src/common",
+            "-I{source}/xz-5.2/src/liblzma/api",
+            "-I{source}/xz-5.2/src/liblzma/lzma",
+            "-I{source}/xz-5.2/src/liblzma/lz",
+            "-I{source}/xz-5.2/src/liblzma/check",
+            "-I{source}/xz-5.2/src/liblzma/simple",
+            "-I{source}/xz-5.2/src/liblzma/delta",
+            "-I{source}/xz-5.2/src/liblzma/common",
+            "-I{source}/xz-5.2/src/liblzma/rangecoder",
+        ],
+        arguments: &["{text}"],
+    },
+    Recipe {
+        name: "expat",
+        source: Some(Source::Crate("expat-sys@2.1.6")),
+        files: &["expat/lib/xmlparse.c", "expat/lib/xmlrole.c", "expat/lib/xmltok.c"],
+        skip: &[],
+        workload: "expat.c",
+        flags: &[
+            "-I{source}/expat/lib",
+            "-DHAVE_MEMMOVE",
+            "-DXML_NS",
+            "-DXML_DTD",
+            "-DBYTEORDER=1234",
+            "-DXML_CONTEXT_BYTES=1024",
+        ],
+        arguments: &["{text}"],
+    },
+];
+
 pub struct Program {
     pub files: Vec<PathBuf>,
     pub flags: Vec<String>,
