@@ -19,12 +19,13 @@ macro_rules! define_id {
         impl $name {
             #[inline(always)]
             pub const fn new(index: usize) -> Self {
-                Self(::std::num::NonZeroU32::MIN.saturating_add(index as u32))
+                // The top bit keeps it from zero at the cost of one instruction, which often folds away.
+                Self(::std::num::NonZeroU32::new(index as u32 | 1 << 31).unwrap())
             }
 
             #[inline(always)]
             pub const fn index(self) -> usize {
-                (self.0.get() - 1) as usize
+                (self.0.get() & !(1 << 31)) as usize
             }
         }
 

@@ -25,6 +25,18 @@ impl<'f> Builder<'f> {
 
     #[inline(always)]
     pub fn append(&mut self, inst: Inst) -> Value {
+        // With every rare case behind one call, the caller has no registers to save.
+        let (all, own) = (&mut self.function.insts, &mut self.function.blocks[self.block].insts);
+        if all.len() == all.capacity() || own.len() == own.capacity() || self.function.tracks_locations {
+            return self.append_slowly(inst);
+        }
+        let value = all.next_id();
+        own.push(value);
+        all.push(inst)
+    }
+
+    #[inline(never)]
+    fn append_slowly(&mut self, inst: Inst) -> Value {
         let value = self.function.new_inst(inst, self.loc);
         self.function.blocks[self.block].insts.push(value);
         value

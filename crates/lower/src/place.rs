@@ -244,6 +244,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn typed_access(&self, path: Path, ty: Type) -> Access {
         let class = match (self.types.kind(ty), self.types.machine_type(ty)) {
             _ if path == Path::Punned || self.types.may_alias(ty) => return Access::ANY,
