@@ -1,9 +1,11 @@
-//! Links briskcc statically and at a fixed address, which makes every run about 0.4 ms shorter: no shared
-//! library is loaded and nothing is relocated.
+//! Links briskcc so that it starts quickly.
 //!
-//! The usual way, `-C target-feature=+crt-static`, is the builder's to give and does not reach
+//! It is static and has a fixed address, so no shared library is loaded and nothing is relocated. The usual way, `-C target-feature=+crt-static`, is the builder's to give and does not reach
 //! `cargo install`. So this script puts linker scripts that name the archives in front of the shared
 //! libraries that rustc asks for.
+//!
+//! The kernel maps a program's code 64 KB at a time, on first use. In a release build the functions that run
+//! at `-O0`, which `hot-functions.txt` lists, lie side by side, so that there are few such pieces to map.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,16 +23,34 @@ fn main() {
     }
     let mut arguments = vec!["-no-pie".to_owned()];
     if ARCHIVES.into_iter().all(is_installed) {
-        let folder = PathBuf::from(setting("OUT_DIR"));
         let script = format!("GROUP({})\n", ARCHIVES.map(|name| format!("-l:{name}")).join(" "));
         for name in SHARED_LIBRARIES {
-            fs::write(folder.join(format!("lib{name}.so")), &script).expect("OUT_DIR is writable");
+            write_script(&format!("lib{name}.so"), &script);
         }
-        arguments.extend(["-static".into(), format!("-L{}", folder.display())]);
+        arguments.extend(["-static".into(), format!("-L{}", setting("OUT_DIR"))]);
+    }
+    // Not every linker that the builder might choose reads such a script.
+    let has_usual_linker = setting("RUSTC_LINKER").is_empty() && !setting("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if setting("PROFILE") == "release" && has_usual_linker {
+        arguments.push(format!("-T{}", write_script("hot.ld", &hot_code_first()).display()));
     }
     for argument in arguments {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
+}
+
+fn hot_code_first() -> String {
+    let names = include_str!("hot-functions.txt").lines().filter(|line| !line.starts_with('#'));
+    // The linker's crates have many instances of the same generic functions.
+    let pattern = |section: String| format!("EXCLUDE_FILE(*wild-*.rlib*) {section}\n");
+    let patterns = names.flat_map(|name| [format!(".text.{name}*"), format!(".text.unlikely.{name}*")]).map(pattern);
+    format!("SECTIONS {{ .text.hot : {{ *({}) }} }} INSERT AFTER .text;\n", String::from_iter(patterns))
+}
+
+fn write_script(name: &str, text: &str) -> PathBuf {
+    let path = PathBuf::from(env::var_os("OUT_DIR").expect("cargo runs this")).join(name);
+    fs::write(&path, text).expect("OUT_DIR is writable");
+    path
 }
 
 fn is_installed(archive: &str) -> bool {

@@ -149,7 +149,8 @@ impl Generator {
         let is_union = self.one_in(5);
         let (mut body, mut members) = (String::new(), Vec::new());
         for index in 0..[0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6][self.random.usize(..12)] {
-            let (declaration, scalars) = self.member(&format!("m{index}"), members.iter().any(|scalars: &Vec<_>| !scalars.is_empty()));
+            let (declaration, scalars) =
+                self.member(&format!("m{index}"), members.iter().any(|scalars: &Vec<_>| !scalars.is_empty()));
             write!(body, " {declaration};")?;
             members.push(scalars);
         }

@@ -5,7 +5,7 @@
 //! gcc links all objects, and all builds of a program must print the same. A program that the first
 //! compiler cannot build is left out of the means.
 
-mod programs;
+pub mod programs;
 
 use std::fs;
 use std::path::PathBuf;

@@ -5,6 +5,7 @@ mod abi;
 mod bench;
 mod corpus;
 mod csmith;
+mod hot;
 mod loops;
 mod macros;
 mod package;
@@ -35,6 +36,8 @@ enum Task {
     Macros(macros::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
+    /// List the functions that run at -O0, for the linker to put side by side
+    Hot(hot::Arguments),
     /// Build a tarball and a .deb
     Package(package::Arguments),
 }
@@ -48,6 +51,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Loops(arguments) => loops::run(&arguments),
         Task::Macros(arguments) => macros::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
+        Task::Hot(arguments) => hot::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
     }?;
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })

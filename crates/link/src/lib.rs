@@ -8,6 +8,7 @@ mod command;
 mod external;
 mod message;
 mod platform;
+mod repair;
 mod start;
 
 use std::ffi::OsString;
@@ -171,7 +172,8 @@ fn link_in_process(command: &Command, strict: bool, report: &mut Report) -> Resu
     if undefined_is_error && !references.is_empty() {
         return Err(Trouble::Undefined(references));
     }
-    let image = image?;
+    let mut image = image?;
+    repair::thread_local_locations(&mut image);
     for warning in warnings {
         report.messages.extend(format!("ld: warning: {}\n", message::tidy(&warning)).as_bytes());
     }

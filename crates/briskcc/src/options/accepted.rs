@@ -65,7 +65,7 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
     -ftrivial-auto-var-init=uninitialized -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
     -fexec-charset=UTF-8 -fno-preprocessed -fno-exceptions -fno-non-call-exceptions \
     -fno-short-wchar \
-    -fno-plan9-extensions -fzero-initialized-in-bss -fdelete-null-pointer-checks -pipe -shared-libgcc \
+    -fno-plan9-extensions -fzero-initialized-in-bss -pipe -shared-libgcc \
     -no-canonical-prefixes -pass-exit-codes -static-libstdc++ -gcolumn-info -gno-column-info -gstrict-dwarf \
     -gno-strict-dwarf -grecord-gcc-switches -gno-record-gcc-switches -gdwarf32 -gno-split-dwarf -gz -gz= \
     -gstatement-frontiers -gno-statement-frontiers -gvariable-location-views -gno-variable-location-views \
@@ -82,7 +82,7 @@ const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-i
     -ftrivial-auto-var-init= -fpatchable-function-entry= -fharden-* -ffixed-* -fcall-saved-* -fcall-used-* \
     -finput-charset= -fexec-charset= -fwide-exec-charset= -fdirectives-only -fsso-struct= -fgnu-tm -fanalyzer \
     -fplugin* -fshort-wchar \
-    -fplan9-extensions -fno-zero-initialized-in-bss -fno-delete-null-pointer-checks -traditional* -gsplit-dwarf \
+    -fplan9-extensions -fno-zero-initialized-in-bss -traditional* -gsplit-dwarf \
     -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -H";
 
 /// Succeeds if the flag can be ignored.

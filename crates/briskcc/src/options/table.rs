@@ -200,6 +200,7 @@ pub static SECTIONS: &[Section] = &[
         switch("-fwrapv", "Let signed arithmetic wrap", |it, on| it.compile.code.wrapping_overflow = on),
         switch("-fstrict-overflow", "The opposite of -fwrapv", |it, on| it.compile.code.wrapping_overflow = !on),
         switch("-fstrict-aliasing", "Assume that objects of different types do not overlap; the default from -O2", |it, on| it.pending.strict_aliasing = Some(on)),
+        switch("-fdelete-null-pointer-checks", "Assume that a pointer which was followed is not null", |it, on| want_pass(it, "null-checks", on)),
         switch("-ffast-math", "All of the next four freedoms", set_fast_math),
         switch("-fmath-errno", "Expect math functions to set errno", |it, on| it.compile.code.math_errno = on),
         switch("-fassociative-math", "Regroup floating arithmetic", |it, on| it.compile.code.associative_math = on),
