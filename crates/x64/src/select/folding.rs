@@ -19,6 +19,9 @@ use brisk_target::Features;
 
 use crate::backend::context::Context;
 
+/// No pattern is deeper, and a long sum must not become one deep recursion.
+const DEEPEST: u8 = 3;
+
 #[inline(always)]
 pub(super) fn defers_quickly(context: &Context, uses: &[Usage], value: Value, inst: &Inst) -> bool {
     let Some(user) = uses[value.index()].sole_near_user() else { return false };
@@ -48,6 +51,8 @@ pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
     let mut absorbers = vec![0u32; uses.len()];
     // Deferred instructions that are computed in another epoch than their own, so without their loads.
     let mut is_moved = vec![false; uses.len()];
+    // How many deferred users lie between each value and an instruction that is emitted.
+    let mut depths = vec![0u8; uses.len()];
     for &block in function.layout.iter().rev() {
         for &value in function[block].insts.iter().rev() {
             let (inst, usage) = (&function[value], uses[value.index()]);
@@ -59,6 +64,7 @@ pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
                 _ => staying_user.is_some() || may_move(inst, usage),
             };
             uses[value.index()].deferred = deferred;
+            let depth = if deferred { depths[value.index()] + 1 } else { 0 };
             is_moved[value.index()] = deferred && staying_user.is_none();
             let rules = Rules { context, uses, optimizing: true };
             for (position, operand) in [inst.a, inst.b, inst.c].into_iter().enumerate() {
@@ -66,7 +72,8 @@ pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
                 let definition = &function[used];
                 let is_repeated = [inst.a, inst.b, inst.c][..position].contains(&operand);
                 let is_close = tree_of_value[used.index()] == trees[block] || is_free_to_repeat(definition);
-                if is_close && !is_repeated && rules.absorbs(inst, operand, definition) {
+                if is_close && !is_repeated && depth < DEEPEST && rules.absorbs(inst, operand, definition) {
+                    depths[used.index()] = depths[used.index()].max(depth);
                     absorbers[used.index()] += 1;
                 }
             }
@@ -158,6 +165,9 @@ impl Rules<'_> {
         let is_count = user.ty.is_int() && user.ty >= Type::I32 && user.b == operand;
         match (inst.op, user.op) {
             (Add, Prefetch | MemCopy | MemSet) => inst.ty == Type::I64 && operand != user.c,
+            (Add, Add) | (Sub, Sub) if self.context.function.definition(user.b).is_some_and(is_carry) => {
+                user.a == operand && inst.ty == user.ty && is_wide_enough
+            }
             (Add, Add) => is_wide_enough && (inst.b.is_constant() != user.b.is_constant()),
             (And, Shl | LShr | AShr | RotateLeft) => {
                 let count_bits = user.ty.bits() as i32 - 1;

@@ -43,22 +43,26 @@ impl<S: Sink> Selector<'_, S> {
     pub(super) fn arithmetic(&mut self, value: Value, inst: &Ir) {
         let (ty, size) = (inst.ty, full_size(inst.ty));
         let (a, b) = self.ordered(inst);
+        if S::OPTIMIZING && self.special_arithmetic(value, inst) {
+            return;
+        }
         if inst.op == IrOp::Add && (self.is_address_part(a) || self.is_address_part(b)) {
             let address = self.sum(inst.a, inst.b, 0);
             let result = self.output(value);
             return self.sink.emit(Inst::two(Op::Lea, size, result, address));
         }
-        if S::OPTIMIZING && self.special_arithmetic(value, inst) {
-            return;
-        }
         let op = arithmetic_op(inst.op);
         if let Some(constant) = self.immediate(b) {
             let result = self.writable(value, a, ty);
-            return self.sink.emit(Inst::two(op, size, result, constant));
+            self.sink.emit(Inst::two(op, size, result, constant));
+        } else {
+            let source = self.register_or_memory(b, ty);
+            let result = self.writable(value, a, ty);
+            self.sink.emit(Inst::two(op, size, result, source));
         }
-        let source = self.register_or_memory(b, ty);
-        let result = self.writable(value, a, ty);
-        self.sink.emit(Inst::two(op, size, result, source));
+        if S::OPTIMIZING {
+            self.next_flags_from = Some(value);
+        }
     }
 
     #[inline(always)]
@@ -90,14 +94,31 @@ impl<S: Sink> Selector<'_, S> {
             }
             (IrOp::Add | IrOp::Sub, None, _) => {
                 let Some(carry) = self.folded(inst.b).filter(|inst| is_carry(inst)) else { return false };
-                let result = self.writable(value, inst.a, ty);
-                let (left, right) = (self.register(carry.a, carry.source()), self.source(carry.b, carry.source()));
-                self.emit(Inst::two(Op::Cmp, exact_size(carry.source()), left, right));
-                self.emit(Inst::two(if inst.op == IrOp::Add { Op::Adc } else { Op::Sbb }, size, result, 0));
+                self.add_with_carry(value, inst, carry);
             }
             _ => return false,
         }
         true
+    }
+
+    /// `a + b + carry` or `a - b - carry`, as the upper half of a double-width operation is.
+    fn add_with_carry(&mut self, value: Value, inst: &Ir, carry: &Ir) {
+        let inner = self.folded_as(inst.a, inst.op).filter(|inner| inner.ty == inst.ty && inst.ty >= Type::I32);
+        let (a, b) = inner.map_or((inst.a, IrOperand::ZERO), |inner| (inner.a, inner.b));
+        let source = self.source(b, inst.ty);
+        let result = self.writable(value, a, inst.ty);
+        let is_in_flags = self.flags_from.is_some_and(|lower| {
+            let Ir { op, ty, a, b, .. } = self.insts[lower.index()];
+            let is_sum_below_term = op == IrOp::Add && carry.a == lower.into() && [a, b].contains(&carry.b);
+            ty == carry.source()
+                && ty >= Type::I32
+                && (is_sum_below_term || op == IrOp::Sub && (a, b) == (carry.a, carry.b))
+        });
+        if !is_in_flags {
+            let (left, right) = (self.register(carry.a, carry.source()), self.source(carry.b, carry.source()));
+            self.emit(Inst::two(Op::Cmp, exact_size(carry.source()), left, right));
+        }
+        self.emit(Inst::two(if inst.op == IrOp::Add { Op::Adc } else { Op::Sbb }, full_size(inst.ty), result, source));
     }
 
     pub(super) fn multiply(&mut self, value: Value, inst: &Ir) {

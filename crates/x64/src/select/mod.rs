@@ -42,6 +42,8 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
         uses,
         sink,
         is_nested: false,
+        flags_from: None,
+        next_flags_from: None,
         uses_wide_vectors: context.has(brisk_target::Features::AVX)
             && function.insts.iter().any(|inst| inst.ty.size() > 16),
         extended: HashMap::default(),
@@ -67,6 +69,9 @@ struct Selector<'a, S> {
     /// A deferred instruction is being emitted after all, while its user holds registers.
     is_nested: bool,
     uses_wide_vectors: bool,
+    /// The `Add` or `Sub` that the flags are from, if it is the instruction before this one.
+    flags_from: Option<Value>,
+    next_flags_from: Option<Value>,
     /// Where each `F80` value lives.
     extended: HashMap<Value, Mem>,
     /// Room for passing a value between kinds of register.
@@ -91,6 +96,9 @@ impl<'a, S: Sink> Selector<'a, S> {
             }
             if tracks_locations {
                 self.sink.locate(self.context.function.location(value));
+            }
+            if S::OPTIMIZING {
+                self.flags_from = self.next_flags_from.take();
             }
             match inst.op {
                 IrOp::Load => self.load(value, inst),

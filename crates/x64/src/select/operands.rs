@@ -59,9 +59,10 @@ impl<S: Sink> Selector<'_, S> {
     fn settled(&mut self, operand: IrOperand) -> Option<Value> {
         let value = operand.as_value()?;
         if self.uses[value.index()].deferred {
+            self.flags_from = None;
             let was_nested = std::mem::replace(&mut self.is_nested, true);
             self.instruction(value, &self.insts[value.index()]);
-            self.is_nested = was_nested;
+            (self.is_nested, self.next_flags_from) = (was_nested, None);
         }
         Some(value)
     }
