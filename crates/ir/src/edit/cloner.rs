@@ -65,6 +65,8 @@ impl Cloner {
 
         // Everything is named first, since an operand may be defined in a later block.
         let mut next_value = function.insts.len();
+        function.blocks.reserve(blocks.len());
+        function.layout.reserve(blocks.len());
         for &block in blocks {
             let copy = function.new_block();
             function.layout.push(copy);

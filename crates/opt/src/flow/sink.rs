@@ -183,7 +183,9 @@ impl Flow<'_> {
         }
         if let Some(around) = self.loops.innermost(home).filter(|&around| self.loops.innermost(needed) == Some(around))
             && inst.op == Op::Add
-            && inst.a.as_value().is_some_and(|counter| function[self.loops[around].header].params.contains(&counter))
+            && inst.a.as_value().is_some_and(|counter| {
+                function[self.loops[around].header].params.iter().take(MOST_STEPS).any(|&param| param == counter)
+            })
         {
             return Some(needed);
         }

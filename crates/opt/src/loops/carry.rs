@@ -15,6 +15,7 @@ use super::effects::Effects;
 use super::nest::{Loop, LoopPass, Nest};
 use super::replace::may_be_retyped;
 use crate::analysis::{Alias, Location, Object, is_dereferenceable};
+use crate::scalar::{CleanFlow, Promote};
 use crate::{Changed, Context, Unit};
 
 const MOST_BLOCKS: usize = 200;
@@ -75,7 +76,8 @@ impl LoopPass for Carry {
     }
 
     fn finish(function: &mut Function, context: &mut Context<'_>) {
-        super::promote(function, context);
+        context.run::<Promote>(function);
+        context.run::<CleanFlow>(function);
     }
 }
 

@@ -36,11 +36,20 @@ impl Effects {
     }
 }
 
-/// Whether it is a call that returns and writes nothing.
+/// Whether it is a call that returns and writes nothing, or assembly that only computes in registers.
 pub(super) fn is_quiet_call(unit: &Unit<'_>, function: &Function, inst: &Inst) -> bool {
-    inst.op == Op::Call && {
-        let summary = unit.call_summary(function, inst);
-        summary.removable && summary.writes.is_empty()
+    match inst.op {
+        Op::Call => {
+            let summary = unit.call_summary(function, inst);
+            summary.removable && summary.writes.is_empty()
+        }
+        Op::Asm => {
+            let asm = &function.asm(inst).asm;
+            !(asm.volatile || asm.basic || asm.clobbers_memory || asm.label_count != 0)
+                && asm.operands.iter().any(|operand| operand.writes)
+                && !asm.operands.iter().any(|operand| operand.is_memory())
+        }
+        _ => false,
     }
 }
 
@@ -53,14 +62,14 @@ fn certain(unit: &Unit<'_>, function: &Function, each: Loop<'_>) -> Vec<Value> {
         for &value in &function[block].insts {
             let inst = &function[value];
             let may_stop = match inst.op {
-                Op::Call => !is_quiet_call(unit, function, inst),
+                Op::Call | Op::Asm => !is_quiet_call(unit, function, inst),
                 Op::Load | Op::Store | Op::MemCopy | Op::MemSet => inst.access().is_volatile(),
                 op => op.has_effect() && !op.is_terminator() && !matches!(op, Op::SlotEnd | Op::Prefetch),
             };
             if may_stop || found.len() == MOST_CERTAIN {
                 return found;
             }
-            if is_certain && (inst.op.may_trap() || matches!(inst.op, Op::Store | Op::Call)) {
+            if is_certain && (inst.op.may_trap() || matches!(inst.op, Op::Store | Op::Call | Op::Asm)) {
                 found.push(value);
             }
         }

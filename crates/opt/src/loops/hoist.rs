@@ -5,7 +5,7 @@
 //! run anyway, or be known not to.
 
 use brisk_base::IdVec;
-use brisk_ir::{BlockId, Function, LoopId, Op, Passing, SsaRepair, Type, Value};
+use brisk_ir::{BlockId, Function, LoopId, Op, Passing, SsaRepair, Value};
 
 use super::effects::{Effects, is_quiet_call};
 use super::nest::{Loop, LoopPass, Nest};
@@ -60,7 +60,10 @@ impl Hoist {
         value: Value,
     ) -> Option<BlockId> {
         let op = function[value].op;
-        if !(op.is_pure() || matches!(op, Op::Load | Op::Call)) {
+        if op == Op::Result {
+            return nest.home(function[value].a.as_value()?).filter(|&home| home != block);
+        }
+        if !(op.is_pure() || matches!(op, Op::Load | Op::Call | Op::Asm)) {
             return None;
         }
         let (mut best, mut least) = (None, nest.frequencies[block] * 0.75);
@@ -98,13 +101,13 @@ impl Hoist {
                 let signature = function.call_signature(inst);
                 effects.certain.contains(&value)
                     && is_quiet_call(unit, function, inst)
-                    && signature.results[1] == Type::Void
                     && function
                         .parameters(signature)
                         .iter()
                         .all(|parameter| matches!(parameter.passing, Passing::Direct))
                     && (unit.call_summary(function, inst).reads.is_empty() || all_writers(&|_| false))
             }
+            Op::Asm => effects.certain.contains(&value),
             // A callee may set the rounding mode, or look at the exceptions.
             _ if raises_flags => {
                 let around = |home| each.nest.loops.innermost(home).and_then(|inner| each.nest.get(inner));

@@ -24,7 +24,7 @@ use brisk_target::OptLevel;
 
 use self::nest::{LoopPass, OnLoops};
 use crate::flow::IfConvert;
-use crate::scalar::{CleanFlow, DeadCode, Promote, Simplify, Split};
+use crate::scalar::{CleanFlow, DeadCode, Simplify};
 use crate::{Context, Levels, Row};
 
 const fn row<P: LoopPass>(levels: Levels) -> Row {
@@ -58,13 +58,6 @@ fn tidy(function: &mut Function, context: &mut Context<'_>) {
     context.run::<Simplify>(function);
     context.run::<DeadCode>(function);
     context.run::<CleanFlow>(function);
-}
-
-/// Turns the slots that a pass has made, or has given constant offsets, into values.
-fn promote(function: &mut Function, context: &mut Context<'_>) {
-    context.run::<Split>(function);
-    context.run::<Promote>(function);
-    tidy(function, context);
 }
 
 /// Gives their turn to the loops that unrolling has made innermost.

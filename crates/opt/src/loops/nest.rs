@@ -336,7 +336,11 @@ pub(crate) fn copy_size(function: &Function, block: BlockId, limit: u32) -> Opti
     let mut insts = function[block].insts.iter().map(|&value| &function[value]);
     let add = |size: u32, inst: &Inst| {
         let size = size + if inst.op.may_trap() { 1 } else { cost(inst) };
-        (size <= limit && !matches!(inst.op, Op::Asm | Op::IndirectJump | Op::JumpTable)).then_some(size)
+        let is_unique = match inst.op {
+            Op::Asm => function.asm(inst).asm.template.contains(&b':'),
+            op => matches!(op, Op::IndirectJump | Op::JumpTable),
+        };
+        (size <= limit && !is_unique).then_some(size)
     };
     insts.try_fold(0, add).filter(|_| function[block].label.is_none())
 }

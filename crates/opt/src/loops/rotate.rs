@@ -8,6 +8,7 @@ use brisk_target::OptLevel;
 
 use super::nest::{Loop, LoopPass, Nest, copy_size};
 use crate::flow::is_rare;
+use crate::scalar::CleanFlow;
 use crate::{Changed, Context};
 
 const LARGEST_HEADER: u32 = 16;
@@ -41,7 +42,7 @@ impl LoopPass for Rotate {
     }
 
     fn finish(function: &mut Function, context: &mut Context<'_>) {
-        super::tidy(function, context);
+        context.run::<CleanFlow>(function);
     }
 }
 

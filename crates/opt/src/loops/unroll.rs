@@ -10,6 +10,7 @@ use brisk_target::OptLevel;
 use super::affine::{Induction, View};
 use super::nest::{Loop, LoopPass, Nest};
 use super::trips::Trips;
+use crate::scalar::{Promote, Split};
 use crate::{Changed, Context};
 
 pub(super) const EARLY: u8 = 0;
@@ -48,8 +49,11 @@ impl<const ROUND: u8> LoopPass for Unroll<ROUND> {
 
     fn finish(function: &mut Function, context: &mut Context<'_>) {
         super::tidy(function, context);
-        if !function.slots.is_empty() {
-            super::promote(function, context);
+        // Arrays that now have constant indexes can become values.
+        if !function.slots.is_empty()
+            && (context.run::<Split>(function) | context.run::<Promote>(function)) != Changed::Nothing
+        {
+            super::tidy(function, context);
         }
         if ROUND == LATE {
             super::revisit(function, context);
