@@ -63,14 +63,14 @@ struct Output {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=table\ncargo::rerun-if-changed=headers");
-    let (folder, mut output, mut header) = (PathBuf::from(env::var("OUT_DIR")?), Output::default(), String::new());
+    let (folder, mut output, mut place) = (PathBuf::from(env::var("OUT_DIR")?), Output::default(), String::new());
     for table in TABLES {
         let text = fs::read_to_string(format!("table/{table}.txt"))?;
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(alternatives) {
             match line.split_once(' ').ok_or("a row is too short")? {
-                ("in", name) => header = name.into(),
+                ("in", name) => place = name.into(),
                 (lengths, row) => {
-                    lengths.chars().try_for_each(|length| output.add(&Intrinsic::parse(length, row), &header))?
+                    lengths.chars().try_for_each(|length| output.add(&Intrinsic::parse(length, row), &place))?
                 }
             }
         }
@@ -323,7 +323,8 @@ impl Intrinsic {
 }
 
 impl Output {
-    fn add(&mut self, intrinsic: &Intrinsic, header: &str) -> std::fmt::Result {
+    /// `place` is a header, and after a space any extension that its functions need.
+    fn add(&mut self, intrinsic: &Intrinsic, place: &str) -> std::fmt::Result {
         let forms = match (&intrinsic.mask, intrinsic.result.kind) {
             (None, _) => &[Masking::None][..],
             (_, Kind::Vector) => &[Masking::None, Masking::Merge, Masking::Zero],
@@ -345,7 +346,7 @@ impl Output {
                 _ => intrinsic.assembly(masking, is_oldest && !intrinsic.instruction.starts_with('v')),
             };
             self.define(
-                if is_oldest { header } else { NEWEST_HEADER },
+                if is_oldest { place } else { NEWEST_HEADER },
                 &name,
                 intrinsic,
                 &intrinsic.signature(masking),
@@ -357,12 +358,13 @@ impl Output {
 
     fn define(
         &mut self,
-        header: &str,
+        place: &str,
         name: &str,
         intrinsic: &Intrinsic,
         parameters: &[(Type, String)],
         body: &str,
     ) -> std::fmt::Result {
+        let (header, extension) = place.split_once(' ').unwrap_or((place, ""));
         let (out, result) = (self.definitions.entry(header.into()).or_default(), &intrinsic.result.c);
         let list = |item: fn(&(Type, String)) -> String| parameters.iter().map(item).collect::<Vec<_>>().join(", ");
         let words: Vec<_> = body.split_inclusive(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
@@ -397,10 +399,10 @@ impl Output {
                 if parameters.is_empty() { "void".into() } else { list(|(found, name)| format!("{} {name}", found.c)) };
             let action = if result == "void" { String::new() } else { format!("return ({result})") };
             // A wide vector is passed in a register only where there are such registers, so caller and callee must agree.
-            let inline = match intrinsic.bits {
-                256 => "__brisk_inline_for(avx)",
-                512 => "__brisk_inline_for(avx512f)",
-                _ => "__brisk_inline",
+            let inline = match (intrinsic.bits, extension) {
+                (128, "") => "__brisk_inline".into(),
+                (128, _) => format!("__brisk_inline_for({extension})"),
+                (bits, _) => format!("__brisk_inline_for({})", if bits == 256 { "avx" } else { "avx512f" }),
             };
             writeln!(out, "{inline} {result} {name}({declared}) {{ {action}({body}); }}")?;
         }

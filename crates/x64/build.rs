@@ -379,8 +379,12 @@ impl Table {
             spellings.extend((att != intel).then_some((intel, number, intel_span, 2)));
         }
         spellings.extend(self.aliases.iter().map(|(name, of)| (name, number_of(of).expect(of), span(name), 3)));
-        spellings.sort();
-        writeln!(out, "];\nstatic TEXT: &str = {text:?};\nstatic SPELLINGS: [Spelling; {}] = [", spellings.len())?;
+        let bucket = |name: &str| row::bucket_of(name.as_bytes());
+        spellings.sort_by_key(|&(name, number, ..)| (bucket(name), number));
+        let starts: Vec<_> =
+            (0..=row::BUCKETS).map(|at| spellings.partition_point(|found| bucket(found.0) < at)).collect();
+        writeln!(out, "];\nstatic BUCKET_STARTS: [u16; {}] = {starts:?};", starts.len())?;
+        writeln!(out, "static TEXT: &str = {text:?};\nstatic SPELLINGS: [Spelling; {}] = [", spellings.len())?;
         for (_, number, (start, length), syntaxes) in spellings {
             writeln!(out, "Spelling({number}, {start}, {length}, {syntaxes}),")?;
         }

@@ -7,6 +7,7 @@
 
 mod cursor;
 mod data;
+mod debug;
 mod directives;
 mod expression;
 mod finish;
@@ -35,6 +36,15 @@ pub struct Options {
     pub definitions: Vec<(String, i64)>,
     /// What to ask for if the text has no `.note.GNU-stack`.
     pub executable_stack: bool,
+    /// Asks for debugging information that leads to the lines of the text itself.
+    pub debug_origin: Option<Origin>,
+}
+
+/// The name of the text, and the working directory.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub file: String,
+    pub directory: String,
 }
 
 pub trait InstructionSet {
@@ -120,6 +130,7 @@ impl Assembler<'_> {
         } else if !is_skipping && !self.invoke_macro(&name, cursor)? {
             *cursor = start;
             if !cursor.is_at_end() {
+                self.note_own_line();
                 instructions.instruction(self, cursor)?;
             }
         }

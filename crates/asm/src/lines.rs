@@ -29,6 +29,8 @@ pub(crate) struct Lines {
     /// The directory of the compilation, which comes with file zero.
     directory: Option<Vec<u8>>,
     rows: Vec<Row>,
+    /// Each instruction's place and line, under `-g`.
+    instructions: Vec<(Position, u32)>,
 }
 
 impl Assembler<'_> {
@@ -79,8 +81,37 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    pub(crate) fn note_own_line(&mut self) {
+        if self.options.debug_origin.is_some() && self.lines.files.is_empty() {
+            self.lines.instructions.push((self.sections.position(), self.reader.line));
+        }
+    }
+
     pub(crate) fn write_lines(&mut self) {
-        let Lines { files, directory, mut rows } = std::mem::take(&mut self.lines);
+        let Lines { mut files, directory, mut rows, instructions } = std::mem::take(&mut self.lines);
+        if let Some(origin) =
+            self.options.debug_origin.as_ref().filter(|_| files.is_empty() && !instructions.is_empty())
+        {
+            files.push(Vec::new());
+            for (position, line) in instructions {
+                let (name, line) = self.reader.marked(line).unwrap_or((&origin.file, line));
+                let file = files.iter().rposition(|known| known == name.as_bytes()).unwrap_or(files.len());
+                files.extend((file == files.len()).then(|| name.into()));
+                let (file, line) = (file as i64, line.into());
+                rows.push(Row {
+                    position,
+                    file,
+                    line,
+                    column: 0,
+                    discriminator: 0,
+                    is_statement: true,
+                    mark: None,
+                    view: 0,
+                });
+            }
+            let section = self.object.section_named(b".debug_line");
+            self.describe_unit(origin, (section, self.object.sections[section as usize].size()));
+        }
         if files.is_empty() {
             return;
         }

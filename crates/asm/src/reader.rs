@@ -98,9 +98,14 @@ impl<'a> Reader<'a> {
             Kind::File(Some(name)) => Some((name.clone(), source.statement_line)),
             _ => None,
         });
-        let marker = self.markers.iter().rfind(|marker| marker.0 <= self.line);
-        let marked = marker.map(|(first, file, line)| (file.clone(), line.saturating_add(self.line - first)));
+        let marked = self.marked(self.line).map(|(file, line)| (file.into(), line));
         Error { line: self.line, origin: included.or(marked), ..error }
+    }
+
+    /// The file and the line that a line of the text came from, if the preprocessor said.
+    pub fn marked(&self, line: u32) -> Option<(&str, u32)> {
+        let (first, file, start) = self.markers[..self.markers.partition_point(|marker| marker.0 <= line)].last()?;
+        Some((file, start.saturating_add(line - first)))
     }
 }
 

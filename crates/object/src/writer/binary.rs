@@ -233,7 +233,7 @@ impl<'a> Layout<'a> {
         let unit = self.unit;
         for (kept, symbol) in unit.objects() {
             let (bytes, size) = contents(symbol);
-            if unit.is_common(symbol) {
+            if unit.is_common(kept) {
                 self.define(kept.id, Home::Common, 1 << symbol.align_log2, size)?;
                 continue;
             }

@@ -201,7 +201,7 @@ impl<'a> Text<'a> {
     fn object(&mut self, kept: &Kept, symbol: &Symbol) {
         let (id, (bytes, size)) = (kept.id, contents(symbol));
         self.binding(kept);
-        if self.unit.is_common(symbol) {
+        if self.unit.is_common(kept) {
             return self.directive(".comm", id, format_args!(", {size}, {}", 1u64 << symbol.align_log2));
         }
         let section = self.unit.placement(id).section();

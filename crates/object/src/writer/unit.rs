@@ -18,6 +18,7 @@ pub(super) struct Kept {
     /// Its definition, or else the first of its ids to be used.
     pub id: SymbolId,
     pub is_defined: bool,
+    has_alias: bool,
     pub linkage: Linkage,
     pub visibility: Visibility,
 }
@@ -128,7 +129,13 @@ impl<'a> Unit<'a> {
         let first = shared_name(symbol).map_or(id, |name| *self.by_name.entry(name).or_insert(id));
         if self.places[first] == 0 {
             let Symbol { linkage, visibility, .. } = self.symbols[first];
-            self.kept.push(Kept { id: first, is_defined: self.is_definition(first), linkage, visibility });
+            self.kept.push(Kept {
+                id: first,
+                is_defined: self.is_definition(first),
+                has_alias: false,
+                linkage,
+                visibility,
+            });
             self.places[first] = self.kept.len() as u32;
         }
         self.places[id] = self.places[first];
@@ -146,6 +153,7 @@ impl<'a> Unit<'a> {
         let (writer, symbol) = (self.writer, &self.symbols[id]);
         if let Some(Alias::Of(target) | Alias::Indirect(target)) = symbol.details().alias {
             self.keep(target);
+            self.kept[self.places[target] as usize - 1].has_alias = true;
         } else if let Some(function) = self.body(id) {
             for relocation in &writer.relocations[function.relocations.clone()] {
                 if let RelocationTarget::Symbol(target) = relocation.target {
@@ -227,8 +235,10 @@ impl<'a> Unit<'a> {
         Error { loc: self.symbols[id].loc, ..Error::invalid(format!("symbol '{}' {what}", name.escape_ascii())) }
     }
 
-    pub fn is_common(&self, symbol: &Symbol) -> bool {
-        let is_plain = symbol.linkage == Linkage::External && !symbol.has(SymbolFlags::THREAD_LOCAL);
+    /// An alias needs its target to have a place here.
+    pub fn is_common(&self, kept: &Kept) -> bool {
+        let symbol = &self.symbols[kept.id];
+        let is_plain = symbol.linkage == Linkage::External && !symbol.has(SymbolFlags::THREAD_LOCAL) && !kept.has_alias;
         symbol.has(SymbolFlags::COMMON) && is_plain && symbol.details().section.is_none() && is_zero(symbol)
     }
 

@@ -11,7 +11,7 @@ use brisk_symbols::SymbolId;
 use super::inline::{Meaning, write_statement};
 use super::quick::{long_length, long_opcode, short_opcode};
 use super::{AMONG_CONSTANTS, Emitter, UNBOUND};
-use crate::{Anchor, Cond, Inst, Label};
+use crate::{Anchor, Cond, Inst, Label, Op};
 
 #[derive(Clone, Copy)]
 pub(super) enum Event {
@@ -97,6 +97,8 @@ impl Emitter {
         text.extend_from_slice(if self.is_intel { b"\t.intel_syntax noprefix\n" } else { b"" });
         for event in events {
             match *event {
+                // GNU as warns of this prefix where it stands alone.
+                Event::Inst(Inst { op: Op::Data16, .. }) => put!(text, "\t.byte\t0x66"),
                 Event::Inst(inst) => {
                     text.push(b'\t');
                     if self.is_intel { printer.write_intel_inst(text, &inst) } else { printer.write_inst(text, &inst) }

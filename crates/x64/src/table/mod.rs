@@ -11,7 +11,7 @@ use crate::{Inst, Reg, Shape, Size};
 /// Its first row, how many rows it has, its VEX twin or zero, and the start and length of its AT&T and Intel names.
 struct Mnemonic(u16, u8, u16, (u16, u8), (u16, u8));
 
-/// A mnemonic, the start and length of one of its names, and 1 for AT&T plus 2 for Intel. Sorted by name.
+/// A mnemonic, the start and length of one of its names, and 1 for AT&T plus 2 for Intel. Sorted by bucket.
 struct Spelling(u16, u16, u8, u8);
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
@@ -75,11 +75,10 @@ impl Op {
 
     /// The mnemonics with this name, each with whether the name belongs to that syntax.
     pub fn named(name: &[u8], intel: bool) -> impl Iterator<Item = (Op, bool)> + Clone {
-        let spelled = |spelling: &Spelling| text(spelling.1, spelling.2).as_bytes();
-        let first = SPELLINGS.partition_point(|spelling| spelled(spelling) < name);
-        SPELLINGS[first..]
+        let bucket = row::bucket_of(name);
+        SPELLINGS[BUCKET_STARTS[bucket].into()..BUCKET_STARTS[bucket + 1].into()]
             .iter()
-            .take_while(move |spelling| spelled(spelling) == name)
+            .filter(move |spelling| text(spelling.1, spelling.2).as_bytes() == name)
             .map(move |spelling| (OPS[usize::from(spelling.0)], spelling.3 >> u8::from(intel) & 1 != 0))
     }
 

@@ -218,3 +218,11 @@ impl Template {
     /// The register is added to the opcode.
     pub const NO_MODRM: u8 = 1 << 3;
 }
+
+/// Names are kept in this many buckets.
+pub const BUCKETS: usize = 2048;
+
+#[inline]
+pub fn bucket_of(name: &[u8]) -> usize {
+    name.iter().fold(0usize, |hash, &byte| hash.wrapping_mul(37).wrapping_add(byte.into())) % BUCKETS
+}

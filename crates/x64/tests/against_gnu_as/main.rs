@@ -26,6 +26,7 @@ fn main() {
     let texts: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
     let mut trials: Vec<_> = paths.into_iter().map(trial).collect();
     trials.push(Trial::test("damaged files", move || damage::check(&texts)));
+    trials.push(Trial::test("lines for a debugger", check_own_lines));
     trials.push(Trial::test("every row of the table", table::check));
     trials.push(Trial::test("a unit as an object and as text", unit::check));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -63,4 +64,14 @@ fn check_file(path: &Path) -> Result<(), Failed> {
         (Err(error), Some(expected)) if error.starts_with(&expected) => Ok(()),
         (Err(error), _) => Err(error.into()),
     }
+}
+
+fn check_own_lines() -> Result<(), Failed> {
+    let origin = brisk_asm::Origin { file: "own.s".into(), directory: "/folder".into() };
+    let options = brisk_asm::Options { debug_origin: Some(origin), ..Default::default() };
+    let object = tempfile::NamedTempFile::new()?;
+    brisk_x64::assemble(b"nop\n\nnop\n# 40 \"other.h\"\nret", &options)?.into_elf()?.write_to(&mut object.as_file())?;
+    let found = Command::new("addr2line").arg("-e").arg(object.path()).args(["0", "1", "2"]).output()?;
+    assert_eq!(String::from_utf8(found.stdout)?, "/folder/own.s:1\n/folder/own.s:3\n/folder/other.h:40\n");
+    Ok(())
 }
