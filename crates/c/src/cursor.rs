@@ -173,10 +173,20 @@ impl Parser {
             _ => (self.token.loc, format!("expected {what} before {}", self.describe_token())),
         };
         // After an undeclared name, which may have been meant as a type, the grammar tells nothing new.
-        if !self.muted || self.options.syntax_only || !self.pp.diagnostics.has_errors() {
+        let is_echo = self.muted && !self.options.syntax_only || self.follows_bad_token();
+        if !is_echo || !self.pp.diagnostics.has_errors() {
             self.pp.diagnostics.error(loc, text);
         }
         self.unwind();
+    }
+
+    /// Whether the preprocessor has just reported and dropped something between the last token and this one.
+    fn follows_bad_token(&self) -> bool {
+        let order = |loc| self.pp.diagnostics.sources.reading_order(loc);
+        let last = self.pp.diagnostics.list().last().filter(|last| last.warning.is_none());
+        last.is_some_and(|last| {
+            order(self.cursor.previous) < order(last.loc) && order(last.loc) < order(self.token.loc)
+        })
     }
 
     fn unwind(&mut self) {

@@ -125,6 +125,7 @@ impl Parser {
         if !self.facts(symbol).contains(Facts::REFERENCED) {
             *self.facts_mut(symbol) |= Facts::REFERENCED;
             self.recognize_library_function(symbol);
+            self.note_first_reference(symbol);
         }
         self.schedule.references.push(symbol);
     }

@@ -32,6 +32,8 @@ enum Expansion {
     SquareRoot,
     /// To an integer: truncate, then step this far if that lost something in that direction.
     Round(i8),
+    /// To the nearest integer, by some rule.
+    Nearest,
     Length,
     CompareStrings,
     Copy,
@@ -82,6 +84,8 @@ fn general(name: &[u8]) -> Option<Row> {
         b"strdup" => ("sS", SymbolFlags::MALLOC),
         b"strndup" => ("sSz", SymbolFlags::MALLOC),
         b"realloc" => ("ppz", PLAIN),
+        b"posix_memalign" => ("ipzz", PLAIN),
+        b"strftime" => ("zszSP", PLAIN),
         b"free" => ("vp", PLAIN),
         b"memmove" | b"mempcpy" => ("ppPz", PLAIN),
         b"memcmp" | b"bcmp" => ("iPPz", PURE),
@@ -144,11 +148,15 @@ fn mathematics(stem: &[u8]) -> Option<Row> {
         b"floor" => ("TT", CONST, Some(Round(-1))),
         b"ceil" => ("TT", CONST, Some(Round(1))),
         b"trunc" => ("TT", CONST, Some(Round(0))),
-        b"round" | b"roundeven" => ("TT", CONST, None),
+        b"round" | b"roundeven" => ("TT", CONST, Some(Nearest)),
+        b"nearbyint" => ("TT", PLAIN, Some(Nearest)),
+        b"j0" | b"j1" | b"y0" | b"y1" | b"gamma" | b"significand" => ("TT", PLAIN, None),
+        b"jn" | b"yn" => ("TiT", PLAIN, None),
+        b"drem" | b"scalb" => ("TTT", PLAIN, None),
         b"fmin" | b"fmax" => ("TTT", CONST, None),
         b"acos" | b"acosh" | b"asin" | b"asinh" | b"atan" | b"atanh" | b"cbrt" | b"cos" | b"cosh" | b"erf"
         | b"erfc" | b"exp" | b"exp10" | b"exp2" | b"expm1" | b"lgamma" | b"log" | b"log10" | b"log1p" | b"log2"
-        | b"logb" | b"nearbyint" | b"rint" | b"sin" | b"sinh" | b"tan" | b"tanh" | b"tgamma" => ("TT", PLAIN, None),
+        | b"logb" | b"rint" | b"sin" | b"sinh" | b"tan" | b"tanh" | b"tgamma" => ("TT", PLAIN, None),
         b"atan2" | b"fdim" | b"fmod" | b"hypot" | b"nextafter" | b"pow" | b"remainder" => ("TTT", PLAIN, None),
         b"fma" => ("TTTT", PLAIN, None),
         b"ldexp" | b"scalbn" => ("TTi", PLAIN, None),
@@ -295,6 +303,15 @@ impl Parser {
             {
                 return None;
             }
+            Round(_) | Nearest
+                if self.pp.options.code.optimizes()
+                    && self.function.name.is_some_and(|own| find(self.pp.names.bytes(own)).is_none())
+                    && function.float == Type::F64
+                    && self.unit.types.canonical(arguments[0].ty) == Type::F32 =>
+            {
+                return self.round_as_float(function, symbol, arguments);
+            }
+            Nearest => return None,
             SquareRoot | Round(_) if !self.is_known(arguments[0].expr) || !self.is_real(arguments[0].ty) => {
                 return None;
             }
@@ -328,6 +345,16 @@ impl Parser {
             }
         };
         Some(result.with(Traits::FOLDED).in_form(Form::Call))
+    }
+
+    /// A `float` that is rounded to an integer is still a `float`, so it need not be widened first.
+    fn round_as_float(&mut self, function: &Function, symbol: SymbolId, arguments: &[Operand]) -> Option<Operand> {
+        let (name, loc) = ([self.pp.names.bytes(self.unit.symbols[symbol].name?), b"f"].concat(), arguments[0].loc);
+        let narrow = Function { float: Type::F32, ..*function };
+        let ty = self.library_type(&narrow);
+        let callee = self.runtime_symbol(&name, ty, narrow.flags, loc);
+        let result = self.expand(&narrow, symbol, arguments).unwrap_or_else(|| self.build_call(callee, arguments));
+        Some(self.converted(result, Type::F64))
     }
 
     fn known_square_root(&mut self, value: Operand) -> Option<Operand> {

@@ -1,7 +1,5 @@
 //! Builtins for hints, the stack, variadic arguments and the processor.
 
-use brisk_target::inline_asm::InlineAsm;
-
 use super::Call;
 use crate::prelude::*;
 
@@ -81,12 +79,27 @@ impl Parser {
 
     /// An instruction with no operands, which no memory access is moved across.
     pub(super) fn instruction(&mut self, mnemonic: &str, loc: Loc) -> Operand {
-        let asm = InlineAsm { template: mnemonic.into(), volatile: true, clobbers_memory: true, ..Default::default() };
-        let asm = self.body.asms.push(AsmStatement { asm, operands: Vec::new(), labels: Vec::new() });
-        let statement = self.body.stmt(loc, StmtKind::Asm(asm));
-        let list = self.body.stmt_list(&[statement]);
-        let block = self.body.stmt(loc, StmtKind::Block(list));
-        self.node(Type::VOID, ExprKind::Statements(block), loc)
+        self.asm_expression(mnemonic, &[], None, loc)
+    }
+
+    pub(super) fn time_stamp(&mut self, call: Call<'_>) -> Operand {
+        let [low, high] = [(); 2].map(|()| self.new_temporary(UNSIGNED_LONG_LONG, call.loc));
+        let shifted = self.with_number(BinaryOp::ShiftLeft, high, 32);
+        let whole = self.compute(BinaryOp::Or, UNSIGNED_LONG_LONG, shifted, low);
+        self.asm_expression("rdtsc", &[("=a", low.expr), ("=d", high.expr)], Some(whole), call.loc)
+    }
+
+    pub(super) fn thread_pointer(&mut self, call: Call<'_>) -> Operand {
+        let result = self.new_temporary(Type::VOID_POINTER, call.loc);
+        self.asm_expression("{movq %%fs:0, %0|mov %0, QWORD PTR fs:0}", &[("=r", result.expr)], Some(result), call.loc)
+    }
+
+    pub(super) fn jump_builtin(&mut self, sets: bool, call: Call<'_>) -> Operand {
+        let buffer = self.argument(call, 0, Type::VOID_POINTER);
+        if !sets {
+            self.constant_argument(call, 1, 1..=1);
+        }
+        self.small_jump(sets, buffer)
     }
 
     pub(super) fn cpu_init(&mut self, call: Call<'_>) -> Operand {

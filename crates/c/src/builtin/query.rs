@@ -56,6 +56,11 @@ impl Parser {
     }
 
     /// The designator is read as if it followed a null pointer.
+    pub(super) fn current_function(&mut self, call: Call<'_>) -> Operand {
+        let array = self.function_name(Token::new(Kind::Identifier, call.name.index() as u32, call.loc));
+        self.value(array)
+    }
+
     pub(super) fn offset_of(&mut self, name: Token) -> Operand {
         let (ty, loc) = (self.type_name(), name.loc);
         self.expect(Kind::Comma);
@@ -76,6 +81,11 @@ impl Parser {
                 let index = self.expression();
                 self.expect(Kind::RightBracket);
                 place = self.subscript(loc, place, index);
+            }
+            if self.is_array(place.ty) && self.at(Kind::Arrow) {
+                let zero = self.constant(INT, 0, loc);
+                place = self.subscript(loc, place, zero);
+                self.token.kind = Kind::Dot;
             }
             is_member = self.eat(Kind::Dot);
             if !is_member && !self.eat(Kind::LeftBracket) {

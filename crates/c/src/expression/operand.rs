@@ -162,12 +162,17 @@ impl Parser {
         self.body.locals.push(Local { name: None, ty, loc, align_log2: 0 })
     }
 
+    /// A place for a value that has no name.
+    pub(crate) fn new_temporary(&mut self, ty: Type, loc: Loc) -> Operand {
+        let local = self.temporary(ty, loc);
+        self.node(ty, ExprKind::Local(local), loc)
+    }
+
     pub(crate) fn save(&mut self, value: Operand) -> Saved {
         if self.is_known(value.expr) {
             return Saved { setup: None, value };
         }
-        let local = self.temporary(value.ty, value.loc);
-        let place = self.node(value.ty, ExprKind::Local(local), value.loc);
+        let place = self.new_temporary(value.ty, value.loc);
         Saved { setup: Some(self.body.expr(value.ty, ExprKind::Assign(place.expr, value.expr))), value: place }
     }
 

@@ -162,8 +162,7 @@ impl Parser {
             error!(self, value.loc, "invalid use of a void expression");
         }
         if constraint.is_memory() && (constraint.immediate.is_none() || !self.is_known(value.expr)) {
-            let local = self.temporary(value.ty, value.loc);
-            let place = self.node(value.ty, ExprKind::Local(local), value.loc);
+            let place = self.new_temporary(value.ty, value.loc);
             let setup = self.body.expr(value.ty, ExprKind::Assign(place.expr, value.expr));
             return self.after(Some(setup), place).expr;
         }
@@ -258,8 +257,7 @@ impl Parser {
     pub(crate) fn global_register(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         let name = self.entities.registers.iter().find(|&&(own, _)| own == symbol).map(|&(_, name)| name);
         let is_stack = name.and_then(|name| Register::parse(self.pp.names.bytes(name))) == Some(Register::General(4));
-        let local = self.temporary(ty.unqualified(), loc);
-        let place = self.node(ty.unqualified(), ExprKind::Local(local), loc);
+        let place = self.new_temporary(ty.unqualified(), loc);
         let template = if is_stack { "{movq %%rsp, %q0|mov %q0, rsp}" } else { "{movq %%rbp, %q0|mov %q0, rbp}" };
         self.asm_expression(template, &[("=r", place.expr)], Some(place), loc).in_form(Form::Name)
     }
