@@ -181,7 +181,7 @@ impl Sources {
             total += count_newlines(block);
             total
         }));
-        blocks.len().checked_sub(1).map_or(0, |last| counts[last]) + count_newlines(rest)
+        blocks.len().checked_sub(1).map_or(0, |last| counts[last]) + memchr::memchr_iter(b'\n', rest).count() as u32
     }
 
     /// Cheaper than [`Sources::position`].
@@ -234,7 +234,7 @@ impl Sources {
 }
 
 #[inline(always)]
-fn count_newlines(text: &[u8]) -> u32 {
+fn count_newlines(text: &[u8; BLOCK]) -> u32 {
     // A sum that fits in a byte is one that the compiler can do sixteen at a time.
     let count = |part: &[u8]| u32::from(part.iter().map(|&byte| u8::from(byte == b'\n')).fold(0, u8::wrapping_add));
     text.chunks(128).map(count).sum()

@@ -1,5 +1,5 @@
 //! Warnings that follow control through a finished function: running off its end, falling into a
-//! `case`, and reading a variable that cannot have been set.
+//! `case`, reading a variable that cannot have been set, and stepping one that is also used.
 //!
 //! One walk in source order keeps whether the current place can be reached. A label is reached only by
 //! jumps that come before it, so the walk may miss a path but never invents one.
@@ -10,6 +10,7 @@ use crate::prelude::*;
 
 enum Finding {
     Uninitialized(LocalId, Loc),
+    Unsequenced(LocalId, Loc),
     /// The statement, and the label that it falls into.
     FallsThrough(Loc, Loc),
 }
@@ -35,6 +36,8 @@ struct Walk<'a> {
     /// Control has fallen into a case, which is harmless if that only leaves.
     fallen: Option<Finding>,
     findings: Vec<Finding>,
+    /// How many increments and decrements the current statement has.
+    steps: u32,
     loc: Loc,
     depth: u32,
 }
@@ -50,7 +53,7 @@ impl Parser {
         if !self.function.notes.named.is_empty() {
             self.report_only_set();
         }
-        if self.any_enabled([ReturnType, ImplicitFallthrough, Uninitialized]) && !self.pp.diagnostics.has_errors() {
+        if self.any_enabled([ReturnType, ImplicitFallthrough, Uninitialized, SequencePoint]) && !self.pp.diagnostics.has_errors() {
             self.follow_control();
         }
     }
@@ -69,6 +72,7 @@ impl Parser {
             last: None,
             fallen: None,
             findings: Vec::new(),
+            steps: 0,
             loc: Loc::NONE,
             depth: 0,
         };
@@ -79,6 +83,9 @@ impl Parser {
                 Finding::Uninitialized(local, loc) => {
                     let Local { name, loc: declared, .. } = self.body.locals[local];
                     warning!(self, Uninitialized, at(loc).declared(declared), "{} is used uninitialized", name);
+                }
+                Finding::Unsequenced(local, loc) => {
+                    warning!(self, SequencePoint, loc, "operation on {} may be undefined", self.body.locals[local].name);
                 }
                 Finding::FallsThrough(from, label) if !self.follows_comment_on_falling(label) => {
                     warning!(
@@ -188,7 +195,8 @@ impl Walk<'_> {
             _ => self.findings.extend(self.fallen.take()),
         }
         match kind {
-            StmtKind::Evaluate(expr) => self.discarded(expr),
+            StmtKind::Evaluate(expr) => {
+ self.steps = 0; self.discarded(expr); self.check_order(expr); }
             StmtKind::Defer(expr) => _ = self.branch(false, |walk| walk.expression(expr)),
             StmtKind::If { condition, then, otherwise } => {
                 let (may_hold, may_fail) = self.condition(condition);
@@ -222,6 +230,37 @@ impl Walk<'_> {
         }
         self.is_reachable &= !matches!(kind, StmtKind::Goto(_) | StmtKind::ComputedGoto(_) | StmtKind::Return(_));
         self.last = Some(loc);
+    }
+
+    /// Looks for a variable that is stepped, and also used, with no sequence point between (C17 6.5p2).
+    fn check_order(&mut self, whole: ExprId) {
+        use ExprKind::*;
+        const MOST_NODES: usize = 100;
+        if self.steps <= u32::from(matches!(self.body[whole].kind, Update { .. })) {
+            return;
+        }
+        let mut pending: SmallVec<[ExprId; 16]> = smallvec::smallvec![whole];
+        let (mut used, mut stepped) = (SmallVec::<[LocalId; 16]>::new(), SmallVec::<[LocalId; 4]>::new());
+        for _ in 0..MOST_NODES {
+            let Some(expr) = pending.pop() else { break };
+            match self.body[expr].kind {
+                Local(local) => used.push(local),
+                AndThen(..) | OrElse(..) | Conditional(..) | Sequence(..) | Intrinsic(..) => {}
+                AddressOf(place) if matches!(self.body[place].kind, Local(_)) => {}
+                // A call ends before its result is stored.
+                Assign(place, value) | Update { place, value, .. } if matches!(self.body[place].kind, Local(_)) && matches!(self.body[self.parser.without_conversions(value)].kind, Call(..)) => pending.push(value),
+                kind => {
+                    if let Update { place, value, .. } = kind
+                        && let (Local(local), true) = (self.body[place].kind, self.parser.is_known(value))
+                    {
+                        stepped.push(local);
+                    }
+                    self.body.for_each_operand(expr, |operand| pending.push(operand));
+                }
+            }
+        }
+        let twice = stepped.into_iter().find(|local| used.iter().filter(|&other| other == local).count() > 1);
+        self.findings.extend(twice.map(|local| Finding::Unsequenced(local, self.loc)));
     }
 
     fn declare(&mut self, local: LocalId) {
@@ -343,6 +382,7 @@ impl Walk<'_> {
             Intrinsic(self::Intrinsic::IsConstant | self::Intrinsic::ObjectSize, _) => {}
             Intrinsic(self::Intrinsic::Zero, list) => self.place(self.body[list][0]),
             kind => {
+                self.steps += u32::from(matches!(kind, Update { .. }));
                 self.body.for_each_operand(expr, |operand| self.expression(operand));
                 if let Call(callee, _) = kind {
                     // Types do not record `noreturn`, so a call through a pointer that gives nothing may not come back.
