@@ -181,7 +181,7 @@ fn repeats(function: &Function, source: BlockId, target: BlockId, frequency: f32
             // Only a handler of this very dispatch runs often enough to matter.
             let is_loop = function[block].innermost.is_some() && function[block].frequency >= 4.0;
             is_loop
-                && (length <= 2 || frequency * 4.0 * function[block].edges.len() as f32 >= function[block].frequency)
+                && (length <= 2 || frequency * 16.0 * function[block].edges.len() as f32 >= function[block].frequency)
         } else {
             traits.contains(Traits::EXIT) && length <= LONGEST_EXIT && (frequency >= 0.1 || !function[block].framed)
         };

@@ -39,10 +39,12 @@ impl Frame {
         saved.extend(registers_in(written & target.registers().callee_saved).map(|number| Reg(number.into())));
         let pushed = 8 + 8 * saved.len() as u64;
         let slots_depth = align_up(pushed + function.slots_size, function.slots_align.max(8).into());
-        let is_leaf = !moves_stack && !traits.intersects(Traits::CALL | Traits::OPAQUE);
+        let is_leaf = !moves_stack && !traits.contains(Traits::CALL);
+        // Assembly may push.
+        let has_red_zone = target.context.options.red_zone && !traits.contains(Traits::OPAQUE);
         let needs = target.context.needs;
         let depth = match is_leaf {
-            true if target.context.options.red_zone && slots_depth - pushed <= RED_ZONE => pushed,
+            true if has_red_zone && slots_depth - pushed <= RED_ZONE => pushed,
             true => slots_depth,
             false => align_up(slots_depth + needs.outgoing, 16),
         };

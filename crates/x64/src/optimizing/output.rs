@@ -202,7 +202,9 @@ impl Writer<'_> {
             }
             Some(Native::Asm(statement)) => {
                 let mut statement = target.fill_asm(statement, operands);
-                statement.addresses_mut().for_each(|address| *address = self.frame.resolve(function, *address, true));
+                statement
+                    .addresses_mut()
+                    .for_each(|address| *address = self.frame.resolve(function, *address, self.is_framed));
                 return statement.emit(target.context, self.emitter);
             }
             Some(&Native::Table(jump, table, source)) => {

@@ -94,6 +94,7 @@ fn fold_load(lines: &mut [Line], at: usize, load: &Inst) {
         Op::Mov => load.size,
         Op::Movzxb => Size::Byte,
         Op::Movzxw => Size::Word,
+        Op::Movsd | Op::Movss => Size::Xmm,
         _ => return,
     };
     // Linkers rewrite instructions that name a symbol in other ways, and expect them as they are.
@@ -117,6 +118,8 @@ fn fold_load(lines: &mut [Line], at: usize, load: &Inst) {
         (Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::Imul | Op::Cmp, Shape::RR) => {
             usize::from(inst.register(1) == loaded)
         }
+        (Op::Addsd | Op::Subsd | Op::Mulsd | Op::Divsd, Shape::RR) if load.op == Op::Movsd => 1,
+        (Op::Addss | Op::Subss | Op::Mulss | Op::Divss, Shape::RR) if load.op == Op::Movss => 1,
         (Op::Cmp | Op::Test, Shape::RI) | (Op::Jmp, Shape::R) => 0,
         _ => return,
     };

@@ -301,7 +301,7 @@ impl Sink for Recorder<'_> {
     }
 
     fn inline_asm(&mut self, mut statement: AsmStatement) {
-        let traits = Traits::EFFECT | Traits::OPAQUE | Traits::NEEDS_FRAME;
+        let traits = Traits::EFFECT | Traits::OPAQUE;
         let mut inst = self.new_inst(Native::Asm(Box::new(statement.clone())), traits);
         inst.writes = Mask::from(statement.clobbers) | FLAGS;
         statement.visit_registers(|register, role, is_early| {
