@@ -267,7 +267,7 @@ impl Assembler<'_> {
 
     fn named(&mut self, cursor: &mut Cursor) -> Result<Expression> {
         let name = cursor.name()?.ok_or_else(|| Error::unknown("expected an expression"))?;
-        let symbol = if *name == *b"." { self.label_here() } else { self.symbol(&name) };
+        let symbol = if matches!(*name, [b'.' | b'$']) { self.label_here() } else { self.symbol(&name) };
         if cursor.eat(b'@') {
             let found = Suffix::NAMES.iter().find(|(name, _)| cursor.eat_word(name));
             let suffix = found.ok_or_else(|| Error::unknown("unknown relocation"))?.1;

@@ -58,6 +58,13 @@ pub(super) fn find(name: &[u8], mut statement: Statement, is_intel: bool, encodi
         ([b'i', b'm', b'u', b'l', ..], &[destination, Written::Immediate(_)]) => {
             statement.operands.insert(0, destination)
         }
+        (
+            b"div" | b"idiv" | [b'd', b'i', b'v', b'b' | b'w' | b'l' | b'q'] | [b'i', b'd', b'i', b'v', _],
+            &[Written::Register(Reg::RAX, size), _],
+        ) => {
+            suffix = Some(size);
+            statement.operands.remove(0);
+        }
         (_, [first, ..]) if is_string_instruction(name, &statement.operands) => {
             suffix =
                 [first, &statement.operands[statement.operands.len() - 1]].into_iter().find_map(
@@ -176,6 +183,10 @@ impl Search<'_> {
         let (mut operands, mut position) = (self.statement.operands.iter(), 0);
         // An operand that can be only one thing may be left out.
         let mut missing = row.written().count().checked_sub(operands.len())?;
+        // But `fsub %st(1)` works on the top of the stack, never on `st(1)`.
+        if missing != 0 && (row.map, row.opcode) == (0, 0xdc) {
+            return None;
+        }
         for spec in row.written() {
             let is_hidden = matches!(spec.place, Place::Hidden(_));
             if missing != 0 && (is_hidden || spec.place == Place::One) {

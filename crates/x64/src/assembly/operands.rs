@@ -248,7 +248,15 @@ impl Parser<'_, '_, '_> {
         if let Some(register) = self.register_or_segment(&mut address)? {
             return Ok(register);
         }
+        let has_brackets = self.cursor.rest().iter().take_while(|&&byte| byte != b',').any(|&byte| byte == b'[');
         self.intel_sum(&mut address)?;
+        if address.bytes.is_some()
+            && address.segment.is_none()
+            && !has_brackets
+            && address.displacement.as_constant().is_some()
+        {
+            return Err(Error::unknown("a number cannot have a size"));
+        }
         if is_wrapped && address.bytes.is_some() {
             self.cursor.expect(b']')?;
         }

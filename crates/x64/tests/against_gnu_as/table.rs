@@ -94,12 +94,20 @@ fn note(faults: &mut Faults, line: &str, fault: String) {
 }
 
 /// Compares the assemblers with each other, and with any bytes given for a line. Returns GNU's object.
-fn assemble_both(header: &str, lines: &[String], encoded: &[Vec<u8>], faults: &mut Faults) -> Result<Vec<u8>, Failed> {
+fn assemble_both(
+    header: &str,
+    lines: &[String],
+    encoded: &[Vec<u8>],
+    faults: &mut Faults,
+    may_refuse: bool,
+) -> Result<Vec<u8>, Failed> {
     let mut accepted = lines.to_vec();
     if let Err(error) = gnu_as(&in_slots(header, lines)) {
         for report in error.message().unwrap_or_default().lines().filter(|report| report.contains(": Error: ")) {
             let at = report.split(':').nth(1).unwrap_or_default().parse::<usize>()? - 1 - header.lines().count();
-            note(faults, &lines[at], report.into());
+            if !may_refuse {
+                note(faults, &lines[at], report.into());
+            }
             accepted[at] = "int3".into();
         }
     }
@@ -124,6 +132,21 @@ fn decorated(line: &str) -> impl Iterator<Item = String> {
         ["{rz-sae}", "{sae}"].map(|mode| line.replacen('\t', &format!("\t{mode}, "), is_plain_register_form.into()));
     let all = broadcasts.into_iter().chain(roundings).chain([format!("{{evex}} {line}")]);
     all.filter(move |form| form != line && built_in(form.as_bytes()).is_ok())
+}
+
+/// The forms of a line without its suffix or an operand that can be only one thing, which the built-in assembler accepts.
+fn shortened(line: &str) -> impl Iterator<Item = String> {
+    let (name, operands) = line.split_once('\t').unwrap_or((line, ""));
+    let without_operand =
+        ["\t%st(0), ", "\t%cl, ", "\t%xmm0, ", "\t$1, "].map(|operand| line.replacen(operand, "\t", 1));
+    let others = [
+        line.trim_end_matches(", %st(0)").into(),
+        format!("{}\t{operands}", name.strip_suffix(['b', 'w', 'l', 'q']).unwrap_or(name)),
+    ];
+    without_operand
+        .into_iter()
+        .chain(others)
+        .filter(move |form| form.trim_end() != line && built_in(form.as_bytes()).is_ok())
 }
 
 pub fn check() -> Result<(), Failed> {
@@ -166,17 +189,24 @@ pub fn check() -> Result<(), Failed> {
         "only branches may be left to the files"
     );
 
+    // GNU as need not accept each of these, but it must not read one differently.
+    let (mut faults, short_lines) =
+        (Faults::new(), lines.iter().flat_map(|line| shortened(line)).collect::<BTreeSet<_>>());
+    assemble_both("", &Vec::from_iter(short_lines), &[], &mut faults, true)?;
+
     let vector_lines = lines.iter().filter(|line| line.starts_with('v') && !line.contains("%k1}"));
     lines.extend(vector_lines.flat_map(|line| decorated(line)).collect::<Vec<_>>());
-    let mut faults = Faults::new();
-    let dump =
-        run("objdump", &["-d", "-Mintel", "--no-show-raw-insn"], &assemble_both("", &lines, &encoded, &mut faults)?)?;
+    let dump = run(
+        "objdump",
+        &["-d", "-Mintel", "--no-show-raw-insn"],
+        &assemble_both("", &lines, &encoded, &mut faults, false)?,
+    )?;
     let intel = dump.lines().filter_map(|line| line.split_once('\t')).filter(|(address, _)| address.ends_with("0:"));
     // A prefix that stands alone is shown with the padding after it, and `xlat` with an operand that nobody writes.
     let intel = intel
         .filter_map(|(_, text)| text.split('#').next())
         .filter(|text| !text.contains("int3") && !text.starts_with("xlat"));
     intel_lines.extend(intel.map(String::from));
-    assemble_both(".intel_syntax noprefix\n", &intel_lines, &intel_encoded, &mut faults)?;
+    assemble_both(".intel_syntax noprefix\n", &intel_lines, &intel_encoded, &mut faults, false)?;
     if faults.is_empty() { Ok(()) } else { Err(faults.into_values().collect::<String>().into()) }
 }

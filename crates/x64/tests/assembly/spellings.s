@@ -52,6 +52,9 @@
 	{vex3} vpxor %xmm0, %xmm1, %xmm2
 	{vex} vpdpbusd %ymm0, %ymm1, %ymm2
 	fadd	%st(1)
+	fsubr	%st(3)
+	div	%ecx, %eax
+	fxsaveq	(%rdx)
 	fsubp
 	fdivrp	%st, %st(2)
 	fistpq	(%rax)
@@ -68,6 +71,8 @@
 	mov	rax, QWORD PTR fs:40
 	call	[QWORD PTR 8[rax]]
 	jmp	rax
+	jmp	$+2
+	mov	eax, DWORD PTR ds:5
 	jmp	1f
 1:	rep	stosd
 	movsd
