@@ -126,7 +126,7 @@ impl<'a> Build<'a> {
             let trees = trees.collect::<Result<Vec<_>>>()?;
             fs::create_dir_all(&tree)?;
             for (name, source) in trees {
-                process::succeed(Command::new("cp").arg("-aT").arg(source).arg(folder.join(name)))?;
+                process::succeed(Command::new("cp").args(["-aT", "--no-preserve=ownership"]).arg(source).arg(folder.join(name)))?;
             }
         }
         Ok(Build { recipe, compiler, jobs, folder, tree })

@@ -85,11 +85,13 @@ impl Unit<'_> {
         let standard_output = || output.unwrap_or(Path::new(STANDARD)).to_owned();
         let (goal, destination) = match (stop, self.source.language) {
             (_, Assembly) if stop < Stop::Object => return Ok(()),
-            (Stop::Rule | Stop::Tokens, _) => (Goal::Tokens, None),
             (Stop::Preprocess, _) | (Stop::Assembly, AssemblyWithCpp) => {
                 (Goal::Preprocess(print), Some(standard_output()))
             }
-            (_, AssemblyWithCpp) if stop < Stop::Object => (Goal::Tokens, None),
+            // Unlike the compiler, the preprocessor takes any character.
+            (Stop::Rule, _) => (Goal::Preprocess(print), None),
+            (_, AssemblyWithCpp) if stop < Stop::Object => (Goal::Preprocess(print), None),
+            (Stop::Tokens, _) => (Goal::Tokens, None),
             (Stop::Syntax, _) => (Goal::Syntax, None),
             (Stop::Check, _) | (_, Header) => (Goal::Check, None),
             (Stop::Ir, _) => (Goal::Ir, None),
@@ -177,7 +179,9 @@ impl Unit<'_> {
     fn report(&mut self, mut compilation: Compilation) -> Result<Product, Error> {
         self.outcome.messages.append(&mut compilation.messages);
         for dump in &compilation.dumps {
-            self.job.write(&self.dump_path(dump), &|out| out.write_all(dump.text.as_bytes()))?;
+            if let Some(path) = self.dump_path(dump) {
+                self.job.write(&path, &|out| out.write_all(dump.text.as_bytes()))?;
+            }
         }
         for (name, hash) in &compilation.bisected {
             self.say(&format!("{}: bisect: {hash:064b} {name}\n", self.source.path.display()));
@@ -247,20 +251,21 @@ impl Unit<'_> {
         OsString::from_iter([program.as_os_str(), OsStr::new("-"), self.stem().as_os_str()]).into()
     }
 
-    /// As in `main.c.006t.gimple`. The numbers sort the files in the order of the passes.
-    fn dump_path(&self, dump: &Dump) -> PathBuf {
-        let place = brisk::opt::pass_names().iter().position(|name| *name == dump.pass);
-        let (number, tier) = match dump.pass {
-            "original" => (5, 't'),
-            "gimple" => (6, 't'),
-            "ssa" => (23, 't'),
-            "optimized" => (252, 't'),
-            pass if self.invocation.machine_dumps.iter().any(|name| name == pass) => (300 + place.unwrap_or(0), 'r'),
-            _ => (place.map_or(99, |place| 100 + place), 't'),
+    /// As in `main.c.006t.gimple`, if dumps of its tier are wanted.
+    fn dump_path(&self, dump: &Dump) -> Option<PathBuf> {
+        let stage = match dump.pass {
+            "original" => "005t",
+            "gimple" => "006t",
+            "ssa" => "023t",
+            "optimized" => "252t",
+            pass if brisk::opt::interprocedural::PASSES.contains(&pass) => "080i",
+            pass if brisk::opt::pass_names().contains(&pass) => "100t",
+            _ => "300r",
         };
+        let is_wanted = if stage.ends_with('r') { self.invocation.dumps_machine_ir } else { self.invocation.dumps_ir };
         let suffix = self.source.path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
         let graph = if dump.format == DumpFormat::Graphviz { ".dot" } else { "" };
-        with_suffix(&self.gcc_auxiliary_stem(), &format!("{suffix}.{number:03}{tier}.{}{graph}", dump.pass))
+        is_wanted.then(|| with_suffix(&self.gcc_auxiliary_stem(), &format!("{suffix}.{stage}.{}{graph}", dump.pass)))
     }
 
     fn rule_options(&self) -> Option<RuleOptions> {

@@ -83,7 +83,7 @@ const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-i
     -finput-charset= -fexec-charset= -fwide-exec-charset= -fdirectives-only -fsso-struct= -fgnu-tm -fanalyzer \
     -fplugin* -fshort-wchar \
     -fplan9-extensions -fno-zero-initialized-in-bss -traditional* -gsplit-dwarf \
-    -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -H";
+    -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -H -###";
 
 /// Succeeds if the flag can be ignored.
 #[cold]

@@ -95,8 +95,9 @@ pub struct Invocation {
     pub stop: Stop,
     pub preprocessed: bool,
     pub print: PrintOptions,
-    /// Those of the dumps that were asked for as `-fdump-rtl-`.
-    pub machine_dumps: Vec<String>,
+    /// Whether there is any `-fdump-tree-`, and any `-fdump-rtl-`: each has an `all` of its own.
+    pub dumps_ir: bool,
+    pub dumps_machine_ir: bool,
     pub dependencies: Dependencies,
     pub assembler_arguments: Vec<Word>,
     pub external_assembler: bool,

@@ -256,6 +256,7 @@ pub static SECTIONS: &[Section] = &[
         plain("-static-pie", "Link a static, position-independent executable", |it| (it.pending.static_pie, it.link.is_static) = (true, true)),
         plain("-r", "Link objects into one object", |it| it.link.product = Product::Relocatable),
         plain("-rdynamic", "Export all symbols from an executable", |it| it.add_linker_argument(&["--export-dynamic".as_ref()])),
+        plain("-export-dynamic", "", |it| it.add_linker_argument(&["--export-dynamic".as_ref()])),
         plain("-s", "Leave out the symbol table", |it| it.add_linker_argument(&["-s".as_ref()])),
         plain("-nostartfiles", "Link no start files", |it| it.link.no_start_files = true),
         plain("-nodefaultlibs", "Link neither the C library nor the compiler's runtime", |it| it.link.no_default_libraries = true),
@@ -288,8 +289,8 @@ pub static SECTIONS: &[Section] = &[
         plain("-save-temps", "Keep NAME.i and NAME.s", |it| it.save_temporaries = true),
         valued("-save-temps=", Joined, "", "", |it, word| set(&mut it.save_temporaries, choice(word, "obj or cwd", &[true, true]))),
         plain("--debug", "The same as -save-temps", |it| it.save_temporaries = true),
-        valued("-fdump-tree-", Joined, "PASS", "Write the tree (original) or the IR (gimple, ssa, optimized, all, or after a pass); PASS-graph writes Graphviz", dump_tree),
-        valued("-fdump-rtl-", Joined, "PASS", "Write the machine IR after a pass, or after all", dump_machine),
+        valued("-fdump-tree-", Joined, "PASS", "Write the tree (original) or the IR (gimple, ssa, optimized, all, or after a pass); PASS-graph writes Graphviz", |it, word| add_dump(it, word).map(|()| it.dumps_ir = true)),
+        valued("-fdump-rtl-", Joined, "PASS", "Write the machine IR after a pass, or after all", |it, word| add_dump(it, word).map(|()| it.dumps_machine_ir = true)),
         valued("-fdisable-pass=", Joined, "A,B", "Do not run these passes", |it, word| text(word).map(|names| it.compile.passes.disabled.extend(names.split(',').map(String::from)))),
         valued("-fbisect=", Optional, "BITS", "Optimize only the functions whose name's hash ends in these binary digits", set_bisection),
         switch("-fchecking", "Run every verifier", |it, on| it.compile.code.checking = on),
@@ -472,18 +473,11 @@ fn switch_feature(it: &mut Invocation, word: Word) -> Applied {
     Features::empty().with(name).map(|_| it.pending.feature_switches.push(name)).ok_or(Problem::Unknown)
 }
 
-fn dump_request(word: Word) -> Result<(String, DumpFormat), Problem> {
+fn add_dump(it: &mut Invocation, word: Word) -> Applied {
     let name = text(word)?;
-    Ok(name.strip_suffix("-graph").map_or((name.into(), DumpFormat::Text), |name| (name.into(), DumpFormat::Graphviz)))
-}
-
-fn dump_tree(it: &mut Invocation, word: Word) -> Applied {
-    dump_request(word).map(|request| it.compile.passes.dumps.push(request))
-}
-
-fn dump_machine(it: &mut Invocation, word: Word) -> Applied {
-    it.machine_dumps.push(dump_request(word)?.0);
-    dump_tree(it, word)
+    let (pass, format) = name.strip_suffix("-graph").map_or((name, DumpFormat::Text), |pass| (pass, DumpFormat::Graphviz));
+    it.compile.passes.dumps.push((pass.into(), format));
+    Ok(())
 }
 
 fn set_bisection(it: &mut Invocation, word: Word) -> Applied {

@@ -31,3 +31,5 @@ prints stdio.h "$CC" -M hello.c
 lacks stdio.h "$CC" -MM hello.c
 echo '#include "generated.h"' > needs.c
 same "needs.o: needs.c generated.h" "$("$CC" -MM -MG needs.c)"
+echo 'call puts@PLT' > stray.S
+same "stray.o: stray.S" "$("$CC" -MM stray.S)"

@@ -9,6 +9,9 @@ prints twice cat out/x.c.023t.ssa
 prints digraph cat out/x.c.252t.optimized.dot
 "$CC" main.c -fdump-tree-gimple
 test -f a-main.c.006t.gimple
+"$CC" -O2 -c main.c -o out/y.o -fdump-rtl-all
+prints twice cat out/y.c.300r.allocate
+test ! -e out/y.c.252t.optimized
 prints " ms" "$CC" -O2 -c main.c -ftime-report
 
 for flag in --debug -save-temps; do
