@@ -51,6 +51,8 @@ impl Parser {
             b"vsnprintf" => (Printf, 3, 0),
             b"scanf" => (Scanf, 1, 2),
             b"fscanf" | b"sscanf" => (Scanf, 2, 3),
+            b"gettext" => return self.rules_of(symbol).format_argument = Some(1),
+            b"dgettext" | b"dcgettext" => return self.rules_of(symbol).format_argument = Some(2),
             b"memset" | b"memcpy" | b"memmove" | b"memcmp" | b"strncpy" | b"strncmp" | b"strncat" | b"bzero" => {
                 return self.rules_of(symbol).takes_size = true;
             }

@@ -53,7 +53,9 @@ impl Parser {
         if !self.function.notes.named.is_empty() {
             self.report_only_set();
         }
-        if self.any_enabled([ReturnType, ImplicitFallthrough, Uninitialized, SequencePoint]) && !self.pp.diagnostics.has_errors() {
+        if self.any_enabled([ReturnType, ImplicitFallthrough, Uninitialized, SequencePoint])
+            && !self.pp.diagnostics.has_errors()
+        {
             self.follow_control();
         }
     }
@@ -85,7 +87,13 @@ impl Parser {
                     warning!(self, Uninitialized, at(loc).declared(declared), "{} is used uninitialized", name);
                 }
                 Finding::Unsequenced(local, loc) => {
-                    warning!(self, SequencePoint, loc, "operation on {} may be undefined", self.body.locals[local].name);
+                    warning!(
+                        self,
+                        SequencePoint,
+                        loc,
+                        "operation on {} may be undefined",
+                        self.body.locals[local].name
+                    );
                 }
                 Finding::FallsThrough(from, label) if !self.follows_comment_on_falling(label) => {
                     warning!(
@@ -196,7 +204,10 @@ impl Walk<'_> {
         }
         match kind {
             StmtKind::Evaluate(expr) => {
- self.steps = 0; self.discarded(expr); self.check_order(expr); }
+                self.steps = 0;
+                self.discarded(expr);
+                self.check_order(expr);
+            }
             StmtKind::Defer(expr) => _ = self.branch(false, |walk| walk.expression(expr)),
             StmtKind::If { condition, then, otherwise } => {
                 let (may_hold, may_fail) = self.condition(condition);
@@ -248,7 +259,12 @@ impl Walk<'_> {
                 AndThen(..) | OrElse(..) | Conditional(..) | Sequence(..) | Intrinsic(..) => {}
                 AddressOf(place) if matches!(self.body[place].kind, Local(_)) => {}
                 // A call ends before its result is stored.
-                Assign(place, value) | Update { place, value, .. } if matches!(self.body[place].kind, Local(_)) && matches!(self.body[self.parser.without_conversions(value)].kind, Call(..)) => pending.push(value),
+                Assign(place, value) | Update { place, value, .. }
+                    if matches!(self.body[place].kind, Local(_))
+                        && matches!(self.body[self.parser.without_conversions(value)].kind, Call(..)) =>
+                {
+                    pending.push(value)
+                }
                 kind => {
                     if let Update { place, value, .. } = kind
                         && let (Local(local), true) = (self.body[place].kind, self.parser.is_known(value))
@@ -266,6 +282,8 @@ impl Walk<'_> {
     fn declare(&mut self, local: LocalId) {
         let Local { name, ty, .. } = self.body.locals[local];
         let is_bound = self.parser.function.register_locals.iter().any(|bound| bound.0 == local);
+        // A nested function may set it.
+        let is_bound = is_bound || !self.parser.schedule.nested.is_empty();
         if name.is_some() && self.parser.is_scalar(ty) && !ty.has(Qualifiers::VOLATILE) && !is_bound {
             self.unset[local] = self.region;
         }

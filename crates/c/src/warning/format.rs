@@ -62,7 +62,7 @@ fn conversion(kind: FormatKind, text: &[u8]) -> Result<Conversion, Fault> {
             _ => Type::F64,
         })),
         (b'c' | b'C', b"" | b"l") if !scans => Some(Value(INT)),
-        (b's' | b'c' | b'[', _) if scans && prefix.contains(&b'm') => Some(AnyPointer),
+        (b's' | b'c' | b'[' | b'S' | b'C', _) if scans && prefix.contains(&b'm') => Some(AnyPointer),
         (b's' | b'c' | b'[', b"") if scans || letter == b's' => Some(PointerTo(CHAR)),
         (b's' | b'c' | b'[', b"l") | (b'S' | b'C', b"") if scans || letter != b'[' => Some(PointerTo(INT)),
         (b'p', b"") => Some(AnyPointer),
