@@ -10,11 +10,14 @@ use crate::{BlockId, Cfg, Cloner, Dominators, Function, Groups, Operand, Value};
 
 define_id!(Variable, "variable");
 
+const FEW_MEETINGS: u32 = 24;
+
 /// What is known of a block, for the variables named here.
 #[derive(Clone, Copy, Debug)]
 struct Mark {
     meeting_of: Option<Variable>,
     known_for: Option<Variable>,
+    live_for: Option<Variable>,
     definition: Operand,
 }
 
@@ -60,7 +63,10 @@ impl SsaRepair {
         }
         self.definitions.finish(self.originals.len());
         dominators.frontiers(cfg, &mut self.frontiers);
-        self.marks.refill(Mark { meeting_of: None, known_for: None, definition: Operand::NONE }, cfg.block_count());
+        self.marks.refill(
+            Mark { meeting_of: None, known_for: None, live_for: None, definition: Operand::NONE },
+            cfg.block_count(),
+        );
         // The arguments that this adds are already right, so the last walk must leave them alone.
         let mut added = Vec::new();
         for &block in cfg.order() {
@@ -112,11 +118,31 @@ impl SsaRepair {
             (self.marks[block].known_for, self.marks[block].definition) = (Some(variable), definition);
             self.work.push(block);
         }
+        // A long chain of frontiers is followed only as far as the variable is live.
+        let mut steps = 0;
         while let Some(block) = self.work.pop() {
+            steps += 1;
+            if steps == FEW_MEETINGS {
+                self.mark_live(cfg, variable);
+            }
             for &meeting in &self.frontiers[block] {
-                if self.marks[meeting].meeting_of.replace(variable) != Some(variable) {
+                let mark = &mut self.marks[meeting];
+                if (steps < FEW_MEETINGS || mark.live_for == Some(variable))
+                    && mark.meeting_of.replace(variable) != Some(variable)
+                {
                     self.work.push(meeting);
                 }
+            }
+        }
+    }
+
+    /// Marks the blocks from whose start a path reaches a use before any definition.
+    fn mark_live(&mut self, cfg: &Cfg, variable: Variable) {
+        self.path.extend_from_slice(&self.users[variable]);
+        while let Some(block) = self.path.pop() {
+            let mark = &mut self.marks[block];
+            if mark.known_for != Some(variable) && mark.live_for.replace(variable) != Some(variable) {
+                self.path.extend(cfg.predecessors(block).iter().map(|edge| edge.block));
             }
         }
     }

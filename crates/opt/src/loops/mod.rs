@@ -18,6 +18,7 @@ mod unroll;
 mod unroll_partly;
 mod unswitch;
 mod vectorize;
+mod widen;
 
 use brisk_ir::Function;
 use brisk_target::OptLevel;
@@ -49,6 +50,7 @@ pub(crate) const ROWS: &[Row] = &[
     row::<forward::Forward>(Levels::THOROUGH),
     row::<unroll_partly::UnrollPartly>(Levels::SPEED),
     row::<reduce::Reduce>(Levels::OPTIMIZING),
+    row::<widen::Widen>(Levels::SPEED),
     row::<hoist::Hoist>(Levels::THOROUGH),
 ];
 

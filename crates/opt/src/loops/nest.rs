@@ -335,7 +335,7 @@ pub(crate) fn copy_size(function: &Function, block: BlockId, limit: u32) -> Opti
     // Assembly may define labels.
     let mut insts = function[block].insts.iter().map(|&value| &function[value]);
     let add = |size: u32, inst: &Inst| {
-        let size = size + if inst.op.may_trap() { 1 } else { cost(inst) };
+        let size = size + if inst.op.may_trap() || inst.op == Op::Asm { 1 } else { cost(inst) };
         let is_unique = match inst.op {
             Op::Asm => function.asm(inst).asm.template.contains(&b':'),
             op => matches!(op, Op::IndirectJump | Op::JumpTable),
