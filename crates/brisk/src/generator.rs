@@ -283,14 +283,7 @@ impl Generator {
             if !options.code.debug_info {
                 return Vec::new();
             }
-            let debug = brisk_debug::Options {
-                version: options.code.dwarf_version.into(),
-                source,
-                directory: &std::env::current_dir().unwrap_or_default(),
-                prefix_map: &options.debug_prefix_map,
-                optimized: options.code.optimizes(),
-            };
-            self.debug.finish(unit, names, &diagnostics.sources, &debug, is_kept)
+            self.debug.finish(unit, names, &diagnostics.sources, &options.for_debugger(source), is_kept)
         };
         let writer = std::mem::replace(&mut self.writer, Writer::new(&options.code, Format::Object));
         let name = source.file_name().unwrap_or_default().as_encoded_bytes();

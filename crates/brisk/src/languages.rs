@@ -160,8 +160,14 @@ fn compile_ir(
 }
 
 fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &mut Compilation) {
+    let debug_origin = options.code.debug_info.then(|| {
+        let debug = options.for_debugger(source.path);
+        let [file, directory] =
+            [source.path, &debug.directory].map(|path| String::from_utf8_lossy(&debug.mapped(path)).into_owned());
+        brisk_asm::Origin { file, directory }
+    });
     compilation.product = match options.goal {
-        Goal::Object => brisk_x64::assemble(&text, &options.assembler)
+        Goal::Object => brisk_x64::assemble(&text, &brisk_asm::Options { debug_origin, ..options.assembler.clone() })
             .and_then(|object| object.into_elf())
             .map(Product::Code)
             .map_err(|error| {

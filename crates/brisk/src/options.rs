@@ -1,6 +1,6 @@
 //! What to make of a source, and the options of each tier on the way.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use brisk_target::{CodeOptions, Target};
 
@@ -65,6 +65,16 @@ pub(crate) const TREE_DUMP: &str = "original";
 pub(crate) const LOWERED_DUMP: &str = "gimple";
 
 impl Options {
+    pub(crate) fn for_debugger<'a>(&'a self, source: &'a Path) -> brisk_debug::Options<'a> {
+        brisk_debug::Options {
+            version: self.code.dwarf_version.into(),
+            source,
+            directory: std::env::current_dir().unwrap_or_default(),
+            prefix_map: &self.debug_prefix_map,
+            optimized: self.code.optimizes(),
+        }
+    }
+
     /// Checks the names of the passes that are dumped or disabled.
     pub fn check_passes(&self) -> Result<(), brisk_opt::UnknownPass> {
         self.passes.check(

@@ -25,7 +25,7 @@ pub struct Options<'a> {
     /// 4 or 5.
     pub version: u16,
     pub source: &'a Path,
-    pub directory: &'a Path,
+    pub directory: PathBuf,
     /// Old and new prefixes for paths. The last match wins.
     pub prefix_map: &'a [(PathBuf, PathBuf)],
     pub optimized: bool,
@@ -130,7 +130,8 @@ impl Recorder {
 }
 
 impl Options<'_> {
-    fn mapped(&self, path: &Path) -> Vec<u8> {
+    /// A path as debug information gives it.
+    pub fn mapped(&self, path: &Path) -> Vec<u8> {
         let path = path.as_os_str().as_encoded_bytes();
         let replace = |(old, new): &(PathBuf, PathBuf)| {
             Some([new.as_os_str().as_encoded_bytes(), path.strip_prefix(old.as_os_str().as_encoded_bytes())?].concat())
@@ -177,7 +178,7 @@ impl Builder<'_> {
         let language = if self.options.version >= 5 { dw::DW_LANG_C11 } else { dw::DW_LANG_C99 };
         self.set(root, dw::DW_AT_language, AttributeValue::Language(language));
         self.set(root, dw::DW_AT_name, AttributeValue::String(self.options.mapped(self.options.source)));
-        self.set(root, dw::DW_AT_comp_dir, AttributeValue::String(self.options.mapped(self.options.directory)));
+        self.set(root, dw::DW_AT_comp_dir, AttributeValue::String(self.options.mapped(&self.options.directory)));
     }
 
     fn describe_objects(&mut self) {

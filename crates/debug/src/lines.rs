@@ -9,7 +9,7 @@ use crate::{Builder, Code};
 impl Builder<'_> {
     pub(crate) fn start_line_program(&mut self) {
         let [directory, source] =
-            [self.options.directory, self.options.source].map(|path| LineString::String(self.options.mapped(path)));
+            [&self.options.directory, self.options.source].map(|path| LineString::String(self.options.mapped(path)));
         let encoding = self.dwarf.unit.encoding();
         self.dwarf.unit.line_program =
             LineProgram::new(encoding, LineEncoding::default(), directory, None, source, None);

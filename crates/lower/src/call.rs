@@ -1,7 +1,7 @@
 //! Calls. All arguments are evaluated first, and then cut up as the target passes them.
 
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
-use brisk_symbols::{Libcall, SymbolFlags};
+use brisk_symbols::{Libcall, SymbolFlags, SymbolId};
 use brisk_target::abi::ArgumentRegisters;
 use brisk_tree::{ExprId, ExprKind, Intrinsic, Type};
 
@@ -125,6 +125,14 @@ impl Lowering<'_> {
         }
     }
 
+    fn note_required_inlining(&mut self, callee: SymbolId) {
+        self.noticed.calls_always_inline = true;
+        let needed = self.unit.function_options.get(&callee).and_then(|options| options.features);
+        if needed.is_some_and(|needed| !self.target.features.contains(needed)) {
+            self.fail("inlining failed in call to an 'always_inline' function: target specific option mismatch");
+        }
+    }
+
     #[inline]
     fn finish_call(&mut self, call: Call, callee: Operand) -> Operand {
         let results = match &call.outcome {
@@ -136,7 +144,9 @@ impl Lowering<'_> {
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
         signature.fixed = call.fixed;
         signature.returns_twice = flags.contains(SymbolFlags::RETURNS_TWICE);
-        self.noticed.calls_always_inline |= flags.contains(SymbolFlags::ALWAYS_INLINE);
+        if let Some(symbol) = callee.as_symbol().filter(|_| flags.contains(SymbolFlags::ALWAYS_INLINE)) {
+            self.note_required_inlining(symbol);
+        }
         let values = self.code.call(callee, signature, &self.state.args);
         if flags.contains(SymbolFlags::NO_RETURN) {
             self.unreachable();

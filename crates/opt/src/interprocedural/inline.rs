@@ -277,9 +277,13 @@ fn splice(function: &mut Function, &Site { block, at, callee }: &Site<'_>, clone
 }
 
 fn forward_variadic_arguments(function: &mut Function, block: BlockId, parameters: &[Parameter], args: &[Operand]) {
-    for value in function[block].insts.clone() {
+    let ends_in_pack = parameters.last().is_some_and(|last| last.passing == Passing::VariadicPack);
+    for (at, value) in function[block].insts.clone().into_iter().enumerate().rev() {
         let inst = function[value];
-        if inst.op == Op::VariadicCount {
+        if inst.op == Op::VariadicCount && ends_in_pack {
+            let callers_own = function.insert(block, at, inst, function.location(value));
+            function[value] = Inst::binary(Op::Add, inst.ty, callers_own.into(), Operand::int(args.len() as i32 - 1));
+        } else if inst.op == Op::VariadicCount {
             function.replace(value, Operand::int(args.len() as i32));
         }
         if inst.op == Op::Call
