@@ -106,7 +106,7 @@ impl Context<'_> {
     pub fn alias(&mut self, function: &Function) -> Arc<Alias> {
         let cfg = self.cfg(function);
         let cached = &mut self.optimizer.analyses.alias;
-        cached.current().unwrap_or_else(|| cached.compute(|alias| alias.compute(&self.unit, function, cfg.order())))
+        cached.current().unwrap_or_else(|| cached.compute(|alias| alias.compute(&self.unit, function, &cfg)))
     }
 
     /// Takes the blocks that nothing reaches out of the layout, and returns the graph of the others.

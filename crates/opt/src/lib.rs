@@ -17,5 +17,4 @@ mod table;
 pub use context::{Context, Unit};
 pub use manager::{Changed, Levels, Optimizer, Pass, Row};
 pub use options::{Bisection, Dump, DumpFormat, Options, Report, Selection, UnknownPass};
-pub use scalar::switch_tables;
 pub use table::{Stage, pass_names};

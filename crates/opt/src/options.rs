@@ -84,7 +84,9 @@ impl Options {
     pub fn check(&self, others: &[&str]) -> Result<(), UnknownPass> {
         let dumped = self.dumps.iter().map(|(name, _)| name);
         let dumped = dumped.filter(|name| !["ssa", "optimized", "all"].contains(&name.as_str()));
-        let is_known = |name: &str| others.contains(&name) || crate::pass_names().contains(&name);
+        let is_known = |name: &str| {
+            others.contains(&name) || name == crate::analysis::NULL_CHECKS || crate::pass_names().contains(&name)
+        };
         match self.disabled.iter().chain(dumped).find(|name| !is_known(name)) {
             Some(name) => Err(UnknownPass(name.clone())),
             None => Ok(()),

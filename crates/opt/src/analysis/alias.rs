@@ -9,7 +9,7 @@
 //! They are about one execution of each base: across iterations of a loop, only for invariant bases.
 
 use brisk_base::{BitSet, IdVec};
-use brisk_ir::{Access, BlockId, Flags, Function, Inst, Op, Operand, OperandKind, Passing, SlotId, Value};
+use brisk_ir::{Access, BlockId, Cfg, Flags, Function, Inst, Op, Operand, OperandKind, Passing, SlotId, Type, Value};
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId};
 
 use super::{Footprint, Summary};
@@ -101,6 +101,8 @@ pub struct Alias {
     escaped_fresh: BitSet<Value>,
     /// A [`Summary::bit`] for each parameter that escapes.
     escaped_parameters: u32,
+    /// Of the statics that no pointer from elsewhere reaches, those whose tracing is lost in this function.
+    escaped_statics: u64,
     /// A second return from `setjmp` may see any slot, along an edge that the function does not show.
     returns_twice: bool,
 }
@@ -108,62 +110,117 @@ pub struct Alias {
 impl Alias {
     const ROUNDS: usize = 8;
 
-    /// `order` is the reachable blocks, each after its dominators.
-    pub(crate) fn compute(&mut self, unit: &Unit<'_>, function: &Function, order: &[BlockId]) {
+    pub(crate) fn compute(&mut self, unit: &Unit<'_>, function: &Function, cfg: &Cfg) {
         self.objects.refill(Object::Nothing, function.insts.len());
         self.escaped_slots.clear();
         self.escaped_fresh.clear();
-        self.escaped_parameters = 0;
+        (self.escaped_parameters, self.escaped_statics) = (0, 0);
         self.returns_twice = function.signatures.iter().any(|signature| signature.returns_twice);
         let parameters = function[function.entry()].params.iter().zip(function.parameters(&function.signature));
         for (number, (&param, parameter)) in (0..).zip(parameters) {
             self.objects[param] = match parameter.passing {
                 Passing::Restrict if number < 31 => Object::Restrict(number),
                 Passing::Copy { .. } => Object::Fresh(param),
+                _ if parameter.ty != Type::POINTER => Object::Escaped,
                 _ => Object::Parameter(number),
             };
         }
-        if !(0..Self::ROUNDS).any(|_| self.trace(unit, function, order)) {
-            for &param in order[1..].iter().flat_map(|&block| &function[block].params) {
+        let round = |alias: &mut Alias| {
+            cfg.order().iter().fold(true, |settled, &block| alias.trace(unit, function, cfg, block) && settled)
+        };
+        if !(0..Self::ROUNDS).any(|_| round(self)) {
+            for &param in cfg.order()[1..].iter().flat_map(|&block| &function[block].params) {
                 self.objects[param] = Object::Escaped;
             }
-            self.trace(unit, function, order);
-        }
-        for &block in order {
-            self.find_escapes(unit, function, block);
+            round(self);
         }
     }
 
-    /// Carries objects forward. Returns whether no parameter changed after its block had used it.
-    fn trace(&mut self, unit: &Unit<'_>, function: &Function, order: &[BlockId]) -> bool {
-        let mut settled = true;
-        for &block in order {
-            let block = &function[block];
-            for &value in &block.insts {
-                let inst = &function[value];
-                self.objects[value] = match inst.op {
-                    _ if follows_first_operand(inst) => self.displaced(inst.a),
-                    Op::Select => self.traced(inst.b).join(self.traced(inst.c)),
-                    Op::ThreadLocal => self.traced(inst.a),
-                    Op::Alloca => Object::Fresh(value),
-                    Op::Call if inst.a.as_symbol().is_some_and(|id| unit.symbols[id].has(SymbolFlags::MALLOC)) => {
-                        Object::Fresh(value)
-                    }
-                    _ => Object::Escaped,
+    /// Carries objects through a block. Returns whether no parameter changed after its own block's turn.
+    fn trace(&mut self, unit: &Unit<'_>, function: &Function, cfg: &Cfg, block: BlockId) -> bool {
+        let edges = cfg.predecessors(block);
+        for (position, &param) in function[block].params.iter().enumerate().filter(|_| !edges.is_empty()) {
+            let mut object = if function[param].ty == Type::POINTER { self.objects[param] } else { Object::Escaped };
+            for &edge in edges {
+                let arg = function[edge].args[position];
+                // Of a value that is yet to come around a loop, a glance often tells enough.
+                object = match function.definition(arg) {
+                    _ if object == Object::Escaped => break,
+                    Some(Inst { op: Op::Load, .. }) => Object::Escaped,
+                    _ => object.join(self.traced(arg)),
                 };
             }
-            for edge in block.edges.iter().filter(|edge| !edge.args.is_empty()) {
-                let target = &function[edge.target];
-                // No terminator has an object, so a mark on one says that its block has been traced.
-                let was_traced = target.insts.last().is_some_and(|&last| self.objects[last] != Object::Nothing);
-                for (&param, &arg) in target.params.iter().zip(&edge.args) {
-                    let joined = self.objects[param].join(self.traced(arg));
-                    settled &= !was_traced || joined == self.objects[param];
-                    self.objects[param] = joined;
+            self.objects[param] = if object == Object::Nothing { Object::Escaped } else { object };
+            if self.objects[param] == Object::Escaped && function[param].ty == Type::POINTER {
+                edges.iter().for_each(|&edge| self.escape(unit, function[edge].args[position]));
+            }
+        }
+        for &value in &function[block].insts {
+            self.objects[value] = self.trace_inst(unit, function, value);
+        }
+        let mut settled = true;
+        for edge in function[block]
+            .edges
+            .iter()
+            .filter(|edge| !edge.args.is_empty() && cfg.rank(edge.target) <= cfg.rank(block))
+        {
+            for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
+                let joined = self.objects[param].join(self.traced(arg));
+                settled &= std::mem::replace(&mut self.objects[param], joined) == joined;
+                if joined == Object::Escaped {
+                    self.escape(unit, arg);
                 }
             }
         }
         settled
+    }
+
+    /// Notes what escapes through an instruction, and returns the object of its result.
+    #[inline(always)]
+    fn trace_inst(&mut self, unit: &Unit<'_>, function: &Function, value: Value) -> Object {
+        let inst = &function[value];
+        match inst.op {
+            Op::Load | Op::Store | Op::MemCopy | Op::MemSet if inst.access().is_volatile() => {
+                [inst.a, inst.b, inst.c].into_iter().for_each(|operand| self.escape(unit, operand));
+            }
+            Op::Load | Op::MemCopy | Op::MemSet | Op::SlotEnd | Op::Prefetch | Op::ObjectSize => {}
+            Op::Compare | Op::Branch | Op::Jump | Op::IsConstant => {}
+            Op::Store => self.escape(unit, inst.c),
+            _ if follows_first_operand(inst) => {
+                self.escape(unit, inst.b);
+                return self.displaced(inst.a);
+            }
+            Op::Select
+                if let object = self.traced(inst.b).join(self.traced(inst.c))
+                    && object != Object::Escaped =>
+            {
+                return object;
+            }
+            Op::Sub if self.traced(inst.a) == self.traced(inst.b) => {}
+            Op::ThreadLocal => return self.traced(inst.a),
+            Op::Alloca => return Object::Fresh(value),
+            Op::Call => {
+                let mut captures = None;
+                for (number, &arg) in function.list(inst.b).iter().enumerate() {
+                    if !matches!(self.traced(arg), Object::Escaped | Object::Nothing)
+                        && *captures.get_or_insert_with(|| unit.call_summary(function, inst).captures)
+                            & Summary::bit(number)
+                            != 0
+                        && !matches!(
+                            function.parameters(function.call_signature(inst))[number].passing,
+                            Passing::Copy { .. }
+                        )
+                    {
+                        self.escape(unit, arg);
+                    }
+                }
+                if inst.a.as_symbol().is_some_and(|callee| unit.symbols[callee].has(SymbolFlags::MALLOC)) {
+                    return Object::Fresh(value);
+                }
+            }
+            _ => function.for_each_operand(value, |operand| self.escape(unit, operand)),
+        }
+        Object::Escaped
     }
 
     #[inline]
@@ -187,49 +244,15 @@ impl Alias {
     }
 
     #[inline]
-    fn escape(&mut self, pointer: Operand) {
+    fn escape(&mut self, unit: &Unit<'_>, pointer: Operand) {
         match self.traced(pointer) {
+            Object::Symbol(symbol) => self.escaped_statics |= unit.summaries.static_bit(symbol),
             Object::Slot(slot) => _ = self.escaped_slots.insert(slot),
             Object::Fresh(value) => _ = self.escaped_fresh.insert(value),
             Object::Restrict(number) | Object::Parameter(number) => {
                 self.escaped_parameters |= Summary::bit(number as usize);
             }
             _ => {}
-        }
-    }
-
-    fn find_escapes(&mut self, unit: &Unit<'_>, function: &Function, block: BlockId) {
-        for &value in &function[block].insts {
-            let inst = &function[value];
-            match inst.op {
-                Op::Load | Op::MemCopy | Op::MemSet if inst.access().is_volatile() => {
-                    self.escape(inst.a);
-                    self.escape(inst.b);
-                }
-                Op::Load | Op::MemCopy | Op::MemSet | Op::SlotEnd | Op::Prefetch | Op::ObjectSize => {}
-                Op::Compare | Op::Branch | Op::Jump | Op::IsConstant => {}
-                Op::Store => self.escape(inst.c),
-                _ if follows_first_operand(inst) => self.escape(inst.b),
-                Op::Select if self.objects[value] != Object::Escaped => {}
-                Op::Sub if self.traced(inst.a) == self.traced(inst.b) => {}
-                Op::Call => {
-                    let captures = unit.call_summary(function, inst).captures;
-                    let parameters = function.parameters(function.call_signature(inst));
-                    for (number, (&arg, parameter)) in function.list(inst.b).iter().zip(parameters).enumerate() {
-                        if captures & Summary::bit(number) != 0 && !matches!(parameter.passing, Passing::Copy { .. }) {
-                            self.escape(arg);
-                        }
-                    }
-                }
-                _ => function.for_each_operand(value, |operand| self.escape(operand)),
-            }
-        }
-        for edge in &function[block].edges {
-            for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
-                if self.objects[param] == Object::Escaped {
-                    self.escape(arg);
-                }
-            }
         }
     }
 
@@ -265,14 +288,29 @@ impl Alias {
         }
     }
 
+    /// The bits of the statics, reached by no pointer from elsewhere, that an object may be.
+    #[inline]
+    pub fn statics_in(&self, unit: &Unit<'_>, object: Object) -> u64 {
+        match object {
+            Object::Symbol(symbol) => unit.summaries.static_bit(symbol),
+            Object::Escaped => self.escaped_statics,
+            Object::Any => !0,
+            _ => 0,
+        }
+    }
+
     #[inline]
     pub fn objects_may_overlap(&self, unit: &Unit<'_>, first: Object, second: Object) -> bool {
         use Object::*;
         match (first, second) {
             _ if first == second => true,
             (Any, _) | (_, Any) => true,
+            (Symbol(symbol), other @ (Escaped | Parameter(_))) | (other @ (Escaped | Parameter(_)), Symbol(symbol)) => {
+                let bit = unit.summaries.static_bit(symbol);
+                bit == 0 || bit & self.statics_in(unit, other) != 0
+            }
             (Escaped, object) | (object, Escaped) => self.escapes(object),
-            (Parameter(_), Parameter(_) | Symbol(_)) | (Symbol(_), Parameter(_)) => true,
+            (Parameter(_), Parameter(_)) => true,
             (Symbol(first), Symbol(second)) => symbols_may_coincide(unit, first, second),
             _ => false,
         }
@@ -392,7 +430,10 @@ impl Alias {
                 && arg != Operand::ZERO
                 && self.objects_may_overlap(unit, self.object(function, arg), location.object)
         };
-        footprint.elsewhere.may_alias(location.access) && self.escapes(location.object)
+        let statics = self.statics_in(unit, location.object);
+        let is_static = statics != 0 && matches!(location.object, Object::Symbol(_));
+        footprint.statics & statics != 0
+            || !is_static && footprint.elsewhere.may_alias(location.access) && self.escapes(location.object)
             || footprint.through_parameters.may_alias(location.access)
                 && function.list(call.b).iter().enumerate().any(is_handed)
     }
@@ -412,6 +453,28 @@ pub fn is_dereferenceable(unit: &Unit<'_>, function: &Function, location: &Locat
         _ => 0,
     };
     location.offset >= 0 && location.end() as u64 <= size
+}
+
+/// The name that disables what [`dereferenced`] concludes.
+pub const NULL_CHECKS: &str = "null-checks";
+
+/// The pointer that a load or a store shows not to be null, since no program maps the first page.
+#[inline]
+pub fn dereferenced(unit: &Unit<'_>, inst: &Inst) -> Option<Value> {
+    let is_access = matches!(inst.op, Op::Load | Op::Store) && !inst.access().is_volatile();
+    inst.a
+        .as_value()
+        .filter(|_| is_access && (0..4096).contains(&inst.b.number()) && !unit.options.is_disabled(NULL_CHECKS))
+}
+
+/// The pointer to the record that this points to a field of, or itself. If that is not null, nor is this.
+pub fn record_of(function: &Function, pointer: Operand) -> Option<Value> {
+    match function.definition(pointer)? {
+        inst @ Inst { op: Op::Add, .. } if inst.flags().contains(Flags::IN_OBJECT) && inst.b.as_int() > Some(0) => {
+            inst.a.as_value()
+        }
+        _ => pointer.as_value(),
+    }
 }
 
 /// Whether two symbols may be names for one object.

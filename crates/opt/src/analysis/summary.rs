@@ -58,20 +58,22 @@ pub struct Footprint {
     pub through_parameters: AccessSet,
     /// The accesses to globals, and through pointers that were loaded or are otherwise unknown.
     pub elsewhere: AccessSet,
+    /// A [`Summaries::static_bit`] for each object that no pointer reaches. These are not `elsewhere`.
+    pub statics: u64,
 }
 
 impl Footprint {
     pub const NONE: Footprint = Footprint::of_parameters(0);
-    pub const ALL: Footprint = Footprint { elsewhere: AccessSet::ALL, ..Footprint::of_parameters(!0) };
+    pub const ALL: Footprint = Footprint { elsewhere: AccessSet::ALL, statics: !0, ..Footprint::of_parameters(!0) };
 
     /// Any access to the objects that these parameters point into, and no other.
     pub const fn of_parameters(parameters: u32) -> Footprint {
         let through_parameters = if parameters == 0 { AccessSet::NONE } else { AccessSet::ALL };
-        Footprint { parameters, through_parameters, elsewhere: AccessSet::NONE }
+        Footprint { parameters, through_parameters, elsewhere: AccessSet::NONE, statics: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.parameters == 0 && self.elsewhere.is_empty()
+        self.parameters == 0 && self.statics == 0 && self.elsewhere.is_empty()
     }
 }
 
@@ -100,20 +102,40 @@ impl Summary {
     }
 }
 
-/// What has been inferred from the bodies of functions whose definition is final.
+/// What has been inferred from the whole unit.
 #[derive(Clone, Debug, Default)]
-pub struct Summaries(IdVec<SymbolId, Option<Box<Summary>>>);
+pub struct Summaries {
+    /// For the functions whose definition is final.
+    functions: IdVec<SymbolId, Option<Box<Summary>>>,
+    static_bits: IdVec<SymbolId, u64>,
+    static_count: u32,
+}
 
 impl Summaries {
     pub fn set(&mut self, function: SymbolId, summary: Summary) {
-        if self.0.len() <= function.index() {
-            self.0.resize(function.index() + 1, None);
+        if self.functions.len() <= function.index() {
+            self.functions.resize(function.index() + 1, None);
         }
-        self.0[function] = Some(Box::new(summary));
+        self.functions[function] = Some(Box::new(summary));
     }
 
     #[inline]
     pub fn get(&self, function: SymbolId) -> Option<&Summary> {
-        self.0.get(function.index())?.as_deref()
+        self.functions.get(function.index())?.as_deref()
+    }
+
+    /// Notes that an object's address never leaves the function that takes it.
+    pub fn add_static(&mut self, object: SymbolId) {
+        if self.static_bits.len() <= object.index() {
+            self.static_bits.resize(object.index() + 1, 0);
+        }
+        self.static_bits[object] = 1u64.rotate_left(self.static_count);
+        self.static_count += 1;
+    }
+
+    /// The bit, perhaps shared, that stands for such an object. It is zero for any other symbol.
+    #[inline]
+    pub fn static_bit(&self, object: SymbolId) -> u64 {
+        self.static_bits.get(object.index()).copied().unwrap_or(0)
     }
 }

@@ -7,7 +7,8 @@ use brisk_symbols::{Alias, SymbolFlags, SymbolId, SymbolTable};
 use super::{Bodies, is_private};
 
 pub(super) struct CallGraph {
-    references: Groups<SymbolId, SymbolId>,
+    /// What each symbol refers to, and whether by a call.
+    references: Groups<SymbolId, (SymbolId, bool)>,
     /// The symbols that a root reaches, each after what it refers to, unless they form a cycle.
     postorder: Vec<SymbolId>,
     reached: BitSet<SymbolId>,
@@ -45,7 +46,7 @@ impl CallGraph {
             }
         }
         graph.references.finish(symbols.len());
-        graph.order_from(&roots);
+        graph.postorder = graph.order_from(&roots, |_, _| true);
         graph
     }
 
@@ -56,55 +57,67 @@ impl CallGraph {
         found.extend(
             symbol.data.iter().flat_map(|data| &data.references).flat_map(|to| [Some(to.target), to.minus]).flatten(),
         );
-        found[first..].iter().for_each(|&other| _ = self.exposed.insert(other));
+        for &other in &found[first..] {
+            self.exposed.insert(other);
+            self.references.push(id, (other, false));
+        }
         if let Some(function) = bodies.get(id).map(|body| &body.function) {
             for block in function.layout.iter().map(|&block| &function[block]) {
                 for &value in &block.insts {
                     let mut is_callee = function[value].op == Op::Call;
                     function.for_each_operand(value, |operand| {
-                        match operand.as_symbol() {
-                            Some(callee) if is_callee => self.calls[callee] += 1,
-                            Some(other) => _ = self.named_by_code.insert(other),
-                            None => {}
-                        }
-                        found.extend(operand.as_symbol());
+                        operand.as_symbol().into_iter().for_each(|other| self.note(id, other, is_callee, found));
                         is_callee = false;
                     });
                 }
                 for other in block.edges.iter().flat_map(|edge| &edge.args).filter_map(|arg| arg.as_symbol()) {
-                    self.named_by_code.insert(other);
-                    found.push(other);
+                    self.note(id, other, false, found);
                 }
             }
         }
-        found[first..].iter().for_each(|&other| self.references.push(id, other));
     }
 
-    fn order_from(&mut self, roots: &[SymbolId]) {
-        let (mut seen, mut path) = (BitSet::default(), Vec::new());
+    fn note(&mut self, user: SymbolId, used: SymbolId, is_call: bool, found: &mut Vec<SymbolId>) {
+        if is_call {
+            self.calls[used] += 1;
+        } else {
+            self.named_by_code.insert(used);
+        }
+        self.references.push(user, (used, is_call));
+        found.push(used);
+    }
+
+    /// The postorder of a search that takes only some references.
+    fn order_from(&self, roots: &[SymbolId], follows: impl Fn(SymbolId, bool) -> bool) -> Vec<SymbolId> {
+        let (mut seen, mut path, mut postorder) = (BitSet::default(), Vec::new(), Vec::new());
         for &root in roots {
             path.extend(seen.insert(root).then_some((root, 0)));
             while let Some((id, next)) = path.pop() {
-                let Some(&other) = self.references[id].get(next) else {
-                    self.postorder.push(id);
+                let Some(&(other, is_call)) = self.references[id].get(next) else {
+                    postorder.push(id);
                     continue;
                 };
                 path.push((id, next + 1));
-                path.extend(seen.insert(other).then_some((other, 0)));
+                path.extend((follows(other, is_call) && seen.insert(other)).then_some((other, 0)));
             }
         }
+        postorder
     }
 
     pub fn drop_unreached(&self, bodies: &mut Bodies) {
         bodies.0.iter_mut().for_each(|slot| _ = slot.take_if(|body| !self.reached.contains(body.function.symbol)));
     }
 
-    /// Each function comes in a later wave than those it refers to; in a cycle, one edge is left out.
+    /// Each function comes in a later wave than those it refers to. In a cycle, one reference is left out: if
+    /// possible one that is no call, or else a call that will not be inlined.
     pub fn waves(&self, bodies: &Bodies) -> Vec<Vec<SymbolId>> {
         let mut first_free_wave = IdVec::<SymbolId, u32>::filled(0, self.calls.len());
         let mut waves: Vec<Vec<SymbolId>> = Vec::new();
-        for &id in &self.postorder {
-            let wave = self.references[id].iter().map(|&other| first_free_wave[other]).max().unwrap_or(0);
+        let may_be_inlined =
+            |id| self.only_calls(id) == Some(1) || bodies.get(id).is_some_and(|body| body.shape.is_small());
+        let by_calls = self.order_from(&self.postorder, |_, is_call| is_call);
+        for id in self.order_from(&by_calls, |callee, is_call| is_call && may_be_inlined(callee)) {
+            let wave = self.references[id].iter().map(|&(other, _)| first_free_wave[other]).max().unwrap_or(0);
             first_free_wave[id] = wave;
             if bodies.get(id).is_some() {
                 first_free_wave[id] += 1;

@@ -60,6 +60,7 @@ impl Scan<'_> {
                 summary.removable &= callee.removable;
                 for (own, theirs) in [(&mut summary.reads, &callee.reads), (&mut summary.writes, &callee.writes)] {
                     own.elsewhere.add(&theirs.elsewhere);
+                    own.statics |= theirs.statics;
                     for (number, &arg) in self.function.list(inst.b).iter().enumerate() {
                         if theirs.parameters & Summary::bit(number) != 0 && !arg.is_constant() {
                             self.touch(own, arg, &theirs.through_parameters);
@@ -84,7 +85,13 @@ impl Scan<'_> {
                 footprint.parameters |= Summary::bit(number as usize);
                 footprint.through_parameters.add(accesses);
             }
-            _ => footprint.elsewhere.add(accesses),
+            Object::Symbol(symbol) if self.unit.summaries.static_bit(symbol) != 0 => {
+                footprint.statics |= self.unit.summaries.static_bit(symbol);
+            }
+            object => {
+                footprint.elsewhere.add(accesses);
+                footprint.statics |= self.alias.statics_in(&self.unit, object);
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use brisk_ir::{Flags, Function, Op, Operand, Value};
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolKind, SymbolTable};
 
 use super::{Bodies, CallGraph, is_private};
+use crate::analysis::Summaries;
 
 pub(super) const NAME: &str = "globals";
 
@@ -19,7 +20,7 @@ struct Uses {
     objects: IdVec<Value, Option<SymbolId>>,
 }
 
-pub(super) fn mark(bodies: &Bodies, graph: &CallGraph, symbols: &mut SymbolTable) {
+pub(super) fn mark(bodies: &Bodies, graph: &CallGraph, symbols: &mut SymbolTable, summaries: &mut Summaries) {
     let mut uses = Uses::default();
     bodies.functions().for_each(|function| uses.scan(function));
     for id in symbols.ids() {
@@ -28,6 +29,8 @@ pub(super) fn mark(bodies: &Bodies, graph: &CallGraph, symbols: &mut SymbolTable
             // Zeros stay out of read-only data, where they would take room in the file.
             if !uses.written.contains(id) && (symbols[id].data.is_some() || symbols[id].size <= 64) {
                 symbols[id].flags |= SymbolFlags::READ_ONLY;
+            } else {
+                summaries.add_static(id);
             }
         }
     }

@@ -26,6 +26,9 @@ const BASIC_ALLOWANCE: i32 = 300;
 /// A recursive function is inlined into itself while it stays below this size.
 const LARGEST_UNROLLED_RECURSION: u32 = 130;
 
+/// A function below this size is looked at again in every round.
+const TINY: u32 = 6;
+
 pub(super) struct Inliner<'a> {
     bodies: &'a Bodies,
     graph: Option<&'a CallGraph>,
@@ -128,7 +131,11 @@ impl<'a> Inliner<'a> {
             own.depth = own.depth.max(candidate.shape.depth + 1);
             let calls =
                 candidate.callee.insts.iter().filter(|inst| inst.op == Op::Call).filter_map(|call| call.a.as_symbol());
-            declined.extend(calls.filter(|&inner| !self.unit.symbols[inner].has(SymbolFlags::ALWAYS_INLINE)));
+            let stays_open = |inner| {
+                self.unit.symbols[inner].has(SymbolFlags::ALWAYS_INLINE)
+                    || self.bodies.get(inner).is_some_and(|body| body.shape.size < TINY)
+            };
+            declined.extend(calls.filter(|&inner| !stays_open(inner)));
         }
         possible.into_iter().zip(chosen).filter_map(|((site, _), chosen)| chosen.then_some(site)).collect()
     }
@@ -164,7 +171,7 @@ impl<'a> Inliner<'a> {
         if shape.size > LARGEST_UNROLLED_RECURSION / 2
             || !matches!(self.unit.code.level, OptLevel::O2 | OptLevel::O3)
             || shape.cannot_be_copied
-            || shape.uses_own_frame
+            || shape.allocates
             || shape.frame > 0
             || self.unit.symbols[own].has(SymbolFlags::NO_INLINE | SymbolFlags::COLD | SymbolFlags::ALWAYS_INLINE)
             || !(self.unit.is_transparent(own)

@@ -36,8 +36,8 @@ pub(super) struct Shape {
     pub returns: bool,
     /// It has labels, reads variadic arguments or calls `setjmp`.
     pub cannot_be_copied: bool,
-    /// Inlining it changes what it sees of the stack.
-    pub uses_own_frame: bool,
+    /// It takes stack that only its return gives back.
+    pub allocates: bool,
     /// For each parameter, the size that a constant argument saves.
     pub savings: SmallVec<[u16; 8]>,
 }
@@ -59,6 +59,10 @@ fn call_size(function: &Function, call: &Inst) -> u32 {
 }
 
 impl Shape {
+    pub fn is_small(&self) -> bool {
+        self.size <= GROWTH[1][0] as u32
+    }
+
     pub fn of(function: &Function) -> Shape {
         let params = &function[function.entry()].params;
         let mut shape = Shape { savings: SmallVec::from_elem(0, params.len()), ..Shape::default() };
@@ -74,13 +78,13 @@ impl Shape {
                     Op::Return => shape.returns = true,
                     Op::VaStart | Op::IndirectJump => shape.cannot_be_copied = true,
                     Op::Call => shape.cannot_be_copied |= function.call_signature(inst).returns_twice,
-                    Op::Alloca | Op::FrameAddress => shape.uses_own_frame = true,
+                    Op::Alloca => shape.allocates = true,
                     _ => {}
                 }
                 let source = |operand: Operand| operand.as_value().map_or(u8::MAX, |value| sources[value]);
                 let (number, saving) = match inst.op {
                     Op::Branch if inst.b.is_constant() => (source(inst.a), 6),
-                    Op::Switch => (source(inst.a), 3 * block.edges.len() as u16),
+                    Op::Switch => (source(inst.a), 3 * block.edges.len().min(1000) as u16),
                     Op::Call => (source(inst.a), 20),
                     Op::IsConstant => (source(inst.a), 30),
                     Op::MemCopy | Op::MemSet => (source(inst.c), 8),
@@ -159,7 +163,7 @@ impl Candidate<'_> {
     /// `own` is the caller's shape so far, and `allowance` how much more it may grow by copies.
     pub fn is_worthwhile(&self, own: &Shape, allowance: i32, graph: Option<&CallGraph>, unit: &Unit<'_>) -> bool {
         let (callee, growth) = (&unit.symbols[self.callee.symbol], self.growth());
-        if self.shape.uses_own_frame || self.shape.frame > LARGE_FRAME.max(own.frame.saturating_mul(2)) {
+        if self.shape.allocates || self.shape.frame > LARGE_FRAME.max(own.frame.saturating_mul(2)) {
             return false;
         }
         if growth <= 0 && self.shape.size < 40 {

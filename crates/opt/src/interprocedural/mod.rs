@@ -25,13 +25,15 @@ use self::call_graph::CallGraph;
 use self::inline::Inliner;
 use self::inline_cost::Shape;
 use crate::analysis::{Summaries, Summary};
-use crate::{Levels, Optimizer, Options, Row, Selection, Stage, Unit, switch_tables};
+use crate::scalar::{printing, switch_tables};
+use crate::{Levels, Optimizer, Options, Row, Selection, Stage, Unit};
 
 pub(crate) const BEFORE_LOOPS: &[Row] = &[Row::of::<tail_recursion::TailRecursion>(Levels::THOROUGH)];
 pub(crate) const LAST: &[Row] = &[Row::of::<tail_calls::TailCalls>(Levels::THOROUGH)];
 
 /// The passes here that are not rows of the table, by the names that disable them.
-pub const PASSES: [&str; 5] = [switch_tables::NAME, inline::NAME, effects::NAME, globals::NAME, arguments::NAME];
+pub const PASSES: [&str; 6] =
+    [printing::NAME, switch_tables::NAME, inline::NAME, effects::NAME, globals::NAME, arguments::NAME];
 
 /// A wave with fewer instructions is not worth starting a thread for.
 const PARALLEL_SIZE: usize = 4000;
@@ -123,7 +125,7 @@ pub fn optimize_unit(
     let graph = CallGraph::new(&bodies, symbols);
     graph.drop_unreached(&mut bodies);
     if !settings.options.is_disabled(globals::NAME) {
-        globals::mark(&bodies, &graph, symbols);
+        globals::mark(&bodies, &graph, symbols, &mut summaries);
     }
     arguments::propagate_constants(&mut bodies, &graph, settings.unit(symbols, &summaries));
 
@@ -147,9 +149,14 @@ pub fn optimize_unit(
         }
     }
 
-    for body in bodies.0.iter_mut().flatten().filter(|_| settings.code.level != OptLevel::O1) {
-        if settings.unit(symbols, &summaries).allows(switch_tables::NAME, body.function.symbol) {
-            switch_tables::run(&mut body.function, symbols);
+    for Body { function, .. } in bodies.0.iter_mut().flatten().map(|body| &mut **body) {
+        let [tabulates, prints] = [switch_tables::NAME, printing::NAME]
+            .map(|pass| settings.unit(symbols, &summaries).allows(pass, function.symbol));
+        if tabulates && settings.code.level != OptLevel::O1 {
+            switch_tables::run(function, symbols);
+        }
+        if prints && settings.code.builtins {
+            printing::run(function, symbols, settings.names);
         }
     }
     for id in symbols.ids().filter(|&id| is_private(symbols, id)).collect::<Vec<_>>() {

@@ -8,15 +8,17 @@ mod dead_code;
 mod dead_stores;
 mod join_tests;
 mod merge_bytes;
+pub(crate) mod printing;
 mod promote;
 mod queries;
 mod reassociate;
 mod redundant_loads;
 mod simplify;
 mod split;
-mod square_roots;
-pub mod switch_tables;
+mod quick_paths;
+pub(crate) mod switch_tables;
 mod thread;
+mod unpack;
 
 pub(crate) use assumptions::DropAssumptions;
 use brisk_ir::{BlockId, Builder, Cfg, Function, Inst, Value};
@@ -33,8 +35,9 @@ pub(crate) use reassociate::Reassociate;
 pub(crate) use redundant_loads::RedundantLoads;
 pub(crate) use simplify::{Simplify, SimplifyLate};
 pub(crate) use split::Split;
-pub(crate) use square_roots::SquareRoots;
+pub(crate) use quick_paths::QuickPaths;
 pub(crate) use thread::Thread;
+pub(crate) use unpack::Unpack;
 
 /// Rebuilds a block. `visit` places each instruction, or what stands for it.
 fn rebuild(

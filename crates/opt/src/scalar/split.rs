@@ -1,13 +1,13 @@
 //! Splits aggregates into scalar slots, which promotion then takes.
 //!
-//! A slot qualifies if its address is only used, at constant offsets, to load, store, copy and fill. The
+//! A slot qualifies if its address is only used, at constant offsets, to load, store, copy, fill and pass. The
 //! bytes that are ever read are cut into *pieces*. Where accesses of different widths overlap, there are
 //! two ways to cut. A record whose fields are written one by one, and which is passed as one word, gets a
 //! piece for each field. A union gets one wide piece. An access that is not exactly one piece shifts and
 //! masks, and simplification cancels most of that.
 
 use brisk_base::{IdVec, int::IntType};
-use brisk_ir::{Access, Builder, Function, Groups, Inst, Op, Operand, Slot, SlotId, Type, Value};
+use brisk_ir::{Access, Builder, Function, Groups, Inst, Op, Operand, Passing, Slot, SlotId, Type, Value};
 use smallvec::SmallVec;
 
 use super::promote::can_reinterpret;
@@ -65,6 +65,8 @@ pub struct Split {
     addresses: IdVec<Value, Option<(SlotId, i32)>>,
     uses: Groups<SlotId, Use>,
     pieces: Groups<SlotId, Piece>,
+    /// The slots that calls copy as arguments.
+    passed: Vec<SlotId>,
     sorted: Vec<Use>,
     cut: Vec<Piece>,
     spare: Vec<Value>,
@@ -85,8 +87,16 @@ impl Pass for Split {
             function[block].edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| self.reject(arg));
         }
         self.uses.finish(self.fates.len());
+        self.passed.sort_unstable();
+        self.passed.dedup();
+        for slot in self.passed.drain(..) {
+            // One that is only built and passed would have to be built again.
+            if !self.uses[slot].iter().any(|each| each.reads && each.ty != Type::Void) {
+                self.fates[slot] = Fate::Rejected;
+            }
+        }
         for slot in self.fates.ids() {
-            if self.fates[slot] == Fate::Wanted && self.cut_into_pieces(slot).is_some() {
+            if self.fates[slot] == Fate::Wanted && self.cut_into_pieces(slot, function.slots[slot].align).is_some() {
                 self.fates[slot] = Fate::Split;
                 for piece in &self.cut {
                     let (size, name) = (piece.ty.size(), function.slots[slot].name);
@@ -149,6 +159,20 @@ impl Split {
                 self.note(function, inst.b, 0, size, Type::Void, true);
             }
             (Op::SlotEnd, _) => {}
+            (Op::Call, _) => {
+                self.reject(inst.a);
+                for (parameter, &arg) in
+                    function.parameters(function.call_signature(inst)).iter().zip(function.list(inst.b))
+                {
+                    match parameter.passing {
+                        Passing::Copy { size, .. } => {
+                            self.note(function, arg, 0, size as i32, Type::Void, true);
+                            self.passed.extend(self.address(arg).map(|(slot, _)| slot));
+                        }
+                        _ => self.reject(arg),
+                    }
+                }
+            }
             _ => function.for_each_operand(value, |operand| self.reject(operand)),
         }
     }
@@ -171,12 +195,22 @@ impl Split {
     }
 
     /// Leaves the slot's pieces in `cut`, or returns `None` if it is better left in memory.
-    fn cut_into_pieces(&mut self, slot: SlotId) -> Option<()> {
+    fn cut_into_pieces(&mut self, slot: SlotId, align: u32) -> Option<()> {
         self.sorted.clear();
         self.sorted.extend(self.uses[slot].iter().filter(|each| each.size != 0));
         self.sorted.sort_unstable_by_key(|each| (each.ty == Type::Void, each.offset, !each.size, each.ty));
         let (mut scalars, blocks) = self.sorted.split_at(self.sorted.partition_point(|each| each.ty != Type::Void));
         self.cut.clear();
+        // A buffer that is only copied moves in vectors. A record of words does not, since a wide load
+        // must wait for the narrow stores before it.
+        if let ([], [first, ..]) = (scalars, blocks)
+            && align != 8
+            && first.size.is_multiple_of(16)
+            && first.size <= 64
+            && blocks.iter().all(|block| (block.offset, block.size) == (first.offset, first.size))
+        {
+            self.cut.extend((first.offset..first.end()).step_by(16).map(|offset| Piece::new(offset, Type::I64x2)));
+        }
         while let [first, ..] = scalars {
             let mut end = first.end();
             let overlaps = |each: &&Use| (each.offset < end).then(|| end = end.max(each.end())).is_some();
@@ -204,10 +238,29 @@ impl Split {
         }
     }
 
+    /// Puts each record that a call copies together again, in a slot of its own.
+    fn rebuild_arguments(&self, builder: &mut Builder<'_>, call: &Inst) {
+        for at in 0..builder.function.list(call.b).len() {
+            let source @ Place::Pieces(pieces, start) = self.place(builder.function.list(call.b)[at]) else { continue };
+            let parameter = builder.function.parameters(builder.function.call_signature(call))[at];
+            let Passing::Copy { size, align_log2 } = parameter.passing else { continue };
+            let whole = builder.function.slots.push(Slot { size, align: 1 << align_log2, name: None }).into();
+            for (offset, ty) in parts_of(pieces, start as u32, start as u32 + size) {
+                let part = source.read(builder, offset as i32 - start, ty, Access::ANY);
+                builder.store(ty, whole, offset as i32 - start, part);
+            }
+            builder.function.list_mut(call.b)[at] = whole;
+        }
+    }
+
     /// Returns false if the instruction stays as it is.
     #[inline]
     fn rewrite(&self, builder: &mut Builder<'_>, value: Value) -> bool {
         let inst = builder.function[value];
+        if inst.op == Op::Call {
+            self.rebuild_arguments(builder, &inst);
+            return false;
+        }
         let target = self.place(inst.a);
         let source = if inst.op == Op::MemCopy { self.place(inst.b) } else { Place::Memory(Operand::NONE) };
         let ((Place::Pieces(pieces, start), _) | (_, Place::Pieces(pieces, start))) = (target, source) else {
@@ -318,7 +371,7 @@ fn parts_of(pieces: &[Piece], start: u32, end: u32) -> impl Iterator<Item = (u32
 }
 
 /// A `ty` of up to 16 bytes with the `I8` `byte` in each.
-pub(super) fn repeated_byte(builder: &mut Builder<'_>, byte: Operand, ty: Type) -> Operand {
+fn repeated_byte(builder: &mut Builder<'_>, byte: Operand, ty: Type) -> Operand {
     const ONES: i128 = (u128::MAX / 255) as i128;
     if let Some(byte) = byte.as_int() {
         return builder.constant(ty, ONES.wrapping_mul((byte as u8).into()));

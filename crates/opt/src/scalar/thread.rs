@@ -13,13 +13,14 @@ use brisk_target::OptLevel;
 use smallvec::SmallVec;
 
 use super::simplify::outcomes;
-use crate::analysis::{Known, is_word};
+use crate::analysis::{Known, dereferenced, is_word, record_of};
 use crate::{Changed, Context, Pass, Unit};
 
 const LONGEST_PATH: usize = 6;
 const MOST_PARAMS: usize = 32;
 /// How many dominators are asked for the condition that led to them.
 const HIGHEST_CONDITION: usize = 10;
+const LONGEST_LOOK_BACK: usize = 32;
 
 /// The edge that leaves each block on the way.
 type Path = SmallVec<[EdgeId; LONGEST_PATH]>;
@@ -113,7 +114,9 @@ impl Thread {
                 self.gather_conditions(function, graph, start, looping.is_some());
             }
             self.bind(function, edge, looping.is_some());
-            let Some(index) = self.way_out(function, graph, block) else { break };
+            let Some(index) = self.way_out(function, graph, block, looping.is_none().then_some(start.block)) else {
+                break;
+            };
             (edge, cost) = (EdgeId::new(block, index), cost + size);
             path.push(edge);
             if let Some(id) = looping {
@@ -214,14 +217,14 @@ impl Thread {
         }
     }
 
-    fn way_out(&self, function: &Function, graph: &Graph<'_>, block: BlockId) -> Option<usize> {
+    fn way_out(&self, function: &Function, graph: &Graph<'_>, block: BlockId, from: Option<BlockId>) -> Option<usize> {
         let inst = &function[function.terminator(block)];
         match inst.op {
             Op::Jump => Some(0),
             Op::Branch => {
-                let is_never_null = || match self.look_up(function, inst.a, inst.ty).0.kind() {
-                    OperandKind::Symbol(symbol) => graph.unit.symbols[symbol].linkage != Linkage::Weak,
-                    kind => matches!(kind, OperandKind::Slot(_)),
+                let is_never_null = || {
+                    inst.ty == Type::POINTER
+                        && is_never_null(function, graph, self.look_up(function, inst.a, inst.ty).0, from)
                 };
                 let holds = match (inst.condition(), inst.b) {
                     (Condition::Equal, Operand::ZERO) if is_never_null() => false,
@@ -279,6 +282,19 @@ impl Thread {
         }
         function[copy].edges[0].args = args.unwrap_or_default();
         copy
+    }
+}
+
+/// Whether a pointer is an object's address, or was accessed through shortly before the end of `from`.
+fn is_never_null(function: &Function, graph: &Graph<'_>, pointer: Operand, from: Option<BlockId>) -> bool {
+    match (pointer.kind(), record_of(function, pointer)) {
+        (OperandKind::Symbol(symbol), _) => graph.unit.symbols[symbol].linkage != Linkage::Weak,
+        (_, Some(record)) => {
+            let above = std::iter::successors(from, |&block| graph.dominators.parent(block));
+            let mut before = above.flat_map(|block| function[block].insts.iter().rev()).take(LONGEST_LOOK_BACK);
+            before.any(|&value| dereferenced(&graph.unit, &function[value]) == Some(record))
+        }
+        (kind, _) => matches!(kind, OperandKind::Slot(_)),
     }
 }
 

@@ -53,11 +53,11 @@ impl Walk<'_> {
         }
     }
 
-    /// The few rules for `I128`. The others apply to its halves, once the back end has split it.
-    pub(super) fn double_word(&mut self, inst: &Inst) -> Option<Rewrite> {
+    /// The few rules for vectors and `I128`. The others apply to the latter's halves, once it is split.
+    pub(super) fn identity(&mut self, inst: &Inst) -> Option<Rewrite> {
         match (inst.op, inst.b) {
             (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr, Operand::ZERO) => to(inst.a),
-            (Op::Mul | Op::SDiv | Op::UDiv, Operand::ONE) => to(inst.a),
+            (Op::Mul | Op::SDiv | Op::UDiv, Operand::ONE) if inst.ty.is_int() => to(inst.a),
             (Op::Mul | Op::And, Operand::ZERO) => to(inst.b),
             _ => None,
         }
@@ -129,6 +129,7 @@ impl Walk<'_> {
         match (left.op, right.op) {
             _ if a == b => to(Operand::ZERO),
             _ if a == Operand::ZERO => becomes(Inst::unary(Op::Neg, ty, b).with_flags(inst.flags())),
+            _ if a == Operand::int(-1) => becomes(Inst::unary(Op::Not, ty, b)),
             (_, Op::Neg) => binary(Op::Add, ty, a, right.a),
             (Op::Add, _) if left.a == b => to(left.b),
             (Op::Add, _) if left.b == b => to(left.a),
@@ -207,8 +208,27 @@ impl Walk<'_> {
                 let [a, b] = [a, b].map(|operand| self.build_resized(Type::I32, ty, Op::ZeroExtend, operand));
                 becomes(Inst::convert(Op::ZeroExtend, ty, Type::I32, self.build_binary(inst.op, Type::I32, a, b)))
             }
-            _ => None,
+            _ if b.is_constant() => None,
+            _ => self.share_division(inst),
         }
+    }
+
+    /// Gets a remainder from the quotient of the same operands, whichever comes first.
+    fn share_division(&mut self, inst: &Inst) -> Option<Rewrite> {
+        let with = |op| Inst::binary(op, inst.ty, inst.a, inst.b);
+        let (divide, remainder) = if matches!(inst.op, Op::SDiv | Op::SRem) { (Op::SDiv, Op::SRem) } else { (Op::UDiv, Op::URem) };
+        if inst.op == remainder {
+            let quotient = self.existing(&with(divide))?;
+            return binary(Op::Sub, inst.ty, inst.a, self.build_binary(Op::Mul, inst.ty, quotient, inst.b));
+        }
+        let earlier = self.existing(&with(remainder))?.as_value()?;
+        let after = self.tables.placed.iter().rev().take(32).position(|&value| value == earlier)?;
+        let quotient = self.place(&with(divide), None, Known::any(inst.ty));
+        let product = self.place(&Inst::binary(Op::Mul, inst.ty, quotient.into(), inst.b), None, Known::any(inst.ty));
+        let start = self.tables.placed.len() - after - 3;
+        self.tables.placed[start..].rotate_right(2);
+        self.function[earlier] = Inst::binary(Op::Sub, inst.ty, inst.a, product.into());
+        to(quotient.into())
     }
 
     fn is_power_of_two(&self, operand: Operand) -> bool {

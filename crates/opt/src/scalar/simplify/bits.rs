@@ -18,6 +18,7 @@ impl Walk<'_> {
                 _ => None,
             },
             _ if inst.b == Operand::ZERO || inst.a == Operand::ZERO => to(inst.a),
+            Op::AShr | Op::RotateLeft if inst.a == Operand::int(-1) => to(inst.a),
             Op::RotateLeft => {
                 becomes(Inst { b: self.only_bits(inst.b, inst.ty, i64::from(inst.ty.bits()) - 1)?, ..*inst })
             }

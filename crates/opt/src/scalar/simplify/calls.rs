@@ -6,7 +6,7 @@ use brisk_symbols::{Libcall, SymbolKind};
 use smallvec::SmallVec;
 
 use super::{Rewrite, Walk, becomes, binary, to};
-use crate::analysis::{Alias, split_address};
+use crate::analysis::{Alias, constant_bytes, constant_string, split_address};
 
 /// The most bytes that are moved or compared through registers.
 const MOST_INLINE_BYTES: i64 = 32;
@@ -121,7 +121,7 @@ impl Walk<'_> {
     }
 
     /// Whether a float is zero, positive or a NaN.
-    fn is_never_negative(&self, float: Operand, depth: u32) -> bool {
+    pub(super) fn is_never_negative(&self, float: Operand, depth: u32) -> bool {
         let inst = self.definition(float);
         match inst.op {
             Op::FAbs | Op::UnsignedToFloat => true,
@@ -149,19 +149,12 @@ impl Walk<'_> {
         Some(())
     }
 
-    /// The constant bytes from an address on, as far as the object lists them.
     fn bytes(&self, address: Operand) -> Option<&[u8]> {
-        let (base, offset) = split_address(self.function, address);
-        let (data, _) = self.constant_data(base).filter(|(data, _)| data.references.is_empty())?;
-        data.bytes.get(usize::try_from(offset).ok()?..)
+        Some(constant_bytes(self.unit.symbols, self.unit.code.interposable(), self.function, address)?.0)
     }
 
-    /// A constant string, without its terminator.
     fn string(&self, address: Operand) -> Option<&[u8]> {
-        let (data, size) = self.constant_data(split_address(self.function, address).0)?;
-        let bytes = self.bytes(address)?;
-        let length = bytes.iter().position(|&byte| byte == 0);
-        Some(&bytes[..length.or(((data.bytes.len() as u64) < size).then_some(bytes.len()))?])
+        constant_string(self.unit.symbols, self.unit.code.interposable(), self.function, address)
     }
 
     fn compare_strings(&mut self, first: Operand, second: Operand, limit: usize) -> Option<Rewrite> {

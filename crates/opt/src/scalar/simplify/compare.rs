@@ -1,11 +1,12 @@
 //! Rules for comparisons, whether they give a value, choose one, or end a block.
 
+use brisk_base::int::IntType;
 use brisk_ir::{Condition, Flags, Inst, Op, Operand, OperandKind, Type};
 use brisk_symbols::{Linkage, SymbolFlags};
 
 use super::arithmetic::exact_log;
 use super::{MOST_REWRITES, Rewrite, Walk, becomes, binary, cannot_wrap, outcomes, to};
-use crate::analysis::{Known, is_word, signed, split_address, symbols_may_coincide, unsigned};
+use crate::analysis::{Known, is_word, record_of, signed, split_address, symbols_may_coincide, unsigned};
 
 fn verdict(holds: bool) -> Option<Rewrite> {
     to(Operand::int(holds.into()))
@@ -26,6 +27,11 @@ fn is_signed_order(condition: Condition) -> bool {
 fn as_unsigned(condition: Condition) -> Condition {
     let step = Condition::Below as usize - Condition::Less as usize;
     if is_signed_order(condition) { Condition::ALL[condition as usize + step] } else { condition }
+}
+
+/// The condition on integers that has these [`outcomes`].
+fn condition_with(wanted: u8) -> Option<Condition> {
+    Condition::ALL[..Condition::Unordered as usize].iter().copied().find(|&each| outcomes(each) == wanted)
 }
 
 impl Walk<'_> {
@@ -76,7 +82,13 @@ impl Walk<'_> {
             };
         }
         let (left, right) = (self.definition(a), self.definition(b));
-        if ty.is_float() {
+        if let Some(format) = ty.float_format() {
+            let bits = self.function.constant_value(b).map(|bits| IntType::unsigned(format.bits()).wrap(bits) as u128);
+            if bits.is_some_and(|bits| format.is_nan(bits)) {
+                return verdict(matches!(condition, Condition::NotEqual | Condition::Unordered));
+            } else if (condition, b) == (Condition::Less, Operand::ZERO) && self.is_never_negative(a, 0) {
+                return verdict(false);
+            }
             (ty == Type::F64 && left.op == Op::FloatConvert).then_some(())?;
             return test(condition, Type::F32, self.as_single(a)?, self.as_single(b)?);
         }
@@ -129,6 +141,11 @@ impl Walk<'_> {
         };
         let is_inside = |base, at: i64| size(base).is_some_and(|size| (at as u64) < size);
         let differ = match (first.as_symbol(), second.as_symbol()) {
+            _ if inst.b == Operand::ZERO
+                && let Some(base) = record_of(self.function, inst.a) =>
+            {
+                self.was_dereferenced(base)
+            }
             _ if size(first).is_none() => false,
             _ if first == second && at.min(other_at) >= 0 => {
                 return Some(inst.condition().holds(Type::I64, at.into(), other_at.into()));
@@ -189,6 +206,16 @@ impl Walk<'_> {
                     (holds, _) => verdict(holds),
                 }
             }
+            // The three-way comparison `(a > b) - (a < b)`.
+            Op::Sub if let [first, second] = [left.a, left.b].map(|operand| self.definition(operand))
+                && (first.op, second.op) == (Op::Compare, Op::Compare)
+                && first.source().is_int()
+                && (first.a, first.b) == (second.a, second.b) =>
+            {
+                let bit = |test: &Inst, outcome: u8| i64::from(outcomes(test.condition()) >> outcome & 1);
+                let holding = (0..5).filter(|&outcome| holds_for(bit(&first, outcome) - bit(&second, outcome)));
+                test(condition_with(holding.fold(0, |set, outcome| set | 1 << outcome))?, first.source(), first.a, first.b)
+            }
             Op::Add if is_spare && is_signed_order(condition) && cannot_wrap(left) => {
                 let moved = constant.checked_sub(self.int(left.b)?).filter(|&moved| moved == signed(ty, moved))?;
                 test(condition, ty, left.a, self.constant(ty, moved))
@@ -245,14 +272,17 @@ impl Walk<'_> {
     /// Joins two comparisons of the same operands, or two bounds on one value.
     pub(super) fn both_comparisons(&mut self, op: Op, first: &Inst, second: &Inst) -> Option<Rewrite> {
         let ty = first.source();
-        if first.a != second.a || !is_word(ty) || second.source() != ty {
+        if !is_word(ty) || second.source() != ty {
             return None;
+        }
+        if first.a != second.a {
+            let condition = if op == Op::And { Condition::Equal } else { Condition::NotEqual };
+            [first, second].iter().all(|test| (test.condition(), test.b) == (condition, Operand::ZERO)).then_some(())?;
+            return test(condition, ty, self.build_binary(Op::Or, ty, first.a, second.a), Operand::ZERO);
         }
         if first.b == second.b {
             let (one, other) = (outcomes(first.condition()), outcomes(second.condition()));
-            let joined = if op == Op::And { one & other } else { one | other };
-            let integer_conditions = &Condition::ALL[..Condition::Unordered as usize];
-            return test(*integer_conditions.iter().find(|&&each| outcomes(each) == joined)?, ty, first.a, first.b);
+            return test(condition_with(if op == Op::And { one & other } else { one | other })?, ty, first.a, first.b);
         }
         let inward = |test: &Inst| if op == Op::And { test.condition() } else { test.condition().negated() };
         let (low, span) = interval(ty, (inward(first), self.int(first.b)?), (inward(second), self.int(second.b)?))?;
@@ -299,6 +329,17 @@ impl Walk<'_> {
             let bit = self.build_resized(ty, Type::I32, Op::ZeroExtend, bit);
             return becomes(self.with_constant(Op::Add, ty, bit, then.min(otherwise)));
         }
+        // `&&` and `||`, once their branches are gone.
+        if ty == Type::I32 && is_test && self.known(then, ty).join(self.known(otherwise, ty)).is_boolean() {
+            let opposite = chooser.with_condition(chooser.condition().negated());
+            match (then, otherwise) {
+                (_, Operand::ZERO) => return binary(Op::And, ty, inst.a, then),
+                (Operand::ONE, _) => return binary(Op::Or, ty, inst.a, otherwise),
+                (Operand::ZERO, _) => return binary(Op::And, ty, self.build(opposite), otherwise),
+                (_, Operand::ONE) => return binary(Op::Or, ty, self.build(opposite), then),
+                _ => {}
+            }
+        }
         (is_test && chooser.source() == ty).then_some(())?;
         self.choice_of_compared(&chooser, then, otherwise)
     }
@@ -331,7 +372,7 @@ impl Walk<'_> {
 
 /// The least value that satisfies two comparisons with constants, and how far above it the greatest
 /// lies, if one is a lower bound and the other an upper bound of the same signedness.
-pub(in crate::scalar) fn interval(ty: Type, first: (Condition, i64), second: (Condition, i64)) -> Option<(i64, i64)> {
+fn interval(ty: Type, first: (Condition, i64), second: (Condition, i64)) -> Option<(i64, i64)> {
     let (mut low, mut high) = (None, None);
     for (condition, constant) in [first, second] {
         let constant = if is_signed_order(condition) { i128::from(constant) } else { unsigned(ty, constant).into() };

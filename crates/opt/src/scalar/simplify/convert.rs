@@ -1,5 +1,6 @@
 //! Rules for changes of width, which undo the promotions that a language inserts.
 
+use brisk_base::int::IntType;
 use brisk_ir::{Flags, Inst, Op, Operand, Type};
 
 use super::{Rewrite, Walk, becomes, binary, cannot_wrap, to};
@@ -62,6 +63,15 @@ impl Walk<'_> {
                     Inst::binary(Op::Add, ty, self.build(extended), inner.b).with_flags(Flags::NO_SIGNED_WRAP),
                 );
             }
+        }
+        // A small factor moves out too, to become the scale of an address.
+        if let (Op::Shl, Type::I64, Some(1..=3)) = (inner.op, ty, inner.b.as_int())
+            && (is_signed || cannot_wrap(inst))
+            && cannot_wrap(inner)
+            && self.is_used_once(inst.a)
+        {
+            let extended = self.build(Inst::convert(Op::SignExtend, ty, from, inner.a));
+            return becomes(Inst { ty, a: extended, ..*inner });
         }
         // Either extension will do. The flag tells the loop passes so.
         let natural = Inst::convert(Op::ZeroExtend, ty, from, inst.a).with_flags(Flags::NO_SIGNED_WRAP);
@@ -139,6 +149,14 @@ impl Walk<'_> {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn insert_lane(&mut self, inst: &Inst) -> Option<Rewrite> {
+        let (lane, function) = (IntType::unsigned(inst.ty.lane().bits()), &mut *self.function);
+        let vector = if inst.a == Operand::UNDEFINED { Some(0) } else { function.constant_value(inst.a) };
+        let (vector, scalar) = vector.zip(function.constant_value(inst.c)).filter(|_| inst.ty.size() == 16)?;
+        let shift = inst.b.number() as u32 * lane.bits;
+        to(function.constant(inst.ty, vector & !(lane.max() << shift) | lane.wrap(scalar) << shift))
     }
 
     pub(super) fn reinterpretation(&mut self, inst: &Inst) -> Option<Rewrite> {

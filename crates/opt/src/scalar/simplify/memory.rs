@@ -6,11 +6,11 @@
 
 use brisk_base::IdVec;
 use brisk_ir::{Access, BlockId, Dominators, Function, Inst, Op, Operand, Type, Value};
-use brisk_symbols::{Data, SymbolFlags};
+use brisk_symbols::SymbolFlags;
 
 use super::scoped::Scoped;
 use super::{DELETE, Rewrite, Walk, becomes, to};
-use crate::analysis::{Alias, Location, Object, is_constant, is_word, split_address};
+use crate::analysis::{Alias, Location, Object, constant_data, dereferenced, is_constant, is_word, split_address};
 use crate::scalar::promote::can_reinterpret;
 
 /// The writes and blocks that a search may pass: with a value in sight, for a local, and otherwise.
@@ -126,7 +126,14 @@ impl Walk<'_> {
         if matches!(inst.op, Op::Load | Op::Store) && !inst.access().is_volatile() {
             let held = if inst.op == Op::Load { value.into() } else { inst.c };
             self.remember((inst.a, inst.b.number().into()), inst.ty, held);
+            if let Some(base) = dereferenced(&self.unit, inst).filter(|&base| !self.was_dereferenced(base)) {
+                self.tables.dereferenced[base] = Some(self.block);
+            }
         }
+    }
+
+    pub(super) fn was_dereferenced(&self, pointer: Value) -> bool {
+        self.tables.dereferenced[pointer].is_some_and(|block| self.dominators.dominates(block, self.block))
     }
 
     fn search(&mut self, location: &Location, goal: Option<Point>, mut budget: u32) -> Found {
@@ -281,16 +288,8 @@ impl Walk<'_> {
         }
     }
 
-    /// The contents and the size of an object that never changes, and an address's offset in it.
-    pub(super) fn constant_data(&self, base: Operand) -> Option<(&Data, u64)> {
-        static ZEROS: Data = Data { bytes: Vec::new(), references: Vec::new() };
-        let symbol = &self.unit.symbols[base.as_symbol()?];
-        let is_fixed = symbol.has(SymbolFlags::READ_ONLY) && symbol.is_final(self.unit.code.interposable());
-        (is_fixed && symbol.details().alias.is_none()).then(|| (symbol.data.as_deref().unwrap_or(&ZEROS), symbol.size))
-    }
-
     fn load_constant(&mut self, location: &Location, ty: Type) -> Option<Operand> {
-        let (data, size) = self.constant_data(location.base)?;
+        let (data, size) = constant_data(self.unit.symbols, self.unit.code.interposable(), location.base)?;
         let (start, end) = (u64::try_from(location.offset).ok()?, location.end() as u64);
         if end > size || ty.size() > 16 {
             return None;
@@ -333,6 +332,14 @@ impl Walk<'_> {
             || inst.op == Op::MemCopy && split_address(self.function, inst.a) == split_address(self.function, inst.b)
         {
             return DELETE;
+        }
+        let (source, start) = split_address(self.function, inst.b);
+        let is_at_hand = |at| self.tables.memory.find(source, start + at, |entry| entry.ty.size() <= 8).is_some();
+        if inst.op == Op::MemCopy && size == 16 && (is_at_hand(0) || is_at_hand(8)) {
+            // A word may be in a register, or in a store that a wider load would have to wait for.
+            let [low, high] = [0, 8].map(|at| self.build(Inst::load(Type::I64, inst.b, at, inst.access())));
+            self.build(Inst::store(Type::I64, inst.a, 0, low, inst.access()));
+            return becomes(Inst::store(Type::I64, inst.a, 8, high, inst.access()));
         }
         let ty = matches!(size, 1 | 2 | 4 | 8).then(|| Type::int(size as u64))?;
         let value = match inst.op {

@@ -38,6 +38,8 @@ pub struct Simplify {
     known: IdVec<Value, Known>,
     /// An estimate, for judging whether a rule pays. No rule's correctness depends on it.
     uses: IdVec<Value, u32>,
+    /// A block that has accessed memory through a pointer, which is therefore not null.
+    dereferenced: IdVec<Value, Option<BlockId>>,
     expressions: Scoped<Value>,
     facts: Scoped<facts::Fact>,
     arrivals: control::Arrivals,
@@ -72,6 +74,7 @@ impl Simplify {
         let (cfg, dominators, alias) = (context.cfg(function), context.dominators(function), context.alias(function));
         self.known.resize(function.insts.len(), Known::NOTHING);
         self.uses.refill(0, function.insts.len());
+        self.dereferenced.refill(None, function.insts.len());
         let mut size = 0;
         for &block in cfg.order() {
             size += function[block].insts.len();
@@ -256,6 +259,7 @@ impl Walk<'_> {
     fn new_value(&mut self) -> Value {
         let value = self.function.new_inst(Inst::NOP, self.loc);
         self.tables.uses.push(0);
+        self.tables.dereferenced.push(None);
         self.tables.known.push(Known::NOTHING);
         value
     }
@@ -290,7 +294,7 @@ impl Walk<'_> {
             Op::Select => self.select(inst),
             Op::Bitcast if inst.a == Operand::UNDEFINED => to(inst.a),
             op if !op.is_pure() => None,
-            _ if inst.a == Operand::UNDEFINED => becomes(Inst { a: Operand::ZERO, ..*inst }),
+            op if inst.a == Operand::UNDEFINED && op != Op::InsertLane => becomes(Inst { a: Operand::ZERO, ..*inst }),
             _ if inst.b == Operand::UNDEFINED => becomes(Inst { b: Operand::ZERO, ..*inst }),
             _ if self.unit.code.rounding_math && inst.ty.lane().is_float() && inst.op != Op::Bitcast => None,
             _ if let Some(constant) = fold(self.function, inst) => to(constant),
@@ -298,11 +302,12 @@ impl Walk<'_> {
                 becomes(Inst { a: inst.b, b: inst.a, ..inst.with_flags(inst.flags() - Flags::IN_OBJECT) })
             }
             Op::Bitcast | Op::ExtractLane => self.reinterpretation(inst),
-            _ if inst.ty.is_vector() => None,
+            Op::InsertLane => self.insert_lane(inst),
+            _ if inst.ty.is_vector() => self.identity(inst),
             Op::Compare => self.compare(inst),
             Op::Truncate | Op::SignExtend | Op::ZeroExtend => self.resizing(inst),
             op if op.is_conversion() || inst.ty.is_float() => self.float(inst),
-            _ if !is_word(inst.ty) => self.double_word(inst),
+            _ if !is_word(inst.ty) => self.identity(inst),
             Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::LShr | Op::AShr | Op::RotateLeft | Op::ByteSwap => {
                 self.bitwise(inst)
             }
