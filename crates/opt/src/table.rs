@@ -29,15 +29,14 @@ const SIMPLIFY: &[Row] = &[always::<Simplify>(), TIDY[0], TIDY[1]];
 
 const EARLY: &[&[Row]] = &[TO_SSA, SIMPLIFY, TO_SSA, &[thorough::<MergeLoads>(), always::<JoinTests>()], SIMPLIFY];
 
-const INLINED: &[&[Row]] = &[SIMPLIFY, TO_SSA, &[always::<Thread>()], SIMPLIFY];
+const INLINED: &[&[Row]] = &[&[always::<CleanFlow>()], TO_SSA, &[always::<Thread>()], SIMPLIFY, TO_SSA, SIMPLIFY];
 
 const LATE: &[&[Row]] = &[
     &[Row::of::<ResolveQueries>(Levels::REQUIRED)],
+    &[always::<Unpack>(), Row::of::<QuickPaths>(Levels::SPEED), thorough::<RedundantLoads>(), always::<Thread>()],
     SIMPLIFY,
-    &[always::<Constants>(), always::<Unpack>(), Row::of::<QuickPaths>(Levels::SPEED)],
-&[thorough::<CommonHeads>(), thorough::<RedundantLoads>(), always::<Thread>()],
-    SIMPLIFY,
-    &[thorough::<RedundantLoads>(), thorough::<Thread>(), thorough::<JoinTests>(), thorough::<MergeLoads>()],
+    &[always::<Constants>(), thorough::<CommonHeads>(), thorough::<RedundantLoads>(), always::<Thread>()],
+    &[thorough::<JoinTests>(), thorough::<MergeLoads>()],
     SIMPLIFY,
     &[always::<DeadStores>().tidying(), always::<DropAssumptions>().tidying()],
     TIDY,

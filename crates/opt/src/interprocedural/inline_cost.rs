@@ -15,9 +15,10 @@ use super::CallGraph;
 use crate::{Context, Unit};
 
 /// Limits on growth for a plain call and for one in a loop, without and with the keyword.
-const GROWTH: [[i32; 2]; 2] = [[14, 44], [45, 110]];
+const GROWTH: [[i32; 2]; 2] = [[16, 54], [45, 110]];
 /// No function is made larger than this by calls that it could as well make.
 const LARGEST_CALLER: u32 = 24_000;
+const SMALL_CALLER: u32 = 40;
 const LARGEST_ONLY_CALLEE: u32 = 3000;
 const LARGEST_COLD_ONLY_CALLEE: u32 = 60;
 /// Each level of inlining simplifies the code again, so the levels are bounded to keep time linear.
@@ -34,6 +35,8 @@ pub(super) struct Shape {
     /// How many levels of calls were inlined into it.
     pub depth: u32,
     pub returns: bool,
+    /// How many calls it makes that may return.
+    pub calls: u32,
     /// It has labels, reads variadic arguments or calls `setjmp`.
     pub cannot_be_copied: bool,
     /// It takes stack that only its return gives back.
@@ -77,7 +80,10 @@ impl Shape {
                 match inst.op {
                     Op::Return => shape.returns = true,
                     Op::VaStart | Op::IndirectJump => shape.cannot_be_copied = true,
-                    Op::Call => shape.cannot_be_copied |= function.call_signature(inst).returns_twice,
+                    Op::Call => {
+                        shape.cannot_be_copied |= function.call_signature(inst).returns_twice;
+                        shape.calls += u32::from(function[block.insts[block.insts.len() - 1]].op != Op::Unreachable);
+                    }
                     Op::Alloca => shape.allocates = true,
                     _ => {}
                 }
@@ -182,7 +188,10 @@ impl Candidate<'_> {
             return !keeps_apart
                 && self.shape.size <= if is_cold { LARGEST_COLD_ONLY_CALLEE } else { LARGEST_ONLY_CALLEE };
         }
-        let limit = GROWTH[usize::from(callee.has(SymbolFlags::INLINE_HINT))][usize::from(self.heat == Heat::InLoop)];
+        // A small function that loses its only call also stops saving registers, and may be inlined itself.
+        let makes_leaf = own.calls == 1 && self.shape.calls == 0 && own.size < SMALL_CALLER;
+        let pays_more = self.heat == Heat::InLoop || makes_leaf;
+        let limit = GROWTH[usize::from(callee.has(SymbolFlags::INLINE_HINT))][usize::from(pays_more)];
         let limit = match unit.code.level {
             _ if is_cold => 0,
             OptLevel::O0 | OptLevel::Size => 0,

@@ -24,7 +24,13 @@ struct Recursion {
 fn find(function: &Function, block: BlockId) -> Option<Recursion> {
     let (_, insts) = function[block].insts.split_last()?;
     let last = insts.iter().rposition(|&value| !is_marker(&function[value]))?;
-    let combine = function[insts[last]];
+    let combine = match function[insts[last]] {
+        Inst { op: Op::Neg, ty, a, .. } => Inst::binary(Op::Mul, ty, a, Operand::int(-1)),
+        Inst { op: Op::Shl, ty, a, b, .. } if let Some(count @ 0..7) = b.as_int() => {
+            Inst::binary(Op::Mul, ty, a, Operand::int(1 << count))
+        }
+        inst => inst,
+    };
     let accumulates = matches!(combine.op, Op::Add | Op::Mul) && combine.ty.is_int();
     let at = last_call(function, if accumulates { &insts[..last] } else { insts })?;
     let call = insts[at];

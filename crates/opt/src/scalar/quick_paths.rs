@@ -42,10 +42,13 @@ fn quick_path(unit: &Unit<'_>, function: &Function, call: &Inst) -> Option<Quick
     let mut types = function.parameters(function.call_signature(call)).iter().map(|parameter| parameter.ty);
     let is_constant = |text| constant_string(unit.symbols, unit.code.interposable(), function, text).is_some();
     match (name, call.ty, function.list(call.b)) {
-        (b"sqrt", Type::F64, &[operand]) | (b"sqrtf", Type::F32, &[operand]) => types.eq([call.ty]).then_some(Quick::Root(operand)),
+        (b"sqrt", Type::F64, &[operand]) | (b"sqrtf", Type::F32, &[operand]) => {
+            types.eq([call.ty]).then_some(Quick::Root(operand))
+        }
         (b"strncmp", _, &[.., limit]) if limit.as_int() <= Some(0) => None,
         (b"strcmp", Type::I32, &[first, second]) | (b"strncmp", Type::I32, &[first, second, _]) => {
-            (types.all(|ty| ty == Type::I64) && (is_constant(first) || is_constant(second))).then_some(Quick::Strings([first, second]))
+            (types.all(|ty| ty == Type::I64) && (is_constant(first) || is_constant(second)))
+                .then_some(Quick::Strings([first, second]))
         }
         _ => None,
     }
@@ -72,7 +75,7 @@ fn guard(function: &mut Function, block: BlockId, at: usize, quick: Quick) {
                 builder.resize(Type::I32, Type::I8, false, character)
             });
             let difference = builder.binary(Op::Sub, Type::I32, first, second);
-            builder.branch(Condition::Equal, Type::I32, first, second, calling, rest);
+            builder.branch(Condition::Equal, Type::I32, difference, Operand::ZERO, calling, rest);
             function[block].edges[1].args.push(difference);
             function[calling].edges[0].args.push(called.into());
             let result = function.add_param(rest, Type::I32);

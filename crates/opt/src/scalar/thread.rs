@@ -12,7 +12,7 @@ use brisk_symbols::Linkage;
 use brisk_target::OptLevel;
 use smallvec::SmallVec;
 
-use super::simplify::outcomes;
+use super::simplify::{outcomes, verdict_of};
 use crate::analysis::{Known, dereferenced, is_word, record_of};
 use crate::{Changed, Context, Pass, Unit};
 
@@ -210,11 +210,8 @@ impl Thread {
             operands if operands == (b, a) => possible & outcomes(held.condition().swapped()),
             _ => possible,
         });
-        match (if a == b { outcomes(Condition::Equal) } else { possible }, outcomes(condition)) {
-            (possible, holding) if possible & holding == 0 => Some(false),
-            (possible, holding) if possible & !holding == 0 => Some(true),
-            _ => left.compare(condition, right),
-        }
+        let possible = if a == b { outcomes(Condition::Equal) } else { possible };
+        verdict_of(possible, outcomes(condition)).or_else(|| left.compare(condition, right))
     }
 
     fn way_out(&self, function: &Function, graph: &Graph<'_>, block: BlockId, from: Option<BlockId>) -> Option<usize> {
@@ -309,7 +306,8 @@ fn copying_cost(function: &Function, block: BlockId, limit: usize) -> Option<usi
         return None;
     }
     let cost_of = |&value: &Value| match &function[value] {
-        Inst { op: Op::Asm | Op::Alloca, .. } => None,
+        // A copy of `IsConstant` might say yes, while the code that relies on it is shared.
+        Inst { op: Op::Asm | Op::Alloca | Op::IsConstant, .. } => None,
         call @ Inst { op: Op::Call, .. } => {
             (!function.call_signature(call).returns_twice).then(|| 4 + function.list(call.b).len())
         }

@@ -216,7 +216,8 @@ impl Walk<'_> {
     /// Gets a remainder from the quotient of the same operands, whichever comes first.
     fn share_division(&mut self, inst: &Inst) -> Option<Rewrite> {
         let with = |op| Inst::binary(op, inst.ty, inst.a, inst.b);
-        let (divide, remainder) = if matches!(inst.op, Op::SDiv | Op::SRem) { (Op::SDiv, Op::SRem) } else { (Op::UDiv, Op::URem) };
+        let (divide, remainder) =
+            if matches!(inst.op, Op::SDiv | Op::SRem) { (Op::SDiv, Op::SRem) } else { (Op::UDiv, Op::URem) };
         if inst.op == remainder {
             let quotient = self.existing(&with(divide))?;
             return binary(Op::Sub, inst.ty, inst.a, self.build_binary(Op::Mul, inst.ty, quotient, inst.b));

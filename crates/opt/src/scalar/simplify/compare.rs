@@ -88,6 +88,8 @@ impl Walk<'_> {
                 return verdict(matches!(condition, Condition::NotEqual | Condition::Unordered));
             } else if (condition, b) == (Condition::Less, Operand::ZERO) && self.is_never_negative(a, 0) {
                 return verdict(false);
+            } else if let Some(holds) = self.decide_floats(condition, a, b) {
+                return verdict(holds);
             }
             (ty == Type::F64 && left.op == Op::FloatConvert).then_some(())?;
             return test(condition, Type::F32, self.as_single(a)?, self.as_single(b)?);
@@ -207,14 +209,20 @@ impl Walk<'_> {
                 }
             }
             // The three-way comparison `(a > b) - (a < b)`.
-            Op::Sub if let [first, second] = [left.a, left.b].map(|operand| self.definition(operand))
-                && (first.op, second.op) == (Op::Compare, Op::Compare)
-                && first.source().is_int()
-                && (first.a, first.b) == (second.a, second.b) =>
+            Op::Sub
+                if let [first, second] = [left.a, left.b].map(|operand| self.definition(operand))
+                    && (first.op, second.op) == (Op::Compare, Op::Compare)
+                    && first.source().is_int()
+                    && (first.a, first.b) == (second.a, second.b) =>
             {
                 let bit = |test: &Inst, outcome: u8| i64::from(outcomes(test.condition()) >> outcome & 1);
                 let holding = (0..5).filter(|&outcome| holds_for(bit(&first, outcome) - bit(&second, outcome)));
-                test(condition_with(holding.fold(0, |set, outcome| set | 1 << outcome))?, first.source(), first.a, first.b)
+                test(
+                    condition_with(holding.fold(0, |set, outcome| set | 1 << outcome))?,
+                    first.source(),
+                    first.a,
+                    first.b,
+                )
             }
             Op::Add if is_spare && is_signed_order(condition) && cannot_wrap(left) => {
                 let moved = constant.checked_sub(self.int(left.b)?).filter(|&moved| moved == signed(ty, moved))?;

@@ -3,6 +3,7 @@
 use brisk_base::IdVec;
 use brisk_ir::{BlockId, Condition, EdgeId, Function, Inst, Op, Operand, Type, Value};
 
+use super::facts::float_orders;
 use super::{Walk, cannot_wrap};
 use crate::Changed;
 use crate::analysis::{Known, is_word};
@@ -13,6 +14,8 @@ enum Assumption {
     #[default]
     Nothing,
     Holds(Condition, Type, Operand, Operand),
+    /// Two floats are in one of these orders.
+    Orders(u8, Operand, Operand),
     Within(Operand, Type, i64, i64),
 }
 
@@ -89,6 +92,7 @@ impl Walk<'_> {
             _ if edges != 1 || has_side_entry => {}
             Assumption::Holds(condition, ty, a, b) => self.assume(condition, ty, a, b, 0),
             Assumption::Within(operand, ty, low, high) => self.assume_within(operand, ty, Known::range(low, high)),
+            Assumption::Orders(orders, a, b) => self.assume_orders(orders, a, b),
             Assumption::Nothing => {}
         }
         true
@@ -138,6 +142,10 @@ impl Walk<'_> {
         let inst = self.function[terminator];
         for edge in self.function.edge_ids(block) {
             let assumption = match inst.op {
+                Op::Branch if inst.ty.is_float() => {
+                    let holding = float_orders(inst.condition());
+                    Assumption::Orders(if edge.index == 0 { holding } else { !holding }, inst.a, inst.b)
+                }
                 Op::Branch if edge.index == 0 => Assumption::Holds(inst.condition(), inst.ty, inst.a, inst.b),
                 Op::Branch => Assumption::Holds(inst.condition().negated(), inst.ty, inst.a, inst.b),
                 Op::Switch | Op::JumpTable => match self.tables.arrivals.bounds[edge.index as usize] {

@@ -31,6 +31,25 @@ pub const fn outcomes(condition: Condition) -> u8 {
     }
 }
 
+/// Likewise for floats, which are less, equal, greater or unordered.
+pub const fn float_orders(condition: Condition) -> u8 {
+    match condition {
+        Condition::Less => 0b0001,
+        Condition::Equal => 0b0010,
+        Condition::Greater => 0b0100,
+        Condition::LessEqual => 0b0011,
+        Condition::GreaterEqual => 0b0110,
+        Condition::NotEqual => 0b1101,
+        Condition::Ordered => 0b0111,
+        _ => 0b1000,
+    }
+}
+
+/// Whether all of the possible outcomes are among those that hold, or none is.
+pub fn verdict_of(possible: u8, holding: u8) -> Option<bool> {
+    if possible & holding == 0 { Some(false) } else { (possible & !holding == 0).then_some(true) }
+}
+
 impl Walk<'_> {
     /// What is known of an operand of a word type, here.
     #[inline]
@@ -49,17 +68,24 @@ impl Walk<'_> {
 
     /// Whether an integer comparison certainly holds or certainly fails here.
     pub(super) fn decide(&self, condition: Condition, ty: Type, a: Operand, b: Operand) -> Option<bool> {
-        let mut possible = if a == b { outcomes(Condition::Equal) } else { 0b11111 };
-        if let Some(value) = a.as_value() {
-            let relations = self.tables.facts.list(value.index()).take(MOST_RELATIONS);
-            possible = relations.filter(|fact| fact.other == b).fold(possible, |all, fact| all & fact.outcomes);
-        }
-        match possible & outcomes(condition) {
-            0 => Some(false),
-            holding if holding == possible => Some(true),
-            _ if is_word(ty) => self.known(a, ty).compare(condition, self.known(b, ty)),
-            _ => None,
-        }
+        let possible = self.possible_outcomes(a, b, if a == b { outcomes(Condition::Equal) } else { 0b11111 });
+        verdict_of(possible, outcomes(condition))
+            .or_else(|| is_word(ty).then(|| self.known(a, ty).compare(condition, self.known(b, ty)))?)
+    }
+
+    pub(super) fn decide_floats(&self, condition: Condition, a: Operand, b: Operand) -> Option<bool> {
+        verdict_of(self.possible_outcomes(a, b, 0b1111), float_orders(condition))
+    }
+
+    #[inline]
+    fn possible_outcomes(&self, a: Operand, b: Operand, all: u8) -> u8 {
+        let Some(value) = a.as_value() else { return all };
+        let relations = self.tables.facts.list(value.index()).take(MOST_RELATIONS);
+        relations.filter(|fact| fact.other == b).fold(all, |possible, fact| possible & fact.outcomes)
+    }
+
+    pub(super) fn assume_orders(&mut self, orders: u8, a: Operand, b: Operand) {
+        self.add_fact(a, Known::NOTHING, b, orders);
     }
 
     /// Notes that a comparison holds in this block and those that it dominates.

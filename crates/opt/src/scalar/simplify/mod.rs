@@ -22,7 +22,7 @@ mod scoped;
 
 use brisk_base::{IdVec, Loc};
 use brisk_ir::{BlockId, Cfg, Dominators, Flags, Function, Inst, Op, Operand, OperandKind, Type, Value};
-pub(super) use facts::outcomes;
+pub(super) use facts::{outcomes, verdict_of};
 
 use self::scoped::Scoped;
 use super::retain_params;
