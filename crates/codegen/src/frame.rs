@@ -4,9 +4,11 @@
 //! more. Stack arguments are stored into an area at the stack pointer that all calls share.
 
 use brisk_base::{IdVec, align_up};
-use brisk_ir::{Function, Parameter, Passing, SlotId, Type};
+use brisk_ir::{Function, Parameter, Passing, Slot, SlotId, Type};
 use brisk_target::Target;
 use brisk_target::abi::{self, ArgumentRegisters};
+
+use crate::harden::exposed_slots;
 
 /// Frames are addressed with 32-bit displacements.
 pub const LARGEST_FRAME: u64 = i32::MAX as u64 - 4096;
@@ -94,14 +96,27 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Places the slots: the stack protector's on top, then the small ones, where short displacements reach.
+    /// Places the small slots first, where short displacements reach. With the stack protector's `guard`
+    /// on top, those that can be overrun come first instead, so that they hit it before any scalar.
     pub fn start(&mut self, function: &Function, guard: Option<SlotId>) {
         const SMALL: u32 = 16;
-        self.size = if guard.is_some() { 8 } else { 0 };
+        self.size = 0;
         self.slots.refill(0, function.slots.len());
-        for small in [true, false] {
-            for (id, slot) in function.slots.entries().filter(|(_, slot)| (slot.size <= SMALL) == small) {
-                self.slots[id] = if guard == Some(id) { -8 } else { self.allocate(slot.size, slot.align) };
+        if let Some(guard) = guard {
+            let exposed = exposed_slots(function);
+            self.place(function, |id, _| id == guard);
+            self.place(function, |id, slot| exposed.contains(id) && slot.size > 8);
+            self.place(function, |id, _| exposed.contains(id));
+        }
+        self.place(function, |_, slot| slot.size <= SMALL);
+        self.place(function, |_, _| true);
+    }
+
+    #[inline]
+    fn place(&mut self, function: &Function, is_chosen: impl Fn(SlotId, &Slot) -> bool) {
+        for (id, slot) in function.slots.entries() {
+            if self.slots[id] == 0 && is_chosen(id, slot) {
+                self.slots[id] = self.allocate(slot.size.max(1), slot.align);
             }
         }
     }

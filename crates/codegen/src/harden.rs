@@ -4,7 +4,7 @@
 //! the two before each return. It reads the secret with a `Load` that has no base, which only a
 //! selector understands.
 
-use brisk_base::Loc;
+use brisk_base::{BitSet, Loc};
 use brisk_ir::{
     Access, BlockId, Builder, Condition, Flags, Function, Inst, Op, Operand, Probability, Slot, SlotId, Type,
 };
@@ -16,23 +16,26 @@ pub const PAGE: u32 = 4096;
 /// Where the C library keeps the secret.
 const CANARY_OFFSET: i32 = 40;
 
-/// Whether the function has something that could be overrun.
-fn is_at_risk(function: &Function, least_size: u32) -> bool {
-    let is_buffer = |operand: Operand| operand.as_slot().is_some_and(|slot| function.slots[slot].size >= least_size);
-    function.layout.iter().any(|&block| {
-        let exposes = |&value: &brisk_ir::Value| {
-            let inst = &function[value];
-            let mut found = inst.op == Op::Alloca;
-            match inst.op {
+/// The slots whose address is taken, which are the only ones that can be overrun.
+pub(crate) fn exposed_slots(function: &Function) -> BitSet<SlotId> {
+    let mut exposed = BitSet::default();
+    let mut expose = |operand: Operand| operand.as_slot().into_iter().for_each(|slot| _ = exposed.insert(slot));
+    for &block in &function.layout {
+        for &value in &function[block].insts {
+            match function[value].op {
                 Op::Load | Op::SlotEnd | Op::MemCopy | Op::MemSet => {}
-                Op::Store => found = is_buffer(inst.c),
-                _ => function.for_each_operand(value, |operand| found |= is_buffer(operand)),
+                Op::Store => expose(function[value].c),
+                _ => function.for_each_operand(value, &mut expose),
             }
-            found
-        };
-        function[block].insts.iter().any(exposes)
-            || function[block].edges.iter().flat_map(|edge| &edge.args).any(|&arg| is_buffer(arg))
-    })
+        }
+        function[block].edges.iter().flat_map(|edge| &edge.args).copied().for_each(&mut expose);
+    }
+    exposed
+}
+
+fn is_at_risk(function: &Function, least_size: u32) -> bool {
+    function.insts.iter().any(|inst| inst.op == Op::Alloca)
+        || exposed_slots(function).iter().any(|slot| function.slots[slot].size >= least_size)
 }
 
 /// Returns the slot of the copy, which must lie above all others. The function must be legal already.

@@ -26,12 +26,11 @@ pub(super) fn lower_all(function: &mut Function, machine: &Machine) -> bool {
         if inst.op == Op::Switch {
             changed = true;
             let cases = function.cases(&inst).to_vec();
-            let edges = std::mem::take(&mut function[block].edges);
             function[block].insts.pop();
             function[terminator] = Inst::NOP;
             let builder = Builder { loc: function.location(terminator), ..Builder::new(function, block) };
             let sparsest = if machine.prefers_small_code { 3 } else { 10 };
-            Lowering::run(builder, inst, cases, edges, if machine.jump_tables { sparsest } else { 0 });
+            Lowering::run(builder, inst, cases, if machine.jump_tables { sparsest } else { 0 });
         }
     }
     changed
@@ -55,6 +54,10 @@ impl Cluster<'_> {
     fn range(&self) -> (i64, i64) {
         (self.cases[0].low, self.cases[self.cases.len() - 1].high)
     }
+}
+
+fn probability(chance: f32) -> Option<Probability> {
+    Some(Probability((chance * f32::from(u16::MAX)) as u16))
 }
 
 fn span(low: i64, high: i64) -> u64 {
@@ -95,29 +98,29 @@ struct Lowering<'f> {
     edges: Vec<Edge>,
     /// For each edge, the weight of each of its cases.
     weights: Vec<f32>,
-    has_probabilities: bool,
     default_is_unreachable: bool,
 }
 
 impl Lowering<'_> {
-    fn run(builder: Builder, switch: Inst, mut cases: Vec<Case>, edges: Vec<Edge>, sparsest: u64) {
+    fn run(builder: Builder, switch: Inst, mut cases: Vec<Case>, sparsest: u64) {
         cases.retain(|case| case.edge != 0);
         cases.dedup_by(|next, case| {
             let adjoins = next.edge == case.edge && case.high + 1 == next.low;
             case.high = if adjoins { next.high } else { case.high };
             adjoins
         });
-        let mut weights = vec![0.0; edges.len()];
+        let block = &mut builder.function[builder.block];
+        let mut weights = vec![0.0; block.edges.len()];
         cases.iter().for_each(|case| weights[case.edge as usize] += 1.0);
-        for (weight, edge) in weights.iter_mut().zip(&edges) {
-            *weight = edge.probability.map_or(1.0, |chance| chance.fraction().max(1e-5) / f32::max(*weight, 1.0));
+        for (weight, fraction) in weights.iter_mut().zip(block.edge_fractions()) {
+            *weight = fraction.max(1e-5) / f32::max(*weight, 1.0);
         }
+        let edges = std::mem::take(&mut block.edges);
         let function = &*builder.function;
         let default_is_unreachable =
             function[edges[0].target].insts.first().is_some_and(|&first| function[first].op == Op::Unreachable);
-        let has_probabilities = edges.iter().all(|edge| edge.probability.is_some());
         let (ty, value) = (switch.ty, switch.a);
-        let mut lowering = Lowering { builder, ty, value, edges, weights, has_probabilities, default_is_unreachable };
+        let mut lowering = Lowering { builder, ty, value, edges, weights, default_is_unreachable };
 
         let (mut clusters, mut rest) = (Vec::new(), &cases[..]);
         while !rest.is_empty() {
@@ -242,7 +245,7 @@ impl Lowering<'_> {
         }
         let total: f32 = weights.iter().sum();
         let edge = |(&edge, weight): (&u32, f32)| Edge {
-            probability: self.probability(weight / total),
+            probability: probability(weight / total),
             ..self.edges[edge as usize].clone()
         };
         let edges = used.iter().zip(weights).map(edge).collect();
@@ -275,12 +278,8 @@ impl Lowering<'_> {
         Inst::branch(condition, self.ty, value, self.builder.constant(self.ty, constant))
     }
 
-    fn probability(&self, chance: f32) -> Option<Probability> {
-        self.has_probabilities.then_some(Probability((chance * f32::from(u16::MAX)) as u16))
-    }
-
     fn branch(&mut self, test: Inst, mut edges: [Edge; 2], chance: f32) {
-        edges[0].probability = self.probability(chance);
+        edges[0].probability = probability(chance);
         edges[1].probability = edges[0].probability.map(Probability::complement);
         self.builder.append(test);
         self.builder.function[self.builder.block].edges.extend(edges);

@@ -164,6 +164,9 @@ impl<S: Sink> Selector<'_, S> {
             }
             None => self.call_indirectly(inst.a, uses, results, clear_upper),
         }
+        if signature.returns_twice && self.context.options.branch_protection {
+            self.emit(Inst::new(Op::Endbr64, Size::Qword));
+        }
         self.receive_result(Some(value), signature.results[0], registers[0]);
         if signature.results[1] == Type::Void {
             return rest;

@@ -222,6 +222,23 @@ impl<S: Sink> Selector<'_, S> {
 
     pub(super) fn extremum(&mut self, value: Value, inst: &Ir) {
         let (a, b) = self.ordered(inst);
+        if let Some(limit) = self.immediate(b) {
+            // The constant starts as the result, and `a` replaces it unless it is beyond.
+            let (source, result) = (self.register(a, inst.ty), self.writable(value, b, inst.ty));
+            let cond = match inst.op {
+                IrOp::SMin => Cond::L,
+                IrOp::SMax => Cond::Ge,
+                IrOp::UMin => Cond::B,
+                _ => Cond::Ae,
+            };
+            let size = exact_size(inst.ty);
+            self.emit(if limit == 0 {
+                Inst::two(Op::Test, size, source, source)
+            } else {
+                Inst::two(Op::Cmp, size, source, limit)
+            });
+            return self.emit(Inst::two(Op::Cmovcc, full_size(inst.ty), result, source).when(cond));
+        }
         let other = self.register(b, inst.ty);
         let result = self.writable(value, a, inst.ty);
         // Of the unsigned conditions, "below" needs one flag and so one micro-operation less.

@@ -7,6 +7,8 @@
 use brisk_base::IdVec;
 use brisk_ir::{Function, Op, Operand, Type, Value};
 
+use super::folding::is_scale;
+
 pub(super) fn drop_free(function: &mut Function) {
     let widths = Widths::of(function);
     let is_free = |value: &Value| {
@@ -20,6 +22,15 @@ pub(super) fn drop_free(function: &mut Function) {
     };
     let free: Vec<Value> =
         function.layout.iter().flat_map(|&block| &function[block].insts).copied().filter(is_free).collect();
+    // A shift that cannot overflow 32 bits is the same in 64, where an address can absorb it.
+    let scales = |value: &Value| {
+        let inst = &function[*value];
+        inst.ty == Type::I32 && is_scale(inst) && widths.of_operand(function, inst.a) + inst.b.number() as u32 <= 32
+    };
+    let widened: Vec<Value> = function.insts.ids().filter(scales).collect();
+    for value in widened {
+        function[value].ty = Type::I64;
+    }
     for value in free {
         function.replace(value, function[value].a);
     }
@@ -73,6 +84,7 @@ impl Widths {
             (Load, _) => bits,
             (ZeroExtend, _) => inst.source().bits(),
             (Compare, _) => 1,
+            (ByteSwap, _) if bits == 16 && function.definition(inst.a).is_some_and(|load| load.op == Load) => 16,
             (And, Some(mask @ 0..)) => i128::BITS - mask.leading_zeros(),
             (LShr, Some(count @ 1..)) if bits >= 32 && count < bits.into() => bits - count as u32,
             (

@@ -154,6 +154,6 @@ impl<S: Sink> Selector<'_, S> {
         };
         let (left, right) = (self.register(a, ty), self.register_or_memory(b, ty));
         let op = by_type(ty, [Op::Cmpss, Op::Cmpsd, Op::Cmpps, Op::Cmppd]);
-        self.into_temporary(Inst::three(op, vector_size(ty), left, right, predicate), ty)
+        self.emit_into_temporary(Inst::three(op, vector_size(ty), left, right, predicate), ty)
     }
 }

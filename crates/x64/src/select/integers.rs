@@ -92,6 +92,7 @@ impl<S: Sink> Selector<'_, S> {
                 let result = self.output(value);
                 self.emit(Inst::three(Op::Andn, size, result, inverted, other));
             }
+            (IrOp::Sub, ..) if inst.a == IrOperand::int(-1) => self.unary(value, &Ir::unary(IrOp::Not, ty, inst.b)),
             (IrOp::Add | IrOp::Sub, None, _) => {
                 let Some(carry) = self.folded(inst.b).filter(|inst| is_carry(inst)) else { return false };
                 self.add_with_carry(value, inst, carry);

@@ -121,14 +121,14 @@ impl<S: Sink> Selector<'_, S> {
 
     pub(super) fn copy_memory(&mut self, inst: &Ir) {
         let (to, from) = (self.address(inst.a, 0), self.address(inst.b, 0));
-        self.copy_bytes(to, from, inst.c.number(), inst.b.as_slot().is_some());
+        self.copy_bytes(to, from, inst.c.number(), inst.a.as_slot().or(inst.b.as_slot()).is_some());
     }
 
-    /// A source that `is_fresh` has probably just been written field by field. A wider load could not
-    /// take its bytes from those stores, and would wait for them to finish.
-    pub(super) fn copy_bytes(&mut self, to: Mem, from: Mem, size: i32, is_fresh: bool) {
+    /// A record that is copied to or from a local has probably just been written field by field. A wider
+    /// load could not take its bytes from those stores, and would wait for them to finish.
+    pub(super) fn copy_bytes(&mut self, to: Mem, from: Mem, size: i32, is_local: bool) {
         let mut registers = [None; 2];
-        for (ty, offset) in self.pieces(size, is_fresh && size <= 32) {
+        for (ty, offset) in self.pieces(size, is_local && size <= 32) {
             let register = *registers[usize::from(ty.is_int())].get_or_insert_with(|| self.sink.temporary(ty));
             self.emit(self.context.load(ty, register, from.offset(offset)));
             self.emit(self.context.store(ty, to.offset(offset), register));

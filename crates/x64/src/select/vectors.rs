@@ -102,7 +102,7 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     /// Emits an SSE instruction that would overwrite its first operand, with the result in a temporary.
-    pub(super) fn into_temporary(&mut self, mut inst: Inst, ty: Type) -> Reg {
+    pub(super) fn emit_into_temporary(&mut self, mut inst: Inst, ty: Type) -> Reg {
         let result = if self.context.has(Features::AVX) {
             inst = self.context.vector(inst);
             self.sink.temporary(ty)
@@ -114,8 +114,12 @@ impl<S: Sink> Selector<'_, S> {
         result
     }
 
+    pub(super) fn into_temporary(&mut self, inst: Inst, ty: Type) -> Reg {
+        self.emit_into_temporary(inst, ty)
+    }
+
     pub(super) fn combine(&mut self, op: Op, ty: Type, a: Reg, b: impl Into<Operand>) -> Reg {
-        self.into_temporary(Inst::two(op, vector_size(ty), a, b), ty)
+        self.emit_into_temporary(Inst::two(op, vector_size(ty), a, b), ty)
     }
 
     fn map_lanes(&mut self, op: Op, inst: &Ir) -> Reg {
@@ -274,7 +278,7 @@ impl<S: Sink> Selector<'_, S> {
         };
         let scalar = if order.is_some() { self.register(inst.c, lane) } else { self.in_first_lane(inst.c, lane) };
         let insert = Inst::two(op, size, self.register(inst.a, ty), scalar);
-        let result = self.into_temporary(order.map_or(insert, |order| insert.with(2, order)), ty);
+        let result = self.emit_into_temporary(order.map_or(insert, |order| insert.with(2, order)), ty);
         self.output_in(value, result);
     }
 
