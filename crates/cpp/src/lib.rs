@@ -277,6 +277,7 @@ impl Preprocessor {
     fn write_spelling(&self, token: Token, out: &mut Vec<u8>) {
         match token.kind {
             Kind::Integer if token.integer() < 10 => out.push(b'0' + token.integer() as u8),
+            kind if kind.is_word() => out.extend_from_slice(self.names.bytes(token.name())),
             _ => out.extend_from_slice(&self.spelling(token)),
         }
     }

@@ -10,6 +10,7 @@ use brisk_source::FileId;
 use crate::careful::Careful;
 use crate::define::{Flags, Macro};
 use crate::expand::escape_string;
+use crate::scan::is_word_byte;
 use crate::{Definitions, Input, Kind, Preprocessor, PrintOptions, Token};
 
 const FLUSH_FROM: usize = 1 << 16;
@@ -125,6 +126,9 @@ impl Preprocessor {
         match text[length - 1..] {
             [b'(' | b')' | b'[' | b']' | b',' | b';' | b'{' | b'}' | b'"' | b'\'', ..] => false,
             [_, b'(' | b')' | b'[' | b']' | b',' | b';' | b'{' | b'}'] => false,
+            [b'>' | b'=' | b'*' | b'&' | b'!' | b'<', next, ..] if is_word_byte(next) => false,
+            [last, b'=' | b'*' | b'<' | b'>' | b'&' | b':', ..] if is_word_byte(last) => false,
+            [_, b'-' | b'+' | b'.', ..] if text[0].is_ascii_alphabetic() && is_word_byte(text[length - 1]) => false,
             [b'/', b'/' | b'*', ..] | [b'.', b'.', ..] | [b':', b'%', ..] => true,
             _ => {
                 let mut careful = Careful { text, at: 0, syntax: self.text.syntax, spelling: &mut self.spelling };

@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 
 use brisk_base::{Loc, Name, Names};
 
-use crate::Text;
+use crate::text::{Recent, Text};
 
 const IN_MACRO: u32 = 1 << 31;
 /// One expansion record covers this many bits of offset; a longer body takes several in a row.
@@ -68,13 +68,20 @@ pub struct Sources {
     pub text: Text,
     /// In the order of their text.
     inclusions: Vec<Inclusion>,
+    recent: Recent,
     expansions: Vec<Expansion>,
     file_names: Names,
 }
 
 impl Default for Sources {
     fn default() -> Self {
-        Sources { text: Text::new(), inclusions: Vec::new(), expansions: Vec::new(), file_names: Names::default() }
+        Sources {
+            text: Text::new(),
+            inclusions: Vec::new(),
+            recent: Recent::default(),
+            expansions: Vec::new(),
+            file_names: Names::default(),
+        }
     }
 }
 
@@ -151,7 +158,7 @@ impl Sources {
     }
 
     fn inclusion_index(&self, at: u32) -> Option<usize> {
-        let index = self.inclusions.partition_point(|inclusion| inclusion.first.start <= at).checked_sub(1)?;
+        let index = self.recent.find(&self.inclusions, at, |inclusion| inclusion.first.start)?;
         (at <= self.inclusions[index].end + 1).then_some(index)
     }
 

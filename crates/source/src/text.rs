@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The top bit of a location marks a macro expansion.
 const MOST: usize = 1 << 31;
@@ -51,6 +52,22 @@ unsafe impl Send for View {}
 // SAFETY: as above.
 unsafe impl Sync for View {}
 
+/// A binary search that first tries its last answer.
+#[derive(Default)]
+pub(crate) struct Recent(AtomicUsize);
+
+impl Recent {
+    /// The last item that starts at or before `at`.
+    #[inline]
+    pub fn find<T>(&self, items: &[T], at: u32, start: impl Fn(&T) -> u32) -> Option<usize> {
+        let (index, has_begun) = (self.0.load(Ordering::Relaxed), |item: &T| start(item) <= at);
+        if items.get(index).is_some_and(has_begun) && !items.get(index + 1).is_some_and(has_begun) {
+            return Some(index);
+        }
+        items.partition_point(has_begun).checked_sub(1).inspect(|&index| self.0.store(index, Ordering::Relaxed))
+    }
+}
+
 struct Piece {
     range: Range<u32>,
     view: View,
@@ -72,6 +89,7 @@ impl Drop for Mapping {
 pub struct Text {
     /// In the order of their locations. The first is empty, and holds `Loc::NONE`.
     pieces: Vec<Piece>,
+    recent: Recent,
     /// It never grows past its capacity.
     chunk: Vec<u8>,
     full_chunks: Vec<Vec<u8>>,
@@ -90,11 +108,17 @@ impl Text {
             bytes
         };
         let nothing = Piece { range: 0..0, view: View(NOTHING.as_ptr().wrapping_add(LEAD)), mapped: false };
-        Text { pieces: vec![nothing], chunk: Vec::new(), full_chunks: Vec::new(), mappings: Vec::new() }
+        Text {
+            pieces: vec![nothing],
+            recent: Recent::default(),
+            chunk: Vec::new(),
+            full_chunks: Vec::new(),
+            mappings: Vec::new(),
+        }
     }
 
     fn piece(&self, at: u32) -> &Piece {
-        &self.pieces[self.pieces.partition_point(|piece| piece.range.start <= at) - 1]
+        &self.pieces[self.recent.find(&self.pieces, at, |piece| piece.range.start).unwrap_or(0)]
     }
 
     /// The piece that holds a location, and its range.
