@@ -116,7 +116,19 @@ impl Liveness {
         variable: Variable,
         range: &'a [Interval],
     ) -> impl Iterator<Item = &'a Occurrence> + 'a {
-        range.iter().flat_map(move |&interval| self.occurrences_in(variable, interval))
+        let (mut rest, mut intervals) = (&self.occurrences[variable], range);
+        std::iter::from_fn(move || {
+            loop {
+                let (from, interval) = (rest.first()?.span().from, intervals.first()?);
+                if from < interval.from {
+                    rest = &rest[rest.partition_point(|occurrence| occurrence.span().from < interval.from)..];
+                } else if from >= interval.to {
+                    intervals = &intervals[1..];
+                } else {
+                    return rest.split_off_first();
+                }
+            }
+        })
     }
 
     fn number(&mut self, function: &Function) {

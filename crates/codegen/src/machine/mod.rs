@@ -52,6 +52,9 @@ pub trait Machine {
     /// Whether a constant can be put in a variable's slot without a register.
     fn can_store(&self, function: &Function, constant: ConstantId, variable: Variable) -> bool;
 
+    /// Whether two instructions of the target are the same, operands included.
+    fn are_same(&self, function: &Function, first: &Inst, second: &Inst) -> bool;
+
     fn register_name(&self, number: u8) -> String;
     fn describe(&self, function: &Function, inst: &Inst) -> String;
     fn describe_constant(&self, function: &Function, constant: ConstantId) -> String;
@@ -132,6 +135,7 @@ impl Generator {
 
         flow::arrange(function, &mut tidier.predecessors, callee_saved);
         self.prologues = wrap::decide(function, callee_saved, shrinks);
+        tidy::reuse_comparisons(function, &tidier.predecessors, machine);
         slots::lay_out(function, rules.guard);
         flow::schedule(function, for_speed);
         inspector.after("final", function, machine);

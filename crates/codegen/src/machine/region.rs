@@ -55,6 +55,8 @@ struct Node {
     /// The number of the question that last had a segment entering the block, and one leaving it.
     entered: u32,
     left: u32,
+    /// The candidates that may hold the value on leaving. Without any, the block's lanes are not kept up.
+    possible: Mask,
     available_out: f32,
     /// From the block's start: the chance of a read before the value is lost, and that of its death.
     wanted: f32,
@@ -122,8 +124,9 @@ impl Regions {
         self.losses.clear();
         self.lanes_out.resize(self.nodes.len(), [0.0; LANES]);
         let mut estimate = self.survey(question);
-        let crosses_edges = self.segments.iter().any(|segment| segment.enters);
-        if crosses_edges {
+        let has_cycle =
+            self.segments.iter().any(|segment| segment.enters && is_header(question.function, segment.block));
+        if has_cycle {
             self.flow_forward(question, &mut estimate, false);
         }
         self.flow_forward(question, &mut estimate, true);
@@ -132,7 +135,7 @@ impl Regions {
         let cost = |lane: usize| estimate.reloads[lane] + stores(lane) + question.prices[lane];
         let lane = (0..question.registers.len()).min_by(|&left, &right| cost(left).total_cmp(&cost(right)))?;
         let register = question.registers[lane];
-        for _ in 0..if crosses_edges { 3 } else { 0 } {
+        for _ in 0..if has_cycle { 3 } else { 1 } {
             self.flow_backward(question, 1 << register);
         }
         self.decide_entries(question, lane, 1 << register);
@@ -197,10 +200,13 @@ impl Regions {
                 (node.entered, node.wanted, node.dies, node.held_in) = (self.serial, UNDECIDED, 0.0, false);
             }
             if leaves {
-                node.left = self.serial;
-                let chance = if segment.occurs { 1.0 } else { UNDECIDED };
-                self.lanes_out[block] = estimate.lanes(segment.tail);
-                self.lanes_out[block].iter_mut().for_each(|free| *free *= chance);
+                (node.left, node.possible) = (self.serial, segment.tail);
+                let closes_cycle = || question.function[block].edges.iter().any(|edge| edge.target <= block);
+                if segment.tail != 0 && (segment.occurs || closes_cycle()) {
+                    let chance = if segment.occurs { 1.0 } else { UNDECIDED };
+                    self.lanes_out[block] = estimate.lanes(segment.tail);
+                    self.lanes_out[block].iter_mut().for_each(|free| *free *= chance);
+                }
             }
             self.segments.push(segment);
         }
@@ -209,13 +215,21 @@ impl Regions {
 
     fn flow_forward(&mut self, question: &Question, estimate: &mut Estimate, is_last: bool) {
         for segment in self.segments.iter().filter(|segment| segment.enters && (is_last || !segment.occurs)) {
-            let (mut arriving, mut total) = ([0.0; LANES], f32::MIN_POSITIVE);
+            let (mut arriving, mut total, mut possible) = ([0.0; LANES], f32::MIN_POSITIVE, 0);
             for incoming in &question.liveness.predecessors[segment.block] {
+                let node = &self.nodes[incoming.block];
                 total += incoming.frequency;
-                if self.nodes[incoming.block].left == self.serial {
+                if node.left == self.serial && node.possible != 0 {
+                    possible |= node.possible;
                     let out = &self.lanes_out[incoming.block];
                     accumulate(&mut arriving, incoming.frequency, |lane| out[lane]);
                 }
+            }
+            if segment.leaves && !segment.occurs {
+                self.nodes[segment.block].possible = possible & segment.head;
+            }
+            if possible == 0 && !segment.exposed {
+                continue;
             }
             let (free, scale) = (estimate.lanes(segment.head), total.recip());
             let kept: Lanes = std::array::from_fn(|lane| arriving[lane] * scale * free[lane]);
@@ -263,9 +277,10 @@ impl Regions {
 
     fn decide_entries(&mut self, question: &Question, lane: usize, register: Mask) {
         for segment in self.segments.iter().filter(|segment| segment.leaves) {
-            self.nodes[segment.block].available_out = self.lanes_out[segment.block][lane];
+            let node = &mut self.nodes[segment.block];
+            node.available_out = if node.possible & register == 0 { 0.0 } else { self.lanes_out[segment.block][lane] };
         }
-        for segment in self.segments.iter().filter(|segment| segment.enters) {
+        for segment in self.segments.iter().filter(|segment| segment.enters && segment.head & register != 0) {
             let (mut arriving, mut total) = (0.0, f32::MIN_POSITIVE);
             for incoming in &question.liveness.predecessors[segment.block] {
                 let node = &self.nodes[incoming.block];
@@ -274,22 +289,20 @@ impl Regions {
             }
             let (available, node) = (arriving / total, &mut self.nodes[segment.block]);
             // Reloads on many edges are more code than one. Not so at a loop, where the chances are also the least sure.
-            let is_small_header = question.liveness.predecessors[segment.block].len() <= 4
-                && question.function[segment.block]
-                    .innermost
-                    .is_some_and(|id| question.function.loops[id].header == segment.block);
+            let is_small_header =
+                question.liveness.predecessors[segment.block].len() <= 4 && is_header(question.function, segment.block);
             let reluctance = if is_small_header { 1.0 } else { 1.25 };
             // A value that may die before it is lost is kept, since it then need not be stored.
-            node.held_in = segment.head & register != 0
-                && (node.wanted > reluctance * (1.0 - available) + 0.001 || available > 0.999 && node.dies > 0.05);
+            node.held_in =
+                node.wanted > reluctance * (1.0 - available) + 0.001 || available > 0.999 && node.dies > 0.05;
             if segment.leaves && !segment.occurs {
                 node.available_out = f32::from(u8::from(node.held_in));
             }
         }
         for segment in self.segments.iter().filter(|segment| segment.leaves) {
             let holds = segment.tail & register != 0 && (segment.occurs || self.nodes[segment.block].held_in);
-            let passes_on = question.function[segment.block].edges.iter().any(|edge| self.is_held_in(edge.target));
-            self.nodes[segment.block].held_out = holds && (passes_on || !segment.occurs);
+            let passes_on = || question.function[segment.block].edges.iter().any(|edge| self.is_held_in(edge.target));
+            self.nodes[segment.block].held_out = holds && (!segment.occurs || passes_on());
         }
     }
 
@@ -303,7 +316,8 @@ impl Regions {
         let mut region = Range::default();
         let (mut accesses, mut definitions, mut drops) = (0.0, 0.0, 0.0);
         let mut occurrences = liveness.occurrences_over(question.variable, question.range).peekable();
-        for &Segment { block, interval, enters, leaves, .. } in &self.segments {
+        let matters = |segment: &&Segment| segment.occurs || segment.enters && self.nodes[segment.block].held_in;
+        for &Segment { block, interval, enters, leaves, .. } in self.segments.iter().filter(matters) {
             let (node, frequency) = (self.nodes[block], function[block].frequency);
             let mut loss = 0.0;
             let (mut at, mut holds) = (interval.from, enters && node.held_in);
@@ -346,6 +360,10 @@ impl Regions {
         }
         (region, accesses + if question.is_constant { 0.0 } else { f32::min(definitions, drops) })
     }
+}
+
+fn is_header(function: &Function, block: BlockId) -> bool {
+    function[block].innermost.is_some_and(|id| function.loops[id].header == block)
 }
 
 fn memory_cost(question: &Question, occurrence: &Occurrence) -> f32 {

@@ -17,6 +17,8 @@ use super::region::{LANES, Question};
 
 /// How many registers a piece may spread over before its rest is cut up.
 const MOST_REGIONS: u8 = 3;
+/// A piece with fewer memory accesses than this for each of its points is not worth a plan.
+const LEAST_COST: f32 = 2e-5;
 
 impl Assigner<'_> {
     fn plan(&mut self, id: PieceId) -> Option<(u8, Range)> {
@@ -50,7 +52,7 @@ impl Assigner<'_> {
     pub(super) fn split(&mut self, id: PieceId) {
         let Piece { variable, stage, cost, .. } = self.state.pieces[id];
         self.state.variables[variable].whole = None;
-        let planned = self.work_left > 0 && cost > 0.0;
+        let planned = self.work_left > 0 && cost > LEAST_COST * self.state.pieces[id].range.point_count() as f32;
         let plan = if planned { self.plan(id) } else { None };
         let range = std::mem::take(&mut self.state.pieces[id].range);
         let loops =
@@ -66,7 +68,7 @@ impl Assigner<'_> {
         let regions = if let Stage::Remainder(regions) = stage { regions.saturating_add(1) } else { 1 };
         let left = self.liveness.occurrences_over(variable, &rest).map(Occurrence::cost);
         let (count, left) = left.fold((0, 0.0), |(count, total), cost| (count + 1, total + cost));
-        if regions < MOST_REGIONS && count > 1 && left > 0.05 * cost {
+        if regions < MOST_REGIONS && count > 1 && left > 0.1 * cost {
             self.add(variable, rest, Stage::Remainder(regions));
         } else {
             self.cut_into_runs(variable, &rest, range.hull());

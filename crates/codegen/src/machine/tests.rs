@@ -27,6 +27,10 @@ impl Machine for Toy {
         constant.index() == 0
     }
 
+    fn are_same(&self, _: &Function, _: &Inst, _: &Inst) -> bool {
+        false
+    }
+
     fn register_name(&self, number: u8) -> String {
         format!("r{number}")
     }

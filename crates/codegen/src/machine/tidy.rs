@@ -7,7 +7,8 @@
 use brisk_base::IdVec;
 use smallvec::SmallVec;
 
-use super::function::{BlockId, Function, Inst, Kind, Mask, Place, Predecessors, Role, Traits};
+use super::Machine;
+use super::function::{BlockId, FLAGS, Function, Inst, Kind, Mask, Place, Predecessors, Role, Traits};
 
 /// The low `size` bytes of a register are those of its source.
 #[derive(Clone, Copy)]
@@ -156,4 +157,28 @@ fn drop_dead_copies(function: &mut Function, block: BlockId) {
     }
     insts.drain(..kept);
     function[block].insts = insts;
+}
+
+/// Drops a comparison that starts a block if its one predecessor has just made the same. This comes
+/// last, since prologues change the flags.
+pub fn reuse_comparisons(function: &mut Function, predecessors: &Predecessors, machine: &dyn Machine) {
+    let is_comparison = |function: &Function, inst: &Inst| {
+        let in_registers = function.operands(inst).iter().all(|operand| operand.place.mask() != 0);
+        in_registers && !inst.traits.contains(Traits::EFFECT) && function.masks(inst).1 == FLAGS && inst.reads == 0
+    };
+    // Against the order of the edges, so that each block still has its own comparison when it is asked.
+    for block in function.blocks.ids().rev() {
+        let (&[only], [first, _, ..]) = (&predecessors[block], &function[block].insts[..]) else { continue };
+        let source = &function[only.block];
+        if let [.., earlier, branch] = &source.insts[..]
+            && branch.reads == FLAGS
+            && source.framed == function[block].framed
+            && is_comparison(function, first)
+            && is_comparison(function, earlier)
+            && machine.are_same(function, earlier, first)
+        {
+            function[block].insts.remove(0);
+            function[block].live_in |= FLAGS;
+        }
+    }
 }

@@ -259,6 +259,15 @@ impl Machine for Target<'_> {
         self.immediate(function, constant, function.variables[variable].size()).is_some()
     }
 
+    fn are_same(&self, function: &Function, first: &machine::Inst, second: &machine::Inst) -> bool {
+        let filled = |inst| match self.native(inst) {
+            Some(&Native::Plain(native)) => Some(self.fill(function, native, function.operands(inst))),
+            _ => None,
+        };
+        function.operands(first) == function.operands(second)
+            && filled(first).is_some_and(|first| Some(first) == filled(second))
+    }
+
     fn register_name(&self, number: u8) -> String {
         let mut name = b"%".to_vec();
         write_register(&mut name, Reg(number.into()), Size::Qword);

@@ -205,7 +205,8 @@ fn drop_test(lines: &mut [Line], at: usize, test: &Inst) {
         };
         matches!(cond, Some(Cond::E | Cond::Ne | Cond::S | Cond::Ns))
     };
-    if agrees_fully || readers.all(is_served) {
+    let stays_in_block = at + count < lines.len();
+    if agrees_fully || stays_in_block && readers.all(is_served) {
         lines[at] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[at] };
     }
 }
