@@ -45,6 +45,19 @@ pub fn check(function: &Function, original: &[Operand]) -> Result<(), String> {
     }
 }
 
+/// Checks that no block of a finished function reads more than it says is live, as a target's last
+/// changes rely on that.
+pub fn check_liveness(function: &Function) -> Result<(), String> {
+    for &block in &function.layout {
+        let masks = function[block].insts.iter().rev().map(|inst| function.masks(inst));
+        let live = masks.fold(function.live_out(block), |live, (reads, writes)| live & !writes | reads);
+        if let Some(register) = registers_in(live & !function[block].live_in).next() {
+            return Err(format!("register {register} is live into {block}, but not known to be"));
+        }
+    }
+    Ok(())
+}
+
 struct Step<'a> {
     function: &'a Function,
     inst: &'a Inst,

@@ -67,6 +67,8 @@ pub struct FrameRules {
     pub returns_twice: bool,
     /// The frame must be set up on entry.
     pub is_unconditional: bool,
+    /// With more bytes of slots than this, so it must.
+    pub most_late_bytes: Option<u64>,
     /// The slot that lies above all the others.
     pub guard: Option<SlotId>,
 }
@@ -121,24 +123,35 @@ impl Generator {
         assignment.run(function, liveness, machine)?;
         rewriter.run(function, liveness, assignment);
         if !rules.returns_twice {
-            let spills = rewriter.slots.entries().filter_map(|(variable, slot)| Some(((*slot)?, variable)));
-            slots::share(function, spills.map(|(slot, variable)| (slot, liveness.ranges[variable].clone())).collect());
+            // Each class apart, since even an undefined value must not be found in a register of the other.
+            for is_int in [true, false] {
+                let spills =
+                    rewriter.slots.entries().filter(|&(variable, _)| function.variables[variable].is_int() == is_int);
+                let lifetimes =
+                    spills.filter_map(|(variable, slot)| Some(((*slot)?, liveness.ranges[variable].clone())));
+                let lifetimes = lifetimes.collect();
+                slots::share(function, lifetimes);
+            }
             slots::share(function, slots::lifetimes(source, &builder.loops));
         }
         inspector.after("allocate", function, machine);
-        if let Some(Err(fault)) = original.map(|original| check::check(function, &original)) {
-            return Err(Error::new(Loc::NONE, format!("internal compiler error in register allocation: {fault}")));
-        }
+        original.map_or(Ok(()), |original| check::check(function, &original)).map_err(internal_error)?;
 
         tidier.run(function);
         inspector.after("tidy", function, machine);
 
         flow::arrange(function, &mut tidier.predecessors, callee_saved);
+        slots::lay_out(function, rules.guard);
+        let shrinks = shrinks && rules.most_late_bytes.is_none_or(|most| function.slots_size <= most);
         self.prologues = wrap::decide(function, callee_saved, shrinks);
         tidy::reuse_comparisons(function, &tidier.predecessors, machine);
-        slots::lay_out(function, rules.guard);
         flow::schedule(function, for_speed);
         inspector.after("final", function, machine);
-        Ok(())
+        if options.checking { check::check_liveness(function).map_err(internal_error) } else { Ok(()) }
     }
+}
+
+#[cold]
+fn internal_error(fault: String) -> Error {
+    Error::new(Loc::NONE, format!("internal compiler error in register allocation: {fault}"))
 }

@@ -18,6 +18,9 @@ use crate::Emitter;
 use crate::backend::context::Context;
 use natives::{Natives, Target};
 
+/// So many bytes of slots and arguments are less than a page, however they are aligned.
+const UNPROBED: u64 = 4000;
+
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub(crate) struct Optimizer {
@@ -36,9 +39,12 @@ impl Optimizer {
         generator.inspector.start(context.function.symbol);
         record::record(context, uses, &mut generator.builder, natives, emitter)?;
         let target = Target { context, natives };
+        let probes = context.options.stack_clash_protection;
         let rules = FrameRules {
             returns_twice: context.needs.returns_twice,
-            is_unconditional: natives.moves_stack,
+            is_unconditional: natives.moves_stack || probes && context.needs.outgoing > UNPROBED,
+            // Probing a large frame takes a register, which is only sure to be free on entry.
+            most_late_bytes: probes.then(|| UNPROBED.saturating_sub(context.needs.outgoing)),
             guard: context.guard,
         };
         generator.finish(context.function, &target, context.options, rules)?;

@@ -128,7 +128,9 @@ impl Target<'_> {
     /// Where a constant is kept in memory, and how many bytes.
     fn constant_in_memory(&self, function: &Function, constant: ConstantId) -> Option<(Mem, u32)> {
         let load = self.loader(function, constant);
-        let is_plain = !matches!(load.op, Op::Lea | Op::Movzxb | Op::Movzxw);
+        // Linkers rewrite the instructions that read the global offset table, and know only some.
+        let is_plain =
+            !matches!(load.op, Op::Lea | Op::Movzxb | Op::Movzxw) && !matches!(load.anchor(), Anchor::Symbol(..));
         load.address().filter(|_| is_plain).zip(load.memory_size())
     }
 
@@ -245,6 +247,8 @@ impl Machine for Target<'_> {
         // A move between a vector register and memory is another operation than one between two registers.
         let is_merge = matches!(native.op, Op::Movss | Op::Movsd | Op::Vmovss | Op::Vmovsd | Op::Movhlps | Op::Movlhps);
         match constant {
+            // Slots are aligned to 16 bytes at most.
+            _ if accessed > 16 && matches!(native.op, Op::Vmovaps | Op::Vmovapd | Op::Vmovdqa) => false,
             _ if is_merge || native.anchor() != Anchor::None => false,
             Some(constant) => self.constant_in_memory(function, constant).is_some_and(|(address, size)| {
                 !role.writes() && accessed <= size && (accessed < 16 || address.base == Reg::RIP)
