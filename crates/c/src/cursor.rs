@@ -134,11 +134,21 @@ impl Parser {
             && (on_new_line && starts_item || matches!(self.token.kind, Kind::RightBrace | Kind::End))
         {
             // It was forgotten, so it belongs after the last token, and reading goes on as if it were there.
-            let text = format!("expected ';' before {}", self.describe_token());
-            let end = self.end_of_previous_token();
-            return self.grammar_error(end, &text);
+            return self.missing_semicolon();
         }
         self.expected(&format!("'{}'", kind.text()));
+    }
+
+    fn missing_semicolon(&mut self) {
+        let text = format!("expected ';' before {}", self.describe_token());
+        self.grammar_error(self.end_of_previous_token(), &text);
+    }
+
+    /// Reports that a semicolon is missing, and makes one the current token.
+    #[cold]
+    pub(crate) fn supply_semicolon(&mut self) {
+        self.missing_semicolon();
+        self.replay(&[Token::new(Kind::Semicolon, 0, self.cursor.previous)]);
     }
 
     fn end_of_previous_token(&self) -> Loc {

@@ -127,6 +127,9 @@ impl Parser {
             self.recognize_library_function(symbol);
             self.note_first_reference(symbol);
         }
+        if self.expressions.unevaluated == 0 {
+            *self.facts_mut(symbol) |= Facts::EVALUATED;
+        }
         self.schedule.references.push(symbol);
     }
 

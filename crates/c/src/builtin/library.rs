@@ -178,6 +178,23 @@ fn mathematics(stem: &[u8]) -> Option<Row> {
     })
 }
 
+/// Whether a strictly conforming program may give this name to a function of its own.
+fn is_unreserved(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"alloca"
+            | b"ffs"
+            | b"index"
+            | b"rindex"
+            | b"bcmp"
+            | b"bcopy"
+            | b"bzero"
+            | b"stpcpy"
+            | b"stpncpy"
+            | b"posix_memalign"
+    )
+}
+
 /// Whether a function of this name returns twice, which gcc assumes even with `-fno-builtin`.
 pub fn returns_twice(name: &[u8]) -> bool {
     let bare = name.strip_prefix(b"__").or(name.strip_prefix(b"_")).unwrap_or(name);
@@ -190,7 +207,9 @@ impl Parser {
         let text = self.pp.names.bytes(name);
         let is_assumed =
             self.pp.options.code.builtins && !self.options.no_builtin.iter().any(|off| off.as_bytes() == text);
-        find(text).filter(|_| is_assumed && !text.starts_with(b"powi"))
+        find(text).filter(|_| {
+            is_assumed && !text.starts_with(b"powi") && (self.pp.options.dialect.gnu || !is_unreserved(text))
+        })
     }
 
     pub(crate) fn library_type(&mut self, function: &Function) -> Type {

@@ -97,7 +97,7 @@ impl<'a> Evaluator<'a> {
     /// The bytes, up to the first zero, of the constant string that a pointer points into.
     pub fn string(self, pointer: ExprId) -> Option<&'a [u8]> {
         let Value::Address(Address { symbol, minus: None, addend }) = self.value(pointer)? else { return None };
-        let data = self.constant_data(symbol).filter(|data| data.references.is_empty())?;
+        let data = Self { reads: false, ..self }.constant_data(symbol).filter(|data| data.references.is_empty())?;
         let start = u64::try_from(addend).ok().filter(|&start| start < self.unit.symbols[symbol].size)?;
         let rest = data.bytes.get(start as usize..).unwrap_or_default();
         match memchr::memchr(0, rest) {

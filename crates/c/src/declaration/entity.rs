@@ -44,6 +44,8 @@ bitflags::bitflags! {
         /// Some declaration before its definition was a prototype.
         const PROTOTYPED = 1 << 19;
         const NESTED = 1 << 20;
+/// An expression that may be evaluated names it.
+const EVALUATED = 1 << 21;
     }
 }
 

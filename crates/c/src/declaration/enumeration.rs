@@ -154,7 +154,11 @@ impl Parser {
         if self.unit.types.size(ty) > 8 {
             warning!(self, Extension, loc, "enumeration values exceed the range of the largest integer");
         }
-        self.attributed_type(ty, attributes)
+        let ty = self.attributed_type(ty, attributes);
+        if !self.is_integer(ty) || !self.holds(ty, least) || !self.holds(ty, greatest) {
+            return invalid!(self, loc, "{} cannot hold the values of this enumeration", ty).ty;
+        }
+        ty
     }
 
     /// Once the list is complete, constants that needed more than `int` have the enumeration's type.

@@ -86,9 +86,7 @@ impl Parser {
 
     pub(super) fn nested_function(&mut self, specifiers: &Specifiers, declarator: &Declarator, name: Name) {
         let (symbol, loc) = (self.declare_nested_function(declarator, name), declarator.loc);
-        if self.options.syntax_only {
-            self.grammar_error(loc, "a function definition is not part of a block in the standard's grammar");
-        } else if !matches!(specifiers.storage, Storage::None | Storage::Auto) {
+        if !matches!(specifiers.storage, Storage::None | Storage::Auto) {
             error!(self, loc, "invalid storage class for nested function {}", name);
         } else if self.facts(symbol).contains(Facts::HAS_BODY) {
             error!(self, loc, "redefinition of {}", name);

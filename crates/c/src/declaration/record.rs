@@ -171,7 +171,7 @@ impl Parser {
                 self.member_declarator(record, &specifiers);
             }
         }
-        if self.at(Kind::RightBrace) && !self.options.syntax_only {
+        if self.at(Kind::RightBrace) {
             warning!(self, Extension, self.cursor.previous, "no semicolon at the end of a structure or union");
         } else {
             self.expect(Kind::Semicolon);

@@ -268,6 +268,13 @@ impl Parser {
                     });
                     result.ty = ty;
                     result.said |= if is_new { Said::TAG | Said::NEW_TAG } else { Said::TAG };
+                    if is_new
+                        && !self.at(Kind::Semicolon)
+                        && self.declarators.list_depth == 0
+                        && self.starts_another_declaration()
+                    {
+                        self.supply_semicolon();
+                    }
                     NAMED
                 }
                 Typeof | TypeofUnqual => {
@@ -314,6 +321,21 @@ impl Parser {
             result.ty = self.qualified(result.ty, qualifiers, result.loc);
         }
         result
+    }
+
+    /// Whether what follows the body of a structure, union or enumeration can only be a second type.
+    fn starts_another_declaration(&mut self) -> bool {
+        match self.token.kind {
+            Kind::Identifier => {
+                self.scopes.typedef(self.token.name()).is_some()
+                    && matches!(self.peek().kind, Kind::Identifier | Kind::Star)
+            }
+            Kind::Static | Kind::Extern | Kind::Typedef => {
+                let next = self.peek();
+                (Kind::Void..=Kind::Enum).contains(&next.kind)
+            }
+            kind => (Kind::Void..=Kind::Enum).contains(&kind),
+        }
     }
 
     #[inline]

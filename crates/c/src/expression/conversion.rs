@@ -307,9 +307,10 @@ impl Parser {
     #[cold]
     fn describe(&self, value: Operand, to: Type, purpose: Purpose) -> (At, String) {
         let (place, types) = (at(value.loc), [value.ty.into(), to.into()]);
+        let reversed = [types[1], types[0]];
         match purpose {
-            Purpose::Assignment => (place.since(value.loc), self.format("assignment of {} to {}", &types)),
-            Purpose::Initialization => (place.since(value.loc), self.format("initialization from {} of {}", &types)),
+            Purpose::Assignment => (place.since(value.loc), self.format("assignment to {} from {}", &reversed)),
+            Purpose::Initialization => (place.since(value.loc), self.format("initialization of {} from {}", &reversed)),
             Purpose::Return => (place.since(value.loc), self.format("returning {} as {}", &types)),
             Purpose::Argument(number, None) => {
                 (place, self.format("passing {} as {} in argument {}", &[types[0], types[1], u32::from(number).into()]))

@@ -149,6 +149,12 @@ impl Parser {
         let is_place = operand.has(Traits::LVALUE) && !operand.has(Traits::BIT_FIELD);
         if constraint.writes && !operand.has(Traits::LVALUE) {
             error!(self, operand.loc, "lvalue required as an output of 'asm'");
+        } else if constraint.registers.is_some()
+            && !constraint.memory
+            && !self.is_complete(operand.ty)
+            && constraint.writes
+        {
+            error!(self, operand.loc, "an output of 'asm' has the incomplete type {}", operand.ty);
         } else if constraint.writes && operand.ty.has(Qualifiers::CONST) {
             error!(self, operand.loc, "read-only location used as an output of 'asm'");
         } else if constraint.is_memory() && operand.has(Traits::BIT_FIELD) && constraint.immediate.is_none() {

@@ -163,12 +163,15 @@ impl Parser {
         }
     }
 
-    /// GNU C's `__label__`.
+    /// GNU C's `__label__`. Those of this block begin at `first`.
     #[inline(never)]
-    pub(super) fn local_labels(&mut self) {
+    pub(super) fn local_labels(&mut self, first: usize) {
         let loc = self.take().loc;
         self.extension(loc, "label declarations");
         while let Some(token) = self.expect_identifier() {
+            if self.function.jumps.local[first..].iter().any(|&(name, _)| name == token.name()) {
+                error!(self, token.loc, "duplicate label declaration {}", token.name());
+            }
             let index = self.new_label(token.name());
             self.function.jumps.local.push((token.name(), index));
             if !self.eat(Kind::Comma) {

@@ -109,7 +109,7 @@ impl Parser {
     pub(crate) fn block_items(&mut self, gives_value: bool) {
         let (list, outer) = (self.start_list(), self.function.jumps.enter_block());
         while self.at(Kind::Label) {
-            self.local_labels();
+            self.local_labels(outer.1 as usize);
         }
         let position = if gives_value { Position::ValueItem } else { Position::Item };
         let mut has_statement = false;
@@ -202,7 +202,7 @@ impl Parser {
             if position == Position::Body {
                 self.grammar_error(token.loc, "a declaration is not a statement; it needs braces around it here");
             } else if is_labeled {
-                self.label_without_statement(token.loc, "a declaration after a label");
+                self.requires(Standard::C23, token.loc, "a declaration after a label");
             }
             self.block_declaration(attributes, Site::Block);
             return true;
@@ -228,7 +228,7 @@ impl Parser {
             Kind::Asm => self.asm_statement(),
             Kind::Semicolon => self.advance(),
             Kind::RightBrace if is_labeled && position != Position::Body => {
-                self.label_without_statement(self.cursor.previous, "a label at the end of a block")
+                self.requires(Standard::C23, self.cursor.previous, "a label at the end of a block")
             }
             Kind::Else => {
                 self.grammar_error(token.loc, "'else' without a previous 'if'");
@@ -237,13 +237,6 @@ impl Parser {
             _ => self.expression_statement(position == Position::ValueItem),
         }
         false
-    }
-
-    fn label_without_statement(&mut self, loc: Loc, what: &str) {
-        if self.options.syntax_only && self.standard < Standard::C23 {
-            self.grammar_error(loc, &format!("{what} is not part of the grammar before C23"));
-        }
-        self.requires(Standard::C23, loc, what);
     }
 
     #[inline(always)]

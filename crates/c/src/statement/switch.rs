@@ -107,6 +107,8 @@ impl Parser {
     pub(super) fn fallthrough(&mut self, loc: Loc) {
         if self.function.switches.open.is_empty() {
             error!(self, loc, "the 'fallthrough' attribute is not within a switch statement");
+        } else if self.at(Kind::Semicolon) && matches!(self.peek().kind, Kind::Return | Kind::If | Kind::Switch) {
+            warning!(self, Extension, loc, "the 'fallthrough' attribute does not precede a 'case' or 'default' label");
         }
         self.note_fallthrough(loc);
     }

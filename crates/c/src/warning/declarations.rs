@@ -242,7 +242,9 @@ impl Parser {
         let (facts, ty, entry) = (self.facts(symbol), self.unit.symbol_type(symbol), &self.unit.symbols[symbol]);
         let (loc, is_defined) = (entry.loc, facts.contains(Facts::HAS_BODY) || entry.has(SymbolFlags::DEFINED));
         let is_used = facts.intersects(Facts::REFERENCED | Facts::NEEDED);
-        if is_used && (is_defined || !self.is_function(ty)) || facts.intersects(Facts::MAY_BE_UNUSED | Facts::INLINE) {
+        if is_used && (is_defined || !facts.contains(Facts::EVALUATED))
+            || facts.intersects(Facts::MAY_BE_UNUSED | Facts::INLINE)
+        {
             return;
         }
         let (name, qualifiers) = (self.source_name(symbol), self.deep_qualifiers(ty));
