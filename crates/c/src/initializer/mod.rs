@@ -205,6 +205,7 @@ impl Parser {
         if self.at(Kind::RightBrace) {
             self.requires(Standard::C23, loc, "empty initializer braces");
         }
+        let counts = sink.counts();
         let mut path: Path = smallvec::smallvec![self.frame(whole)];
         let (mut length, mut is_first, mut has_designators, mut has_excess) = (0, true, false, false);
         while !self.at(Kind::RightBrace) {
@@ -244,7 +245,7 @@ impl Parser {
             && !self.is_exhausted(&mut path)
             && path[0].element.is_none()
         {
-            self.check_missing_fields(sink.is_only_zero(), FieldId::new(path[0].next as usize));
+            self.check_missing_fields(sink.is_only_zero(counts), FieldId::new(path[0].next as usize));
         }
         self.close_brace();
         length

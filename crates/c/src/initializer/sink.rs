@@ -26,8 +26,9 @@ pub(super) struct Sink {
     extent: u128,
     /// Something was stored before that, and so may replace an earlier value.
     went_back: bool,
+    /// How many stores there have been, and how many of values that may not be zero.
     count: u64,
-    has_nonzero: bool,
+    nonzero: u64,
     has_elided: bool,
     pub is_constexpr: bool,
     /// The whole object is an array.
@@ -49,9 +50,13 @@ impl Sink {
         self.extent.div_ceil(8).min(u64::MAX.into()) as u64
     }
 
-    /// Whether all that it has seen is the idiom `{0}`.
-    pub fn is_only_zero(&self) -> bool {
-        self.count <= 1 && !self.has_nonzero
+    pub fn counts(&self) -> (u64, u64) {
+        (self.count, self.nonzero)
+    }
+
+    /// Whether all that it has seen since it had these counts is the idiom `{0}`.
+    pub fn is_only_zero(&self, (count, nonzero): (u64, u64)) -> bool {
+        self.count <= count + 1 && self.nonzero == nonzero
     }
 
     /// Whether braces are left out here for the first time, and this is not where `{0}` would have them.
@@ -86,7 +91,7 @@ impl Parser {
         sink.went_back |= start < sink.extent;
         sink.extent = sink.extent.max(end);
         sink.count += 1;
-        sink.has_nonzero |= matches!(store, Store::Value(expr) if self.body.constant_value(expr) != Some(0));
+        sink.nonzero += u64::from(matches!(store, Store::Value(expr) if self.body.constant_value(expr) != Some(0)));
         let Some(image) = &mut sink.image else { return sink.stores.push((slot, store)) };
         if !self.write(image, slot, store) {
             error!(self, at(loc).since(loc), "initializer element is not constant");
@@ -110,7 +115,7 @@ impl Parser {
         {
             let Some(value) = self.plain_integer(self.token).filter(|&value| value <= largest) else { break };
             image.write_scalar(offset, size, value as i128);
-            sink.has_nonzero |= value != 0;
+            sink.nonzero += u64::from(value != 0);
             (frame.next, offset) = (frame.next + 1, offset + size);
             self.advance();
             self.advance();
@@ -174,7 +179,7 @@ impl Parser {
         }
         let total = ranges.iter().fold(1, |total: u64, &(before, _)| total.saturating_mul(before + 1));
         // Where nothing has been written, zeros need no copies.
-        if !sink.has_nonzero || self.unit.types.size(slot.ty) == 0 {
+        if sink.nonzero == 0 || self.unit.types.size(slot.ty) == 0 {
             return;
         } else if total.saturating_mul(self.unit.types.size(slot.ty)) > if sink.is_static() { LARGEST } else { 1 << 24 }
             || slot.offset == u64::MAX
