@@ -78,15 +78,11 @@ warnings! {
     ReturnMismatch "return-mismatch" Permissive [],
 
     Address "address" Off [All],
-    AddressOfPackedMember "address-of-packed-member" On [],
-    Alloca "alloca" Off [],
     ArrayBounds "array-bounds" Off [All],
     AttributeWarning "attribute-warning" On [],
     Attributes "attributes" On [],
-    BadFunctionCast "bad-function-cast" Off [],
     BoolCompare "bool-compare" Off [All],
     BoolOperation "bool-operation" Off [All],
-    BuiltinDeclarationMismatch "builtin-declaration-mismatch" On [],
     BuiltinMacroRedefined "builtin-macro-redefined" PedanticOn [],
     CastQual "cast-qual" Off [],
     CharSubscripts "char-subscripts" Off [All],
@@ -96,13 +92,10 @@ warnings! {
     DanglingElse "dangling-else" Off [Parentheses],
     DateTime "date-time" Off [],
     DeclarationAfterStatement "declaration-after-statement" Off [],
-    Deprecated "deprecated" On [],
     DeprecatedDeclarations "deprecated-declarations" On [],
     DiscardedArrayQualifiers "discarded-array-qualifiers" On [],
     DiscardedQualifiers "discarded-qualifiers" PedanticOn [],
     DivByZero "div-by-zero" On [],
-    DoublePromotion "double-promotion" Off [],
-    DuplicateDeclSpecifier "duplicate-decl-specifier" Off [All],
     EmptyBody "empty-body" Off [Extra],
     EndifLabels "endif-labels" PedanticOn [],
     EnumCompare "enum-compare" Off [All],
@@ -121,7 +114,6 @@ warnings! {
     /// Asked only before C99.
     LongLong "long-long" PedanticOff [Pedantic],
     Main "main" PedanticOff [All Pedantic],
-    MaybeUninitialized "maybe-uninitialized" Off [Uninitialized],
     MisleadingIndentation "misleading-indentation" Off [All],
     MissingBraces "missing-braces" Off [All],
     MissingDeclarations "missing-declarations" Off [],
@@ -131,11 +123,9 @@ warnings! {
     Multichar "multichar" On [],
     NestedExterns "nested-externs" Off [],
     Nonnull "nonnull" Off [All Format],
-    OldStyleDeclaration "old-style-declaration" Off [Extra],
     OldStyleDefinition "old-style-definition" Off [],
     Overflow "overflow" On [],
     OverlengthStrings "overlength-strings" PedanticOff [Pedantic],
-    OverrideInit "override-init" Off [Extra],
     PointerArith "pointer-arith" PedanticOff [Pedantic],
     PointerSign "pointer-sign" PedanticOff [All Pedantic],
     PointerToIntCast "pointer-to-int-cast" On [],
@@ -151,7 +141,6 @@ warnings! {
     SignCompare "sign-compare" Off [Extra],
     SignConversion "sign-conversion" Off [Conversion],
     SizeofArrayArgument "sizeof-array-argument" On [],
-    SizeofPointerDiv "sizeof-pointer-div" Off [All],
     SizeofPointerMemaccess "sizeof-pointer-memaccess" Off [All],
     StrictPrototypes "strict-prototypes" Off [],
     Switch "switch" Off [All],
@@ -174,7 +163,6 @@ warnings! {
     UnusedValue "unused-value" Off [Unused],
     UnusedVariable "unused-variable" Off [Unused],
     UnusedConstVariable "unused-const-variable" Off [UnusedVariable],
-    Varargs "varargs" On [],
     /// Asked only before C99.
     VariadicMacros "variadic-macros" PedanticOff [Pedantic],
     Vla "vla" Off [],
@@ -182,26 +170,30 @@ warnings! {
 }
 
 /// Names that gcc has for C and that are accepted but never reported. One that ends in `=` takes a value.
-const ONLY_ACCEPTED: &str = "abi absolute-value aggregate-return aggressive-loop-optimizations \
-    alloc-size-larger-than alloc-size-larger-than= alloc-zero alloca-larger-than alloca-larger-than= arith-conversion \
-    array-compare array-parameter array-parameter= attribute-alias attribute-alias= bidi-chars bidi-chars= \
-    c++-compat c11-c2x-compat c90-c99-compat c99-c11-compat cannot-profile cast-align cast-align= cast-function-type \
-    clobbered coverage-invalid-line-number coverage-mismatch dangling-pointer dangling-pointer= designated-init \
-    disabled-optimization duplicated-branches duplicated-cond format-contains-nul format-diag format-overflow \
-    format-overflow= format-signedness format-truncation format-truncation= format-y2k frame-address \
+const ONLY_ACCEPTED: &str = "\
+    abi absolute-value address-of-packed-member aggregate-return aggressive-loop-optimizations \
+    alloc-size-larger-than alloc-size-larger-than= alloc-zero alloca alloca-larger-than alloca-larger-than= \
+    arith-conversion array-compare array-parameter array-parameter= attribute-alias attribute-alias= \
+    bad-function-cast bidi-chars bidi-chars= builtin-declaration-mismatch c++-compat c11-c2x-compat c90-c99-compat \
+    c99-c11-compat cannot-profile cast-align cast-align= cast-function-type clobbered coverage-invalid-line-number \
+    coverage-mismatch dangling-pointer dangling-pointer= deprecated designated-init disabled-optimization \
+    double-promotion duplicate-decl-specifier duplicated-branches duplicated-cond format-contains-nul format-diag \
+    format-overflow format-overflow= format-signedness format-truncation format-truncation= format-y2k frame-address \
     frame-larger-than frame-larger-than= free-nonheap-object if-not-aligned ignored-attributes infinite-recursion \
     init-self inline int-in-bool-context invalid-memory-model invalid-pch jump-misses-init larger-than larger-than= \
-    logical-op lto-type-mismatch memset-elt-size memset-transposed-args mismatched-dealloc missing-attributes \
-    missing-format-attribute missing-noreturn missing-parameter-type missing-profile multistatement-macros narrowing \
-    nonnull-compare normalized normalized= null-dereference odr openmp-simd override-init-side-effects packed \
-    packed-bitfield-compat packed-not-aligned padded pointer-compare prio-ctor-dtor psabi restrict \
-    scalar-storage-order shadow-compatible-local shadow-local shift-overflow shift-overflow= sizeof-array-div \
+    logical-op lto-type-mismatch maybe-uninitialized memset-elt-size memset-transposed-args mismatched-dealloc \
+    missing-attributes missing-format-attribute missing-noreturn missing-parameter-type missing-profile \
+    multistatement-macros narrowing nonnull-compare normalized normalized= null-dereference odr \
+    old-style-declaration openmp-simd override-init override-init-side-effects packed packed-bitfield-compat \
+    packed-not-aligned padded pointer-compare prio-ctor-dtor psabi restrict scalar-storage-order \
+    shadow-compatible-local shadow-local shift-overflow shift-overflow= sizeof-array-div sizeof-pointer-div \
     stack-protector stack-usage stack-usage= strict-aliasing strict-aliasing= strict-overflow strict-overflow= \
     string-compare stringop-overflow stringop-overflow= stringop-overread stringop-truncation suggest-attribute= \
     suggest-final-methods suggest-final-types switch-bool switch-unreachable sync-nand traditional \
-    traditional-conversion trampolines trigraphs trivial-auto-var-init tsan unreachable-code unsafe-loop-optimizations \
-    unsuffixed-float-constants use-after-free use-after-free= vector-operation-performance vla-larger-than \
-    vla-larger-than= vla-parameter volatile-register-var zero-length-bounds";
+    traditional-conversion trampolines trigraphs trivial-auto-var-init tsan unreachable-code \
+    unsafe-loop-optimizations unsuffixed-float-constants use-after-free use-after-free= varargs \
+    vector-operation-performance vla-larger-than vla-larger-than= vla-parameter volatile-register-var \
+    zero-length-bounds";
 
 impl Warning {
     pub(crate) fn row(self) -> &'static Row {
@@ -290,5 +282,18 @@ impl Choices {
             };
         }
         levels
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_comes_before_its_members_and_no_name_is_listed_twice() {
+        for (index, row) in ROWS.iter().enumerate() {
+            assert!(row.groups.iter().chain(&row.needs).all(|&group| (group as usize) < index), "{}", row.name);
+            assert!(Warning::only_accepted_names().all(|name| name != row.name), "{}", row.name);
+        }
     }
 }

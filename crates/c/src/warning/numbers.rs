@@ -154,8 +154,8 @@ impl Parser {
                     warning!(self, EnumConversion, at, "implicit conversion from {} to {}", from, to);
                 } else if !self.any_enabled([Warning::Conversion, Warning::SignConversion])
                     || self.as_enumeration(from).or(self.as_enumeration(to)).is_some()
+                    || self.survives(value.expr, &self.type_range(to), DEPTH)
                 {
-                } else if self.survives(value.expr, &self.type_range(to), DEPTH) {
                 } else if bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0)
                 {
                     warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
@@ -171,10 +171,12 @@ impl Parser {
                     warning!(self, FloatConversion, at, "conversion from {} to {} may change the value", from, to);
                 }
             }
-            (Float(format), Float(narrower)) if format.bits() > narrower.bits() => {
-                if known.map_or(value.form == Form::Name, |bits| format.convert(bits as u128, narrower).inexact) {
-                    warning!(self, FloatConversion, at, "conversion from {} to {} may change the value", from, to);
-                }
+            (Float(format), Float(narrower))
+                if format.bits() > narrower.bits()
+                    && known
+                        .map_or(value.form == Form::Name, |bits| format.convert(bits as u128, narrower).inexact) =>
+            {
+                warning!(self, FloatConversion, at, "conversion from {} to {} may change the value", from, to);
             }
             _ => {}
         }
