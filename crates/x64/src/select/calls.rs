@@ -64,7 +64,7 @@ impl<S: Sink> Selector<'_, S> {
             self.receive_from_stack(params, parameters);
         }
         if self.context.needs.outgoing_align > Target::STACK_ALIGN {
-            self.sink.need_frame_pointer();
+            self.need_frame_pointer();
             self.emit(Inst::two(Op::And, Size::Qword, Reg::RSP, -(self.context.needs.outgoing_align as i64)));
         }
     }

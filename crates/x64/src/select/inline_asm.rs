@@ -4,6 +4,7 @@
 //! some registers, the selector chooses among them itself; the rest are the sink's choice.
 
 use brisk_ir::{Asm, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
+use brisk_target::Features;
 use brisk_target::inline_asm::{Constraint, Register, Registers};
 use smallvec::SmallVec;
 
@@ -89,7 +90,7 @@ impl<S: Sink> Selector<'_, S> {
         let clobbered = asm.asm.clobbers.iter().filter_map(|&register| 1u32.checked_shl(machine_register(register).0));
         let clobbers = clobbered.fold(0, |all, one| all | one);
         if clobbers & mask(Reg::RBP) != 0 {
-            return Err("bp cannot be used in 'asm' here");
+            self.clobbers_frame_pointer = Some(asm.loc);
         }
         let constants: Vec<_> =
             constraints.iter().zip(args).map(|(constraint, &arg)| self.asm_constant(constraint, arg)).collect();
@@ -97,8 +98,8 @@ impl<S: Sink> Selector<'_, S> {
         let fixed = choose_fixed(asm, &needs_register, clobbers)?;
         let frame_registers = mask(Reg::RSP) | mask(Reg::RBP);
         let named = fixed.iter().flatten().fold(clobbers, |all, &register| all | mask(register));
-        if named & frame_registers != 0 {
-            self.sink.need_frame_pointer();
+        if named & !(clobbers & mask(Reg::RBP)) & frame_registers != 0 {
+            self.need_frame_pointer();
         }
         self.check_demand(asm, args, &fixed, &needs_register, named)?;
         self.sink.claim(named & !frame_registers);
@@ -109,7 +110,10 @@ impl<S: Sink> Selector<'_, S> {
             let input = tied.or(constraint.reads.then_some(number)).map(|source| (args[source], asm.types[source]));
             let place = match (constants[number], constraint.registers) {
                 (Some(constant), _) => constant,
-                (_, None) if constraint.memory => Place::Memory(self.address(args[number], 0)),
+                (_, None) if constraint.memory => {
+                    let (base, offset) = self.asm_address(args[number]);
+                    Place::Memory(self.address(base, offset))
+                }
                 (_, None) => return Err(IMPOSSIBLE),
                 (_, Some(Registers::Flag(_))) => Place::Flags,
                 (_, Some(Registers::Tied(output))) if usize::from(output) < number => Place::Tied(output),
@@ -131,7 +135,7 @@ impl<S: Sink> Selector<'_, S> {
         }));
         let left_on_stack = self.push_x87_inputs(asm, args, &mut operands);
         let places: Vec<Place> = operands.iter().map(|operand| operand.place).collect();
-        self.sink.inline_asm(AsmStatement { inst: value, operands, clobbers: clobbers & !frame_registers });
+        self.sink.inline_asm(AsmStatement { inst: value, operands, clobbers: clobbers & !mask(Reg::RSP) });
 
         outcome.into_iter().for_each(|outcome| self.output_in(value, outcome));
         self.take_outputs(asm, &places, outputs);
@@ -151,19 +155,34 @@ impl<S: Sink> Selector<'_, S> {
         let open = || {
             asm.asm.operands.iter().enumerate().filter(|&(number, _)| fixed[number].is_none() && needs_register[number])
         };
-        let is_pointer = |number: usize| match args[number].as_symbol() {
+        let needs_pointer = |base: &IrOperand| match base.as_symbol() {
             Some(symbol) => !self.context.is_near(symbol),
-            None => args[number].as_slot().is_none(),
+            None => base.as_slot().is_none(),
         };
-        let pointers = open().filter(|&(number, constraint)| constraint.is_memory() && is_pointer(number)).count();
-        for (class, others) in [(ANY_GENERAL, pointers + usize::from(asm.asm.label_count != 0)), (VECTOR_REGISTERS, 0)]
-        {
+        let in_memory = open().filter(|(_, constraint)| constraint.is_memory());
+        let mut pointers: Vec<_> =
+            in_memory.map(|(number, _)| self.asm_address(args[number]).0).filter(needs_pointer).collect();
+        if S::OPTIMIZING {
+            pointers.sort_unstable();
+            pointers.dedup_by(|a, b| a == b && a.as_value().is_some());
+        }
+        let flags = open().filter(|(_, constraint)| matches!(constraint.registers, Some(Registers::Flag(_)))).count();
+        let others = pointers.len() + flags + usize::from(asm.asm.label_count != 0);
+        for (class, others) in [(ANY_GENERAL, others), (VECTOR_REGISTERS, 0)] {
             let demand = open().filter(|(_, constraint)| allowed(constraint) == Some(class)).count() + others;
             if demand > (class & !named).count_ones() as usize {
                 return Err("'asm' operand has impossible constraints");
             }
         }
         Ok(())
+    }
+
+    /// A memory operand's base and offset, so that the members of one object share a register.
+    fn asm_address(&self, arg: IrOperand) -> (IrOperand, i32) {
+        let is_offset =
+            |sum: &&Ir| S::OPTIMIZING && (sum.op, sum.ty) == (IrOp::Add, Type::I64) && self.folded(sum.a).is_none();
+        let sum = self.context.function.definition(arg).filter(is_offset);
+        sum.and_then(|sum| Some((sum.a, sum.b.as_int()?))).unwrap_or((arg, 0))
     }
 
     fn asm_constant(&self, constraint: &Constraint, arg: IrOperand) -> Option<Place> {
@@ -188,9 +207,13 @@ impl<S: Sink> Selector<'_, S> {
         input: Option<(IrOperand, Type)>,
     ) -> Result<Reg, &'static str> {
         let is_general = allowed(constraint).ok_or(IMPOSSIBLE)? & VECTOR_REGISTERS == 0;
-        let fits = |ty: Type| {
-            if is_general { ty.size() <= 8 } else { !matches!(ty, Type::F80 | Type::I128) }
+        let widest = match () {
+            _ if is_general => 8,
+            _ if self.context.has(Features::AVX512F) => 64,
+            _ if self.context.has(Features::AVX) => 32,
+            _ => 16,
         };
+        let fits = |ty: Type| ty.size() <= widest && !matches!(ty, Type::F80 | Type::I128);
         if !fits(ty) || input.is_some_and(|(_, ty)| !fits(ty)) {
             return Err(IMPOSSIBLE);
         }
@@ -263,7 +286,7 @@ impl<S: Sink> Selector<'_, S> {
             match (outputs[number], asm.asm.operands[number].registers, places[number]) {
                 (output, ..) if depth.is_some() => self.pop_float(output, asm.types[number]),
                 (Some(output), Some(Registers::Flag(code)), _) => {
-                    let result = self.output(output);
+                    let result = self.early_output(output);
                     self.set_register(result, Cond::from_number(code).into());
                 }
                 (Some(output), _, Place::Register(register)) => {

@@ -267,7 +267,7 @@ impl<S: Sink> Selector<'_, S> {
 
     /// The area for stack arguments stays at the stack pointer, below whatever is allocated.
     pub(super) fn stack(&mut self, value: Value, inst: &Ir) {
-        self.sink.need_frame_pointer();
+        self.need_frame_pointer();
         let needs = self.context.needs;
         match inst.op {
             IrOp::Alloca => {

@@ -49,6 +49,8 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
         extended: HashMap::default(),
         scratch: None,
         variadic: None,
+        has_frame_pointer: !S::OPTIMIZING || context.options.keep_frame_pointer,
+        clobbers_frame_pointer: None,
         error: None,
     };
     for (position, &block) in function.layout.iter().enumerate() {
@@ -57,6 +59,9 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
             selector.receive_parameters(&function[block].params);
         }
         selector.block(&function[block].insts);
+    }
+    if let Some(loc) = selector.clobbers_frame_pointer.filter(|_| selector.has_frame_pointer) {
+        selector.fail(loc, "bp cannot be used in 'asm' here");
     }
     selector.error.map_or(Ok(()), Err)
 }
@@ -77,6 +82,9 @@ struct Selector<'a, S> {
     /// Room for passing a value between kinds of register.
     scratch: Option<Mem>,
     variadic: Option<calls::Variadic>,
+    has_frame_pointer: bool,
+    /// An `asm` statement that clobbers `rbp`, which is right only if the frame turns out not to need it.
+    clobbers_frame_pointer: Option<Loc>,
     error: Option<Error>,
 }
 
@@ -235,6 +243,11 @@ impl<'a, S: Sink> Selector<'a, S> {
     #[inline(always)]
     fn folded_as(&self, operand: IrOperand, op: IrOp) -> Option<&'a Ir> {
         self.folded(operand).filter(|inst| inst.op == op)
+    }
+
+    fn need_frame_pointer(&mut self) {
+        self.has_frame_pointer = true;
+        self.sink.need_frame_pointer();
     }
 
     /// Room for any value, that holds nothing from one IR instruction to the next.
