@@ -33,6 +33,8 @@ struct Walk<'a> {
     regions: u32,
     /// The last statement, if there has been one since a label.
     last: Option<Loc>,
+    /// A loop has begun inside the innermost `switch`, whose cases are then meant to be fallen into.
+    is_in_loop: bool,
     /// Control has fallen into a case, which is harmless if that only leaves.
     fallen: Option<Finding>,
     findings: Vec<Finding>,
@@ -72,6 +74,7 @@ impl Parser {
             region: 1,
             regions: 1,
             last: None,
+            is_in_loop: false,
             fallen: None,
             findings: Vec::new(),
             steps: 0,
@@ -221,6 +224,7 @@ impl Walk<'_> {
                     may_hold
                 };
                 let enters = !test_first || test(self);
+                let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
                 self.branch(enters, |walk| {
                     walk.optional(body);
                     walk.is_reachable |= walk.labels[next].is_reached;
@@ -228,7 +232,7 @@ impl Walk<'_> {
                     walk.begin_region();
                     test(walk);
                 });
-                self.is_reachable = self.labels[exit].is_reached;
+                (self.is_reachable, self.is_in_loop) = (self.labels[exit].is_reached, was_in_loop);
             }
             StmtKind::Switch(switch) => self.switch(&self.body.switches[switch]),
             StmtKind::Goto(label) => self.jump(label),
@@ -291,7 +295,10 @@ impl Walk<'_> {
 
     fn label(&mut self, id: StmtId, label: LabelId, loc: Loc) {
         let LabelState { is_reached, is_case } = self.labels[label];
-        if let Some(last) = self.last.take().filter(|_| is_case && self.is_reachable && !self.is_marked_as_falling(id))
+        if let Some(last) = self
+            .last
+            .take()
+            .filter(|_| is_case && self.is_reachable && !self.is_in_loop && !self.is_marked_as_falling(id))
         {
             self.fallen = Some(Finding::FallsThrough(last, loc));
         } else if !is_case {
@@ -324,9 +331,10 @@ impl Walk<'_> {
             self.labels[label].is_case = true;
             self.labels[label].is_reached |= is_chosen && self.is_reachable;
         }
+        let was_in_loop = std::mem::take(&mut self.is_in_loop);
         self.is_reachable =
             self.branch(false, |walk| walk.optional(switch.body)) || self.labels[switch.exit].is_reached;
-        self.fallen = None;
+        (self.fallen, self.is_in_loop) = (None, was_in_loop);
     }
 
     /// An expression whose value is not used, so a variable in it is not read.
