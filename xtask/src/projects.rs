@@ -14,8 +14,10 @@ use anyhow::{Context, Result, ensure};
 use crate::corpus::{self, Source};
 use crate::process;
 
-/// Tests get a network of their own, with only loopback; some refuse to run as root.
-const ISOLATION: [&str; 7] = [
+/// Tests get a network of their own, with only loopback; some refuse to run as root, and one may hang.
+const ISOLATION: [&str; 9] = [
+    "timeout",
+    "4h",
     "unshare",
     "--net",
     "--map-root-user",
@@ -126,7 +128,9 @@ impl<'a> Build<'a> {
             let trees = trees.collect::<Result<Vec<_>>>()?;
             fs::create_dir_all(&tree)?;
             for (name, source) in trees {
-                process::succeed(Command::new("cp").args(["-aT", "--no-preserve=ownership"]).arg(source).arg(folder.join(name)))?;
+                process::succeed(
+                    Command::new("cp").args(["-aT", "--no-preserve=ownership"]).arg(source).arg(folder.join(name)),
+                )?;
             }
         }
         Ok(Build { recipe, compiler, jobs, folder, tree })

@@ -17,7 +17,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-#[cfg_attr(not(test), unsafe(no_mangle))]
+/// # Safety
+/// Only the C runtime may call it.
+#[cfg_attr(not(test), unsafe(export_name = "main"))]
+#[cfg_attr(test, unsafe(export_name = "main_beside_the_test_harness"))]
 pub unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
     put_heap_in_huge_pages();
     // SAFETY: the C runtime passes `count` strings that live as long as the process.

@@ -145,18 +145,19 @@ impl Invocation {
         let Some((flag, tail)) = table::find(bytes).or_else(with_one_dash) else {
             return accepted::check(word);
         };
-        let outcome = match flag.action {
-            Action::Plain(apply) => return Ok(apply(self)),
-            Action::Switch(apply) => return Ok(apply(self, bytes.len() == flag.name.len())),
+        let mut outcome = Ok(());
+        match flag.action {
+            Action::Plain(apply) => apply(self),
+            Action::Switch(apply) => apply(self, bytes.len() == flag.name.len()),
             Action::Valued(form, apply) => {
                 let value = match (tail, form) {
                     ([], Form::Separate | Form::Either | Form::Long) => rest.next(),
                     ([], Form::Joined) => None,
                     _ => Some(OsStr::from_bytes(tail)),
                 };
-                apply(self, value.ok_or_else(|| format!("missing argument to '{}'", word.display()))?)
+                outcome = apply(self, value.ok_or_else(|| format!("missing argument to '{}'", word.display()))?);
             }
-        };
+        }
         outcome.or_else(|problem| match problem {
             Problem::Unknown => accepted::check(word),
             Problem::BadValue(expected) => {

@@ -295,7 +295,7 @@ pub static SECTIONS: &[Section] = &[
         valued("-fbisect=", Optional, "BITS", "Optimize only the functions whose name's hash ends in these binary digits", set_bisection),
         switch("-fchecking", "Run every verifier", |it, on| it.compile.code.checking = on),
         switch("-ftime-report", "Show the time that each pass takes", |it, on| it.compile.passes.time_report = on),
-        any!("--param", Long, "", "", |_, _| ()),
+        valued("--param", Long, "", "", |_, _| Ok(())),
     ]},
     Section { title: "Questions", flags: &[
         plain("--help", "Show the common options; with -v, all of them", |it| it.queries.push(Query::Help)),
@@ -475,7 +475,8 @@ fn switch_feature(it: &mut Invocation, word: Word) -> Applied {
 
 fn add_dump(it: &mut Invocation, word: Word) -> Applied {
     let name = text(word)?;
-    let (pass, format) = name.strip_suffix("-graph").map_or((name, DumpFormat::Text), |pass| (pass, DumpFormat::Graphviz));
+    let (pass, format) =
+        name.strip_suffix("-graph").map_or((name, DumpFormat::Text), |pass| (pass, DumpFormat::Graphviz));
     it.compile.passes.dumps.push((pass.into(), format));
     Ok(())
 }
