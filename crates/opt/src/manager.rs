@@ -72,17 +72,29 @@ pub struct Row {
     pub name: &'static str,
     levels: Levels,
     is_tidying: bool,
+    needs_loops: bool,
     run: fn(&mut Function, &mut Context<'_>) -> Changed,
 }
 
 impl Row {
     pub const fn of<P: Pass>(levels: Levels) -> Row {
-        Row { name: P::NAME, levels, is_tidying: false, run: |function, context| context.run::<P>(function) }
+        Row {
+            name: P::NAME,
+            levels,
+            is_tidying: false,
+            needs_loops: false,
+            run: |function, context| context.run::<P>(function),
+        }
     }
 
     /// Marks a row whose changes are no reason to run any but the other such rows again.
     pub const fn tidying(self) -> Row {
         Row { is_tidying: true, ..self }
+    }
+
+    /// Marks a row that functions without loops skip.
+    pub const fn for_loops(self) -> Row {
+        Row { needs_loops: true, ..self }
     }
 
     fn is_wanted(&self, unit: &Unit<'_>, selection: Selection) -> bool {
@@ -141,7 +153,9 @@ impl Optimizer {
         self.analyses.forget();
         self.settled.clear();
         for row in rows {
-            if self.settled.iter().any(|settled| settled.name == row.name) {
+            if self.settled.iter().any(|settled| settled.name == row.name)
+                || row.needs_loops && (Context { unit, optimizer: self }).loops(function).is_empty()
+            {
                 continue;
             }
             let start = unit.options.time_report.then(Instant::now);

@@ -27,7 +27,8 @@ const TO_SSA: &[Row] = &[always::<Split>(), always::<Promote>()];
 const TIDY: &[Row] = &[always::<DeadCode>().tidying(), always::<CleanFlow>().tidying()];
 const SIMPLIFY: &[Row] = &[always::<Simplify>(), TIDY[0], TIDY[1]];
 
-const EARLY: &[&[Row]] = &[TO_SSA, SIMPLIFY, TO_SSA, &[thorough::<MergeLoads>(), always::<JoinTests>()], SIMPLIFY];
+const EARLY: &[&[Row]] =
+    &[TO_SSA, SIMPLIFY, TO_SSA, &[thorough::<MergeLoads>(), always::<JoinTests>().tidying()], SIMPLIFY];
 
 const INLINED: &[&[Row]] = &[&[always::<CleanFlow>()], TO_SSA, &[always::<Thread>()], SIMPLIFY, TO_SSA, SIMPLIFY];
 
@@ -36,14 +37,14 @@ const LATE: &[&[Row]] = &[
     &[always::<Unpack>(), Row::of::<QuickPaths>(Levels::SPEED), thorough::<RedundantLoads>(), always::<Thread>()],
     SIMPLIFY,
     &[always::<Constants>(), thorough::<CommonHeads>(), thorough::<RedundantLoads>(), always::<Thread>()],
-    &[thorough::<JoinTests>(), thorough::<MergeLoads>()],
-    SIMPLIFY,
-    &[always::<DeadStores>().tidying(), always::<DropAssumptions>().tidying()],
+    &[thorough::<JoinTests>(), thorough::<MergeLoads>(), Row::of::<Simplify>(Levels::O3)],
+    &[always::<DeadStores>(), always::<DropAssumptions>()],
     TIDY,
     interprocedural::BEFORE_LOOPS,
     flow::BEFORE_LOOPS,
     loops::ROWS,
-    SIMPLIFY,
+    &[always::<Simplify>().for_loops()],
+    TIDY,
     flow::AFTER_LOOPS,
     &[thorough::<MergeStores>()],
     TIDY,

@@ -16,6 +16,8 @@ pub struct CleanFlow {
     /// Whether a block has one edge and does not dominate its target, so that no other block uses its values.
     keeps_values: IdVec<BlockId, bool>,
     has_copies: bool,
+    /// Whether a parameter of a block with several ways in was replaced, which may free others.
+    has_joined_copies: bool,
 }
 
 impl Pass for CleanFlow {
@@ -25,7 +27,7 @@ impl Pass for CleanFlow {
         let mut changed = Changed::Nothing;
         for _ in 0..ROUNDS {
             let cfg = context.pruned_cfg(function);
-            self.has_copies = false;
+            (self.has_copies, self.has_joined_copies) = (false, false);
             for &block in cfg.order()[1..].iter().rev() {
                 self.remove_needless_params(function, &cfg, block);
             }
@@ -51,7 +53,8 @@ impl Pass for CleanFlow {
                 context.flow_changed();
                 changed = Changed::Flow;
             }
-            if !redirected && !self.has_copies {
+            // A block that was only joined to another has nothing new to show.
+            if !redirected && !self.has_joined_copies {
                 return changed;
             }
         }
@@ -68,6 +71,7 @@ impl CleanFlow {
             if let Some(same) = same.or_else(|| equal_param(function, edges, block, position).map(Operand::from)) {
                 function.replace(function[block].params[position], same);
                 self.has_copies = true;
+                self.has_joined_copies |= edges.len() > 1;
             }
         }
     }

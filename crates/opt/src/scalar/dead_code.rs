@@ -4,22 +4,16 @@
 //! counts as an effect only once something else is found to use the slot.
 
 use brisk_base::IdVec;
-use brisk_ir::{BlockId, Cfg, Function, Inst, Op, Operand, OperandKind, SlotId, Value};
+use brisk_ir::{BlockId, Cfg, Function, Inst, Op, Operand, SlotId, Value};
 
 use super::retain_params;
 use crate::{Changed, Context, Pass, Unit};
 
-#[derive(Clone, Copy, Default)]
-struct SlotState {
-    is_used: bool,
-    /// The head of a list, through `waiting`, of the writes that are live once the slot is used.
-    last_write: Option<usize>,
-}
-
 #[derive(Default)]
 pub struct DeadCode {
     live: IdVec<Value, bool>,
-    slots: IdVec<SlotId, SlotState>,
+    /// The head of a list, through `waiting`, of the writes that are live once a slot is used.
+    last_writes: IdVec<SlotId, Option<usize>>,
     waiting: Vec<(Value, Option<usize>)>,
     /// Each parameter, with its block and its position there.
     params: Vec<(BlockId, u32)>,
@@ -33,7 +27,7 @@ impl Pass for DeadCode {
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Changed {
         let cfg = context.pruned_cfg(function);
         self.live.refill(false, function.insts.len());
-        self.slots.refill(SlotState::default(), function.slots.len());
+        self.last_writes.refill(None, function.slots.len());
         self.param_numbers.resize(function.insts.len(), 0);
         self.waiting.clear();
         self.params.clear();
@@ -67,32 +61,35 @@ impl DeadCode {
         }
         match (inst.op, inst.a.as_slot()) {
             (Op::Store | Op::MemCopy | Op::MemSet | Op::SlotEnd, Some(slot)) if !inst.access().is_volatile() => {
-                let before = self.slots[slot].last_write.replace(self.waiting.len());
+                let before = self.last_writes[slot].replace(self.waiting.len());
                 self.waiting.push((value, before));
             }
             _ => self.mark_value(value),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_value(&mut self, value: Value) {
         if !std::mem::replace(&mut self.live[value], true) {
             self.work.push(value);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, operand: Operand) {
-        match operand.kind() {
-            OperandKind::Value(value) => self.mark_value(value),
-            OperandKind::Slot(slot) if !std::mem::replace(&mut self.slots[slot].is_used, true) => {
-                let mut next = self.slots[slot].last_write;
-                while let Some((write, before)) = next.map(|at| self.waiting[at]) {
-                    self.mark_value(write);
-                    next = before;
-                }
-            }
-            _ => {}
+        if let Some(value) = operand.as_value() {
+            self.mark_value(value);
+        } else if let Some(slot) = operand.as_slot() {
+            self.mark_slot(slot);
+        }
+    }
+
+    #[inline(never)]
+    fn mark_slot(&mut self, slot: SlotId) {
+        let mut next = self.last_writes[slot].take();
+        while let Some((write, before)) = next.map(|at| self.waiting[at]) {
+            self.mark_value(write);
+            next = before;
         }
     }
 

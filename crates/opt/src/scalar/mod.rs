@@ -11,11 +11,11 @@ mod merge_bytes;
 pub(crate) mod printing;
 mod promote;
 mod queries;
+mod quick_paths;
 mod reassociate;
 mod redundant_loads;
 mod simplify;
 mod split;
-mod quick_paths;
 pub(crate) mod switch_tables;
 mod thread;
 mod unpack;
@@ -31,11 +31,11 @@ pub(crate) use join_tests::JoinTests;
 pub(crate) use merge_bytes::{MergeLoads, MergeStores};
 pub(crate) use promote::Promote;
 pub(crate) use queries::ResolveQueries;
+pub(crate) use quick_paths::QuickPaths;
 pub(crate) use reassociate::Reassociate;
 pub(crate) use redundant_loads::RedundantLoads;
 pub(crate) use simplify::{Simplify, SimplifyLate};
 pub(crate) use split::Split;
-pub(crate) use quick_paths::QuickPaths;
 pub(crate) use thread::Thread;
 pub(crate) use unpack::Unpack;
 
@@ -55,10 +55,10 @@ fn rebuild(
 }
 
 /// Points an instruction's operands past any `Copy`.
-#[inline]
+#[inline(always)]
 fn resolve_operands(function: &mut Function, value: Value) {
     let inst = function[value];
-    let [a, b, c] = [inst.a, inst.b, inst.c].map(|operand| function.resolve(operand));
+    let (a, b, c) = (function.resolve(inst.a), function.resolve(inst.b), function.resolve(inst.c));
     function[value] = Inst { a, b, c, ..inst };
     for item in 0..function.list(b).len() {
         function.list_mut(b)[item] = function.resolve(function.list(b)[item]);

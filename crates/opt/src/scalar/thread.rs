@@ -5,6 +5,8 @@
 //! way are copied into one new block, which edges with the same path share. A path never crosses the
 //! header of a loop that it stays in, so no loop gains a second entry.
 
+use std::cell::OnceCell;
+
 use brisk_base::HashMap;
 use brisk_ir::{BlockId, Cfg, Condition, Dominators, Edge, EdgeId, Function, Inst, Loops, Op, Operand, OperandKind};
 use brisk_ir::{SsaRepair, Type, Value};
@@ -41,13 +43,14 @@ pub struct Thread {
     copies: HashMap<Path, BlockId>,
     renamed: Vec<(Value, Operand)>,
     repair: SsaRepair,
+    made_copies: bool,
 }
 
 struct Graph<'a> {
     unit: Unit<'a>,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
-    loops: &'a Loops,
+    loops: OnceCell<Loops>,
     /// The most instructions that a path may copy.
     limit: usize,
 }
@@ -59,34 +62,39 @@ impl Pass for Thread {
         if function.layout.len() < 4 {
             return Changed::Nothing;
         }
-        let (cfg, dominators, loops) =
-            (context.pruned_cfg(function), context.dominators(function), context.loops(function));
+        let (cfg, dominators) = (context.pruned_cfg(function), context.dominators(function));
         let limit = match context.unit.code.level {
             OptLevel::O2 | OptLevel::O3 => 10,
             _ => 2,
         };
-        let graph = Graph { unit: context.unit, cfg: &cfg, dominators: &dominators, loops: &loops, limit };
+        let graph = Graph { unit: context.unit, cfg: &cfg, dominators: &dominators, loops: OnceCell::new(), limit };
         let most_insts = function.insts.len() * 2 + 200;
         // A path goes forward in this order, so it meets only edges that are still as the analyses saw them.
-        for edge in cfg.order().iter().flat_map(|&block| function.edge_ids(block)).collect::<Vec<_>>() {
-            if function.insts.len() < most_insts
-                && let Some(path) = self.find_path(function, &graph, edge)
-            {
-                let known = self.copies.get(&path).copied();
-                let copy = known.unwrap_or_else(|| self.copy(function, &path));
-                self.copies.insert(path, copy);
-                function[edge].target = copy;
+        for &block in cfg.order() {
+            for edge in function.edge_ids(block) {
+                if function.insts.len() < most_insts
+                    && let Some(path) = self.find_path(function, &graph, edge)
+                {
+                    let known = self.copies.get(&path).copied();
+                    let copy = known.unwrap_or_else(|| self.copy(function, &path));
+                    self.copies.insert(path, copy);
+                    function[edge].target = copy;
+                }
             }
         }
         if self.copies.is_empty() {
             return Changed::Nothing;
         }
         self.copies.clear();
-        drop((cfg, dominators, loops));
+        drop((cfg, dominators));
         context.flow_changed();
         let (cfg, dominators) = (context.pruned_cfg(function), context.dominators(function));
         self.repair.run(function, &cfg, &dominators);
-        Changed::Flow
+        if std::mem::take(&mut self.made_copies) {
+            function.remove_copies();
+        }
+        // The graph that is cached now is the new one.
+        Changed::Instructions
     }
 }
 
@@ -99,29 +107,27 @@ impl Thread {
         let is_entered_backward =
             |block| cfg.predecessors(block).last().is_some_and(|edge| cfg.rank(edge.block) >= cfg.rank(block));
         // From a loop's end, the header's test may be known to leave the loop.
-        let looping = graph.loops.headed_by(first).filter(|&id| graph.loops.contains(id, start.block));
+        let is_looping = graph.dominators.dominates(first, start.block);
         let (mut path, mut decided, mut cost, mut edge) = (Path::new(), 0, 0, start);
         self.bindings.clear();
         while path.len() < LONGEST_PATH {
             let block = function[edge].target;
-            let Some(size) = (cfg.is_reachable(block)
-                && (!is_entered_backward(block) || looping.is_some() && path.is_empty()))
-            .then(|| copying_cost(function, block, graph.limit - cost))
-            .flatten() else {
+            let may_enter = cfg.is_reachable(block) && (is_looping || !is_entered_backward(block));
+            let Some(size) = may_enter.then(|| copying_cost(function, block, graph.limit - cost)).flatten() else {
                 break;
             };
             if path.is_empty() {
-                self.gather_conditions(function, graph, start, looping.is_some());
+                self.gather_conditions(function, graph, start, is_looping);
             }
-            self.bind(function, edge, looping.is_some());
-            let Some(index) = self.way_out(function, graph, block, looping.is_none().then_some(start.block)) else {
-                break;
-            };
+            self.bind(function, edge, is_looping);
+            let Some(index) = self.way_out(function, graph, block, (!is_looping).then_some(start.block)) else { break };
             (edge, cost) = (EdgeId::new(block, index), cost + size);
             path.push(edge);
-            if let Some(id) = looping {
-                let target = function[edge].target;
-                return (cfg.is_reachable(target) && !graph.loops.contains(id, target)).then_some(path);
+            if is_looping {
+                let target = Some(function[edge].target)
+                    .filter(|&target| cfg.is_reachable(target) && function[block].edges.len() > 1)?;
+                let loops = graph.loops.get_or_init(|| Loops::new(cfg, graph.dominators));
+                return (!loops.contains(loops.headed_by(first)?, target)).then_some(path);
             }
             if function[block].edges.len() > 1 {
                 decided = path.len();
@@ -247,6 +253,7 @@ impl Thread {
             renamed.iter().find(|&&(value, _)| operand == value.into()).map_or(operand, |&(_, new)| new)
         };
         let mut args: Option<Vec<Operand>> = None;
+        self.made_copies |= path[1..].iter().any(|edge| !function[edge.block].params.is_empty());
         for &edge in path {
             let block = edge.block;
             let (params, insts) = (function[block].params.len(), function[block].insts.len() - 1);
@@ -306,6 +313,8 @@ fn copying_cost(function: &Function, block: BlockId, limit: usize) -> Option<usi
         return None;
     }
     let cost_of = |&value: &Value| match &function[value] {
+        // No edge can decide a test of what the block itself fetches.
+        Inst { op: Op::Load | Op::Call, .. } if terminator.a == value.into() => None,
         // A copy of `IsConstant` might say yes, while the code that relies on it is shared.
         Inst { op: Op::Asm | Op::Alloca | Op::IsConstant, .. } => None,
         call @ Inst { op: Op::Call, .. } => {

@@ -49,7 +49,8 @@ fn uncast(function: &Function, operand: Operand) -> Operand {
 fn halves(function: &Function, word: Operand) -> Option<[(Type, Operand); 2]> {
     let or = function.definition(uncast(function, word)).filter(|inst| (inst.op, inst.ty) == (Op::Or, Type::I64))?;
     let field = |extended| {
-        let half = function.definition(extended).filter(|inst| inst.op == Op::ZeroExtend && inst.source() == Type::I32)?.a;
+        let half =
+            function.definition(extended).filter(|inst| inst.op == Op::ZeroExtend && inst.source() == Type::I32)?.a;
         Some(source(function, Op::Bitcast, half).map_or((Type::I32, half), |float| (Type::F32, float)))
     };
     let shifted = function.definition(or.b).filter(|inst| (inst.op, inst.b) == (Op::Shl, HALF))?;
@@ -101,14 +102,18 @@ impl Unpack {
     fn survey(&mut self, function: &Function, cfg: &Cfg) {
         self.words.refill(Word::default(), function.insts.len());
         for &block in cfg.order() {
-            function.for_each_use(block, |operand| operand.as_value().into_iter().for_each(|value| self.words[value].uses += 1));
+            function.for_each_use(block, |operand| {
+                operand.as_value().into_iter().for_each(|value| self.words[value].uses += 1)
+            });
             for inst in function[block].insts.iter().map(|&value| &function[value]) {
                 if let Some((word, _)) = field_of(function, inst) {
                     self.words[word].is_unpacked = true;
                 }
             }
             let params = function[block].params.iter().enumerate().filter(|_| block != function.entry());
-            self.params.extend(params.filter(|&(_, &param)| function[param].ty.size() == 8).map(|(position, _)| (block, position)));
+            self.params.extend(
+                params.filter(|&(_, &param)| function[param].ty.size() == 8).map(|(position, _)| (block, position)),
+            );
         }
         for &(block, position) in (0..ROUNDS).flat_map(|_| &self.params) {
             let param = function[block].params[position];
@@ -154,9 +159,13 @@ impl Unpack {
             rebuild(function, block, &mut self.spare, |builder, value| {
                 // Before the wide load, or they would be forwarded from it again.
                 let narrow = self.loads[self.loads.partition_point(|&(word, _)| word < value)..].iter();
-                builder.function[block].insts.extend(narrow.take_while(|&&(word, _)| word == value).map(|&(_, narrow)| narrow));
+                builder.function[block]
+                    .insts
+                    .extend(narrow.take_while(|&&(word, _)| word == value).map(|&(_, narrow)| narrow));
                 let inst = builder.function[value];
-                let Some(fields) = stored_floats(builder.function, &inst) else { return builder.function[block].insts.push(value) };
+                let Some(fields) = stored_floats(builder.function, &inst) else {
+                    return builder.function[block].insts.push(value);
+                };
                 for ((ty, field), offset) in fields.into_iter().zip([0, 4]) {
                     builder.append(Inst::store(ty, inst.a, inst.b.number() + offset, field, inst.access()));
                 }

@@ -257,6 +257,11 @@ impl Walk<'_> {
                 let low_bits = self.build_with_constant(Op::And, ty, left.a, divisor.wrapping_sub(1));
                 against(self, low_bits, 0)
             }
+            (Op::SRem | Op::URem, Some(divisor @ 3..))
+                if constant == 0 && ty >= Type::I32 && divisor.count_ones() > 1 && !self.is_late =>
+            {
+                self.divisibility(inst, left, divisor)
+            }
             // A field is tested where it lies, and at the width that it was loaded with.
             (Op::And, Some(mask @ 1..=0x7fff_ffff)) if constant & !mask == 0 => match self.definition(left.a) {
                 Inst { op: Op::LShr, a, b, .. }
@@ -275,6 +280,24 @@ impl Walk<'_> {
             },
             _ => None,
         }
+    }
+
+    /// Multiplying by the inverse of an odd divisor maps its multiples, and only those, to their small
+    /// quotients. A rotation makes the low bits that an even divisor needs clear count as high ones.
+    fn divisibility(&mut self, test_of_zero: &Inst, remainder: &Inst, divisor: i64) -> Option<Rewrite> {
+        let (ty, twos) = (remainder.ty, divisor.trailing_zeros());
+        let odd = divisor >> twos;
+        let inverse = (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(inverse))));
+        let (bias, limit) = match remainder.op {
+            Op::SRem => ((Known::any(ty).high / divisor) << twos, Known::any(ty).high / divisor * 2),
+            _ => (0, (unsigned(ty, -1) / divisor as u64) as i64),
+        };
+        let product = self.build_with_constant(Op::Mul, ty, remainder.a, inverse);
+        let biased = self.build_with_constant(Op::Add, ty, product, bias);
+        let quotient = self.build_with_constant(Op::RotateLeft, ty, biased, ((ty.bits() - twos) % ty.bits()).into());
+        let condition =
+            if test_of_zero.condition() == Condition::Equal { Condition::BelowEqual } else { Condition::Above };
+        test(condition, ty, quotient, self.constant(ty, limit))
     }
 
     /// Joins two comparisons of the same operands, or two bounds on one value.

@@ -195,10 +195,7 @@ impl Walk<'_> {
         };
         let after = Inst::branch(test.condition(), test.source(), test.a, test.b);
         if after != before {
-            self.count_uses(terminator, -1);
-            self.function[terminator] = after;
-            self.count_uses(terminator, 1);
-            self.changed |= Changed::Instructions;
+            self.overwrite(terminator, &after);
         }
         if is_inverted {
             self.function[self.block].edges.swap(0, 1);

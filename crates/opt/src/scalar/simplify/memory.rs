@@ -321,7 +321,9 @@ impl Walk<'_> {
         let (ty, held, point) = self.tables.memory.find(inst.a, inst.b.number().into(), |_| true)?;
         // A store of another type in between may have given the memory that type.
         let location = Location { access: Access::ANY, ..self.alias.location(self.function, inst) };
+        // Storing a slot's address may be all that shows a new lifetime of it.
         let is_held = (ty, held) == (inst.ty, inst.c)
+            && !matches!(self.alias.object(self.function, held), Object::Slot(_))
             && matches!(self.search(&location, Some(point), LOCAL_SEARCH), Found::Unchanged);
         if is_held { DELETE } else { None }
     }

@@ -185,9 +185,10 @@ impl Walk<'_> {
     /// Looks through replaced values, and puts in the constants that conditions have proved.
     #[inline]
     fn update_operands(&mut self, value: Value) {
-        let inst = self.function[value];
-        let (a, b, c) = (self.current(inst.a), self.current(inst.b), self.current(inst.c));
-        self.function[value] = Inst { a, b, c, ..inst };
+        let Inst { a, b, c, .. } = self.function[value];
+        let (a, b, c) = (self.current(a), self.current(b), self.current(c));
+        let inst = &mut self.function[value];
+        (inst.a, inst.b, inst.c) = (a, b, c);
         for item in 0..self.function.list(b).len() {
             self.function.list_mut(b)[item] = self.current(self.function.list(b)[item]);
         }
@@ -195,6 +196,9 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn current(&mut self, operand: Operand) -> Operand {
+        if operand.as_value().is_none() {
+            return operand;
+        }
         let operand = self.function.resolve(operand);
         let fact = operand.as_value().and_then(|value| self.tables.facts.list(value.index()).next());
         match fact.and_then(|fact| fact.known.as_constant()) {
@@ -242,18 +246,23 @@ impl Walk<'_> {
         self.find_expression(self.tables.expressions.list_for(expression_key(inst)), inst)
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, inst: &Inst, existing: Option<Value>, known: Known) -> Value {
         let value = existing.unwrap_or_else(|| self.new_value());
         if self.function[value] != *inst {
-            self.count_uses(value, -1);
-            self.function[value] = *inst;
-            self.count_uses(value, 1);
-            self.changed |= Changed::Instructions;
+            self.overwrite(value, inst);
         }
         self.tables.known[value] = known;
         self.tables.placed.push(value);
         value
+    }
+
+    #[inline(never)]
+    fn overwrite(&mut self, value: Value, inst: &Inst) {
+        self.count_uses(value, -1);
+        self.function[value] = *inst;
+        self.count_uses(value, 1);
+        self.changed |= Changed::Instructions;
     }
 
     fn new_value(&mut self) -> Value {
