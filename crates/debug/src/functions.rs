@@ -129,11 +129,17 @@ impl Builder<'_> {
     fn location(&mut self, code: &Code, variable: &Variable) -> Option<Expression> {
         let mut location = Expression::new();
         match variable.home {
-            Home::Slot(slot) | Home::ThroughSlot(slot) => {
+            Home::Slot(slot) | Home::WithinSlot(slot, _) | Home::ThroughSlot(slot) => {
                 let &(register, offset) = code.slots.get(slot.index())?;
                 location.op_breg(Register(register.into()), offset.into());
-                if variable.home == Home::ThroughSlot(slot) {
-                    location.op_deref();
+                match variable.home {
+                    Home::ThroughSlot(_) => location.op_deref(),
+                    Home::WithinSlot(_, align) => {
+                        location.op_plus_uconst(u64::from(align) - 1);
+                        location.op_consts(-i64::from(align));
+                        location.op(dw::DW_OP_and);
+                    }
+                    _ => {}
                 }
             }
             Home::Argument(offset) => location.op_fbreg(offset.into()),

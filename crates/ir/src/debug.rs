@@ -41,6 +41,8 @@ pub struct Variable {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {
     Slot(SlotId),
+    /// At the first address in the slot that has this alignment.
+    WithinSlot(SlotId, u32),
     /// The slot holds its address.
     ThroughSlot(SlotId),
     /// At this offset among the arguments that the caller put on the stack.

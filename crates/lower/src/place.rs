@@ -315,7 +315,7 @@ impl Lowering<'_> {
     pub(crate) fn read_target(&mut self, target: Target, ty: Type) -> Operand {
         match target.bit_field {
             None => self.read(target.place, ty),
-            Some(field) => self.read_bit_field(target.place, &self.types.fields[field], ty),
+            Some(field) => self.read_bit_field(target.place, field, ty),
         }
     }
 
@@ -326,8 +326,8 @@ impl Lowering<'_> {
             self.write(target.place, ty, value);
             return value;
         };
-        let field = &self.types.fields[field];
         self.write_bit_field(target.place, field, ty, value);
+        let field = &self.types.fields[field];
         if !wanted {
             return Operand::UNDEFINED;
         }

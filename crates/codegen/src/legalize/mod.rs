@@ -13,6 +13,7 @@ mod vectors;
 mod wide;
 
 use brisk_base::{HashMap, Loc};
+use brisk_ir::debug::Home;
 use brisk_ir::{BlockId, Builder, Condition, Function, Inst, Op, Operand, Slot, SlotId, Type, Value};
 use brisk_symbols::Libcall;
 use brisk_target::{Features, Target};
@@ -44,6 +45,13 @@ pub fn pad_slots(function: &mut Function) {
     let is_over_aligned = |slot: &Slot| u64::from(slot.align) > Target::STACK_ALIGN;
     if !function.slots.iter().any(is_over_aligned) {
         return;
+    }
+    for variable in &mut function.debug.variables {
+        if let Home::Slot(slot) = variable.home
+            && is_over_aligned(&function.slots[slot])
+        {
+            variable.home = Home::WithinSlot(slot, function.slots[slot].align);
+        }
     }
     let mut aligned: HashMap<Operand, Operand> = HashMap::default();
     let mut prefix = Vec::new();

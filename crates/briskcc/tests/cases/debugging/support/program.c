@@ -11,7 +11,7 @@ static int work(int n, struct big big, long double wide) {
     static int calls = 40;
     int grid[n][2];
     Node node = {0, 5, -3, {1.5f}};
-    enum colour colour = GREEN;
+    _Alignas(256) enum colour colour = GREEN;
     for (int i = 0; i < n; i++) {
         int n = i * 2;
         grid[i][0] = grid[i][1] = n;
