@@ -38,7 +38,11 @@ impl Pass for Sink {
     const NAME: &'static str = "sink";
 
     fn run(&mut self, function: &mut Function, context: &mut Context<'_>) -> Changed {
-        if function.layout.len() == 1 || function.signatures.iter().any(|signature| signature.returns_twice) {
+        // Floating operations would have to stay before the calls that change the rounding mode.
+        if function.layout.len() == 1
+            || context.unit.code.rounding_math
+            || function.signatures.iter().any(|signature| signature.returns_twice)
+        {
             return Changed::Nothing;
         }
         let (cfg, dominators) = (context.pruned_cfg(function), context.dominators(function));

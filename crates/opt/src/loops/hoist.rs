@@ -121,6 +121,6 @@ impl Hoist {
 
 fn reaches_environment(unit: &Unit<'_>, function: &Function, writer: Value) -> bool {
     let inst = &function[writer];
-    inst.op == Op::Asm
-        || inst.op == Op::Call && inst.a.as_symbol().is_some_and(|callee| unit.name(callee).starts_with(b"fe"))
+    let is_from_fenv = || inst.a.as_symbol().is_some_and(|callee| unit.name(callee).starts_with(b"fe"));
+    inst.op == Op::Asm || inst.op == Op::Call && (unit.code.rounding_math || is_from_fenv())
 }

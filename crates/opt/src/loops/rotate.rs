@@ -3,7 +3,7 @@
 //! A trip then takes one branch where it took two, and the body is sure to run once the loop is entered,
 //! so that its invariant loads can leave it. The other loop passes expect this shape.
 
-use brisk_ir::{Cloner, EdgeId, Function, Op, SsaRepair};
+use brisk_ir::{Cloner, EdgeId, Function, Op, Operand, SsaRepair};
 use brisk_target::OptLevel;
 
 use super::nest::{Loop, LoopPass, Nest, copy_size};
@@ -35,6 +35,7 @@ impl LoopPass for Rotate {
                 self.cloner.clone_blocks(function, &[each.header]);
                 repair.define_copies(function, &self.cloner, &[each.header]);
                 function[each.entry()].target = self.cloner.block(each.header);
+                fold_first_test(function, each.entry());
                 changed = Changed::Flow;
             }
         }
@@ -43,6 +44,19 @@ impl LoopPass for Rotate {
 
     fn finish(function: &mut Function, context: &mut Context<'_>) {
         context.run::<CleanFlow>(function);
+    }
+}
+
+/// Decides the copied test if the way in makes it constant, as in `for (i = 0; i < 8; i++)`.
+fn fold_first_test(function: &mut Function, way_in: EdgeId) {
+    let (copy, args) = (function[way_in].target, &function[way_in].args);
+    let branch = function[function.terminator(copy)];
+    let constant = |side| {
+        let number = function[copy].params.iter().position(|&param| side == Operand::from(param));
+        function.constant_value(number.map_or(side, |number| args[number]))
+    };
+    if let (Some(left), Some(right)) = (constant(branch.a), constant(branch.b)) {
+        function.keep_only_edge(EdgeId::new(copy, usize::from(!branch.condition().holds(branch.ty, left, right))));
     }
 }
 

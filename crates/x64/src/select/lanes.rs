@@ -75,7 +75,7 @@ impl<S: Sink> Selector<'_, S> {
             2 => self.combine(Op::Packssdw, ty, a, b),
             4 => {
                 let order = if odd { 0b11_01_11_01 } else { 0b10_00_10_00 };
-                self.into_temporary(Inst::three(Op::Shufps, vector_size(ty), a, b, order), ty)
+                self.emit_into_temporary(Inst::three(Op::Shufps, vector_size(ty), a, b, order), ty)
             }
             _ => self.combine(if odd { Op::Punpckhqdq } else { Op::Punpcklqdq }, ty, a, b),
         }

@@ -84,9 +84,12 @@ impl<'a> Lanes<'a> {
         (self.factor * lane.size()).div_ceil(self.size) as usize
     }
 
-    /// The integer type that holds all the trips' lanes, if they fill only the start of one vector.
+    /// A type that holds all the trips' lanes, if they fill only the start of one vector. It is a floating
+    /// type, so that it is loaded straight into a vector register.
     fn packed_type(&self, lane: Type) -> Option<Type> {
-        Some(self.factor * lane.size()).filter(|&size| size < self.size).map(|size| Type::int(size.into()))
+        Some(self.factor * lane.size())
+            .filter(|&size| size < self.size)
+            .map(|size| if size == 4 { Type::F32 } else { Type::F64 })
     }
 
     /// Appends an instruction to the loop, unless it is there already.
@@ -424,7 +427,8 @@ impl<'a> Lanes<'a> {
         let (left, right) = (self.value(a, ty, source)?, self.value(b, ty, source)?);
         let (mut sums, mut lane) = (self.convert(op, lane, source, &left, &right), lane);
         if let Some(packed) = self.packed_type(source) {
-            self.is_possible &= packed == Type::I64;
+            self.is_possible &= packed.size() == 8;
+            let packed = Type::I64;
             let halves = self.convert(Op::Bitcast, packed, lane, &sums, &[]);
             (sums, lane) = (self.with_scalar(Op::InterleaveLow, packed, &halves, Operand::ZERO), packed);
         }
