@@ -15,9 +15,11 @@ use super::CallGraph;
 use crate::{Context, Unit};
 
 /// Limits on growth for a plain call and for one in a loop, without and with the keyword.
-const GROWTH: [[i32; 2]; 2] = [[16, 54], [45, 110]];
+const GROWTH: [[i32; 2]; 2] = [[14, 50], [45, 110]];
 /// No function is made larger than this by calls that it could as well make.
 const LARGEST_CALLER: u32 = 24_000;
+/// A function that would add more than this, over all its calls, is inlined only in loops or on request.
+const MOST_TOTAL_GROWTH: i64 = 1200;
 const SMALL_CALLER: u32 = 40;
 const LARGEST_ONLY_CALLEE: u32 = 3000;
 const LARGEST_COLD_ONLY_CALLEE: u32 = 60;
@@ -199,6 +201,10 @@ impl Candidate<'_> {
             OptLevel::O2 => limit,
             OptLevel::O3 => limit * 2,
         };
+        let is_popular = graph.is_some_and(|graph| {
+            i64::from(graph.call_count(self.callee.symbol)) * i64::from(growth) > MOST_TOTAL_GROWTH
+        });
         growth <= limit.min(allowance)
+            && (!is_popular || growth <= 5 || self.heat == Heat::InLoop || callee.has(SymbolFlags::INLINE_HINT))
     }
 }
