@@ -99,9 +99,17 @@ impl Generator {
         };
         let step = self.pick(&[1, 1, 1, 1, 1, 2, 3, 4]);
         self.counters.push(i.clone());
-        let body: String = (0..self.random.u32(1..=3)).map(|_| self.statement(2)).collect();
+        let mut body: String = (0..self.random.u32(1..=3)).map(|_| self.statement(2)).collect();
+        let (shape, mut way_in) = (self.random.u32(..12), String::new());
+        if shape > 7 && !self.is_plain {
+            // A second entry, straight to the top of an inner loop.
+            self.labels += 1;
+            let (label, repeated) = (self.labels, self.statement(0));
+            way_in = format!("int again{label} = 0; if (k & 1) goto top{label}; goto middle{label}; top{label}:");
+            body += &format!("middle{label}: {repeated}if (++again{label} & 3) goto middle{label};\n");
+        }
         self.counters.pop();
-        let (before, head, tail) = match self.random.u32(..12) {
+        let (before, head, tail) = match shape {
             0 => (start, format!("for (; {i} <= {bound}; {i} += {step})"), String::new()),
             1 => (bound, format!("for (; {i} > {start}; {i}--)"), String::new()),
             2 => (bound, format!("while ({i}-- > 0)"), String::new()),
@@ -115,7 +123,9 @@ impl Generator {
         };
         let after = if self.one_in(3) { format!("KEEP({i}); KEEP(a - from);") } else { String::new() };
         // The pointers are put back, so that nested loops cannot walk them away.
-        format!("{{ SAVE_POINTERS {ty} {i} = {before};\n{head} {{\n{body}}} {tail} {after} RESTORE_POINTERS }}\n")
+        format!(
+            "{{ SAVE_POINTERS {ty} {i} = {before}; {way_in}\n{head} {{\n{body}}} {tail} {after} RESTORE_POINTERS }}\n"
+        )
     }
 
     fn statement(&mut self, depth: u32) -> String {

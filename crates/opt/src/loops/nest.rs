@@ -9,6 +9,7 @@ use std::sync::Arc;
 use brisk_base::{BitSet, IdVec};
 use brisk_ir::{BlockId, Cfg, Condition, Dominators, Edge, EdgeId, Frequencies, Function, Groups, Inst, LoopId, Loops};
 use brisk_ir::{Op, Operand, OperandKind, SlotId, SsaRepair, Value};
+use smallvec::SmallVec;
 
 use crate::flow::speculate::cost;
 use crate::{Changed, Context, Pass};
@@ -57,13 +58,13 @@ impl<P: LoopPass> Pass for OnLoops<P> {
     }
 }
 
-fn entries<'c>(cfg: &'c Cfg, loops: &Loops, id: LoopId) -> &'c [EdgeId] {
-    let edges = cfg.predecessors(loops[id].header);
-    &edges[..edges.iter().take_while(|edge| !loops.contains(id, edge.block)).count()]
+/// The edges into a loop. One that closes a cycle with two entries may come after the back edges.
+fn entries(cfg: &Cfg, loops: &Loops, id: LoopId) -> SmallVec<[EdgeId; 4]> {
+    cfg.predecessors(loops[id].header).iter().copied().filter(|edge| !loops.contains(id, edge.block)).collect()
 }
 
 fn preheader(function: &Function, cfg: &Cfg, loops: &Loops, id: LoopId) -> Option<BlockId> {
-    match entries(cfg, loops, id) {
+    match entries(cfg, loops, id)[..] {
         [edge] if function[function.terminator(edge.block)].op == Op::Jump => Some(edge.block),
         _ => None,
     }
