@@ -114,10 +114,6 @@ impl<S: Sink> Selector<'_, S> {
         result
     }
 
-    pub(super) fn into_temporary(&mut self, inst: Inst, ty: Type) -> Reg {
-        self.emit_into_temporary(inst, ty)
-    }
-
     pub(super) fn combine(&mut self, op: Op, ty: Type, a: Reg, b: impl Into<Operand>) -> Reg {
         self.emit_into_temporary(Inst::two(op, vector_size(ty), a, b), ty)
     }
