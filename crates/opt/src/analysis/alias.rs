@@ -126,7 +126,7 @@ impl Alias {
             };
         }
         let round = |alias: &mut Alias| {
-            cfg.order().iter().fold(true, |settled, &block| alias.trace(unit, function, cfg, block) && settled)
+            cfg.order().iter().filter(|&&block| !alias.trace(unit, function, cfg, block)).count() == 0
         };
         if !(0..Self::ROUNDS).any(|_| round(self)) {
             for &param in cfg.order()[1..].iter().flat_map(|&block| &function[block].params) {

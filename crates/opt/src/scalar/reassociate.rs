@@ -103,7 +103,8 @@ impl Reassociate {
         let edges = cfg.predecessors(block);
         for (position, &param) in function[block].params.iter().enumerate() {
             let args = || edges.iter().map(|&edge| function[edge].args[position]);
-            let is_counter = |arg| matches!(function.definition(arg), Some(&Inst { op: Op::Add, a, b, .. }) if a == param.into() && b.is_constant());
+            let adds_constant = |inst: &Inst| inst.op == Op::Add && inst.a == param.into() && inst.b.is_constant();
+            let is_counter = |arg| function.definition(arg).is_some_and(adds_constant);
             let is_carried =
                 edges.last().is_some_and(|edge| cfg.rank(edge.block) >= cfg.rank(block)) && !args().any(is_counter);
             let arrival = args().map(|arg| self.time(arg)).max().unwrap_or(0);
