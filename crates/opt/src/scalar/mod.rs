@@ -21,7 +21,7 @@ mod thread;
 mod unpack;
 
 pub(crate) use assumptions::DropAssumptions;
-use brisk_ir::{BlockId, Builder, Cfg, Function, Inst, Value};
+use brisk_ir::{BlockId, Builder, Cfg, Function, Inst, Op, Operand, Type, Value};
 pub(crate) use clean_flow::CleanFlow;
 pub(crate) use common_heads::CommonHeads;
 pub(crate) use constants::Constants;
@@ -38,6 +38,13 @@ pub(crate) use simplify::{Simplify, SimplifyLate};
 pub(crate) use split::Split;
 pub(crate) use thread::Thread;
 pub(crate) use unpack::Unpack;
+
+/// One in each byte, so that a byte times this fills a word.
+const BYTE_ONES: i128 = (u128::MAX / 255) as i128;
+
+fn reinterpret(builder: &mut Builder<'_>, to: Type, from: Type, value: Operand) -> Operand {
+    if to == from { value } else { builder.convert(Op::Bitcast, to, from, value) }
+}
 
 /// Rebuilds a block. `visit` places each instruction, or what stands for it.
 fn rebuild(

@@ -11,7 +11,7 @@ use brisk_ir::{Access, Builder, Function, Groups, Inst, Op, Operand, Passing, Sl
 use smallvec::SmallVec;
 
 use super::promote::can_reinterpret;
-use super::rebuild;
+use super::{BYTE_ONES, rebuild, reinterpret};
 use crate::{Changed, Context, Pass};
 
 /// A copy or a fill is not turned into more accesses than this.
@@ -372,18 +372,13 @@ fn parts_of(pieces: &[Piece], start: u32, end: u32) -> impl Iterator<Item = (u32
 
 /// A `ty` of up to 16 bytes with the `I8` `byte` in each.
 fn repeated_byte(builder: &mut Builder<'_>, byte: Operand, ty: Type) -> Operand {
-    const ONES: i128 = (u128::MAX / 255) as i128;
     if let Some(byte) = byte.as_int() {
-        return builder.constant(ty, ONES.wrapping_mul((byte as u8).into()));
+        return builder.constant(ty, BYTE_ONES.wrapping_mul((byte as u8).into()));
     }
     let int = Type::int(ty.size().into());
-    let (wide, ones) = (builder.resize(int, Type::I8, false, byte), builder.constant(int, ONES));
+    let (wide, ones) = (builder.resize(int, Type::I8, false, byte), builder.constant(int, BYTE_ONES));
     let repeated = builder.binary(Op::Mul, int, wide, ones);
     reinterpret(builder, ty, int, repeated)
-}
-
-fn reinterpret(builder: &mut Builder<'_>, to: Type, from: Type, value: Operand) -> Operand {
-    if to == from { value } else { builder.convert(Op::Bitcast, to, from, value) }
 }
 
 /// The bytes of a `from` that sits at offset `from_at`, where they fall in an integer `to` at `to_at`.

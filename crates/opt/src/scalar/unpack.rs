@@ -7,7 +7,7 @@
 use brisk_base::IdVec;
 use brisk_ir::{BlockId, Builder, Cfg, Function, Inst, Op, Operand, Type, Value};
 
-use super::rebuild;
+use super::{rebuild, reinterpret};
 use crate::{Changed, Context, Pass};
 
 const ROUNDS: usize = 4;
@@ -69,10 +69,6 @@ fn field_of(function: &Function, inst: &Inst) -> Option<(Value, i32)> {
         &Inst { op: Op::LShr, a, b: HALF, .. } => Some((uncast(function, a).as_value()?, 4)),
         _ => Some((uncast(function, half.a).as_value()?, 0)),
     }
-}
-
-fn cast(builder: &mut Builder<'_>, to: Type, from: Type, operand: Operand) -> Operand {
-    if to == from { operand } else { builder.convert(Op::Bitcast, to, from, operand) }
 }
 
 impl Pass for Unpack {
@@ -188,12 +184,12 @@ fn split_param(function: &mut Function, cfg: &Cfg, block: BlockId, position: usi
     for &edge in cfg.predecessors(block) {
         let arg = function[edge].args[position];
         let fields = function.before_terminator(edge.block, |builder| {
-            let Shape::Halves(types) = shape else { return vec![cast(builder, Type::F64, ty, arg)] };
-            let word = cast(builder, Type::I64, ty, arg);
+            let Shape::Halves(types) = shape else { return vec![reinterpret(builder, Type::F64, ty, arg)] };
+            let word = reinterpret(builder, Type::I64, ty, arg);
             let words = [word, builder.binary(Op::LShr, Type::I64, word, HALF)];
             let field = |(word, ty)| {
                 let half = builder.convert(Op::Truncate, Type::I32, Type::I64, word);
-                cast(builder, ty, Type::I32, half)
+                reinterpret(builder, ty, Type::I32, half)
             };
             words.into_iter().zip(types).map(field).collect()
         });
@@ -204,17 +200,17 @@ fn split_param(function: &mut Function, cfg: &Cfg, block: BlockId, position: usi
     let word = match shape {
         Shape::Double => {
             let double = builder.function.add_param(block, Type::F64).into();
-            cast(&mut builder, ty, Type::F64, double)
+            reinterpret(&mut builder, ty, Type::F64, double)
         }
         Shape::Halves(types) => {
             let [low, high] = types.map(|ty| {
                 let field = builder.function.add_param(block, ty).into();
-                let half = cast(&mut builder, Type::I32, ty, field);
+                let half = reinterpret(&mut builder, Type::I32, ty, field);
                 builder.convert(Op::ZeroExtend, Type::I64, Type::I32, half)
             });
             let high = builder.binary(Op::Shl, Type::I64, high, HALF);
             let word = builder.binary(Op::Or, Type::I64, low, high);
-            cast(&mut builder, ty, Type::I64, word)
+            reinterpret(&mut builder, ty, Type::I64, word)
         }
     };
     function[block].insts.extend(rest);

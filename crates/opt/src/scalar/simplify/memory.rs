@@ -11,6 +11,7 @@ use brisk_symbols::SymbolFlags;
 use super::scoped::Scoped;
 use super::{DELETE, Rewrite, Walk, becomes, to};
 use crate::analysis::{Alias, Location, Object, constant_data, dereferenced, is_constant, is_word, split_address};
+use crate::scalar::BYTE_ONES;
 use crate::scalar::promote::can_reinterpret;
 
 /// The writes and blocks that a search may pass: with a value in sight, for a local, and otherwise.
@@ -273,16 +274,15 @@ impl Walk<'_> {
     }
 
     fn repeated(&mut self, byte: Operand, ty: Type) -> Option<Operand> {
-        const ONES: i128 = (u128::MAX / 255) as i128;
         match byte.as_int() {
             Some(0) => Some(Operand::ZERO),
             Some(byte) if ty.size() <= 16 && ty != Type::F80 => {
-                Some(self.function.constant(ty, ONES.wrapping_mul((byte as u8).into())))
+                Some(self.function.constant(ty, BYTE_ONES.wrapping_mul((byte as u8).into())))
             }
             None if ty == Type::I8 => Some(byte),
             None if is_word(ty) => {
                 let byte = self.build_resized(ty, Type::I8, Op::ZeroExtend, byte);
-                Some(self.build_with_constant(Op::Mul, ty, byte, ONES as i64))
+                Some(self.build_with_constant(Op::Mul, ty, byte, BYTE_ONES as i64))
             }
             _ => None,
         }
