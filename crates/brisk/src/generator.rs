@@ -10,16 +10,16 @@ use std::time::Instant;
 use brisk_base::{Loc, Names, parallel};
 use brisk_codegen::machine;
 use brisk_debug::Recorder;
-use brisk_ir::Function;
+use brisk_ir::{Function, Op};
 use brisk_ir::debug::DebugInfo;
 use brisk_lower::{ArgumentOrder, Lowerer};
 use brisk_object::{Format, Fragment, Writer, split_symbols};
 use brisk_opt::analysis::Summaries;
 use brisk_opt::interprocedural::{RequiredInlining, Settings, optimize_unit};
 use brisk_opt::{DumpFormat, Optimizer, Report, Stage};
-use brisk_source::Diagnostics;
+use brisk_source::{Diagnostics, Warning};
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
-use brisk_tree::{Body, Unit};
+use brisk_tree::{Body, Forbidden, Unit};
 use brisk_x64::backend::{self, Backend};
 
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
@@ -35,6 +35,8 @@ struct Worker {
     optimizer: Optimizer,
     backend: Backend,
     errors: Vec<(Loc, String)>,
+    /// The calls to forbidden functions that optimization has left: the place, the callee and the caller.
+    forbidden_calls: Vec<(Loc, SymbolId, SymbolId)>,
 }
 
 pub(crate) struct Generator {
@@ -72,7 +74,7 @@ impl Worker {
         let wanted = options.passes.dumps.iter().map(|(pass, format)| (pass.clone(), *format == DumpFormat::Graphviz));
         backend.inspector().wanted = wanted.collect();
         backend.inspector().measures = options.passes.time_report;
-        Self { optimizer, backend, errors: Vec::new() }
+        Self { optimizer, backend, errors: Vec::new(), forbidden_calls: Vec::new() }
     }
 
     /// The optimizer's report, with the dumps and times of the machine passes added.
@@ -109,13 +111,31 @@ impl Worker {
         result.map_err(|error| self.errors.push((place(error.loc), error.message.to_string()))).is_ok()
     }
 
+    fn find_forbidden_calls(&mut self, function: &Function, source: &Unit) {
+        for &value in function.layout.iter().flat_map(|&block| &function[block].insts) {
+            if function[value].op == Op::Call
+                && let Some(callee) = function[value].a.as_symbol()
+                && let Some(forbidden) = source.forbidden.get(&callee)
+            {
+                // Instructions know their places only with debug information.
+                let loc = function.debug.site(function.location(value)).map(|site| site.loc);
+                let loc = forbidden.only_call.or(loc).unwrap_or(source.symbols[function.symbol].loc);
+                self.forbidden_calls.push((loc, callee, function.symbol));
+            }
+        }
+    }
+
     fn optimize_and_generate(
         &mut self,
         function: &mut Function,
         unit: brisk_opt::Unit<'_>,
+        source: &Unit,
         options: &Options,
     ) -> Option<(Fragment, DebugInfo)> {
         self.optimizer.run(Stage::Late, function, unit);
+        if !source.forbidden.is_empty() {
+            self.find_forbidden_calls(function, source);
+        }
         timed(options, &mut self.optimizer.report, "legalize", || backend::legalize(function, unit.code));
         self.optimizer.inspect("legalize", function, unit);
         self.optimizer.run(Stage::Finish, function, unit);
@@ -241,7 +261,7 @@ impl Generator {
         jobs.sort_by_key(|(function, _)| std::cmp::Reverse(function.insts.len()));
         let whole = settings.unit(&unit.symbols, &summaries);
         parallel::for_each(&mut workers, jobs, |worker, (mut function, (_, fragment))| {
-            *fragment = worker.optimize_and_generate(&mut function, whole, options);
+            *fragment = worker.optimize_and_generate(&mut function, whole, unit, options);
         });
         for (symbol, (fragment, debug)) in fragments.into_iter().filter_map(|(symbol, code)| Some((symbol, code?))) {
             self.writer.add(symbol, &fragment);
@@ -251,7 +271,24 @@ impl Generator {
         }
         for mut worker in workers {
             self.worker.errors.append(&mut worker.errors);
+ self.worker.forbidden_calls.append(&mut worker.forbidden_calls);
             self.report().merge(worker.into_report(whole));
+        }
+    }
+
+    fn report_forbidden_calls(&mut self, unit: &Unit, diagnostics: &mut Diagnostics) {
+        let calls = &mut self.worker.forbidden_calls;
+        calls.sort();
+        calls.dedup();
+        for (loc, callee, caller) in calls.drain(..) {
+            let Forbidden { message, is_error, .. } = &unit.forbidden[&callee];
+            let report = match is_error {
+                true => diagnostics.error(loc, message),
+                false => diagnostics.warn(Warning::AttributeWarning, loc, message),
+            };
+            if unit.symbols[caller].loc != loc {
+                report.note(unit.symbols[caller].loc, "the call remains in this function");
+            }
         }
     }
 
@@ -269,6 +306,7 @@ impl Generator {
             true => self.finish_optimizing(unit, names, options),
             false => self.finish_quickly(unit, names, options),
         }
+        self.report_forbidden_calls(unit, diagnostics);
         self.worker.errors.sort();
         for (loc, message) in self.worker.errors.drain(..) {
             diagnostics.error(loc, message);

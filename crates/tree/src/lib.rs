@@ -34,6 +34,15 @@ pub struct FunctionOptions {
     pub no_stack_protector: bool,
 }
 
+/// A function that optimized code must not call, or should not.
+#[derive(Clone, Debug)]
+pub struct Forbidden {
+    pub message: String,
+    pub is_error: bool,
+    /// Where the source calls it, if that is one place.
+    pub only_call: Option<brisk_base::Loc>,
+}
+
 /// Everything in a translation unit but its function bodies.
 pub struct Unit {
     pub target: Target,
@@ -43,12 +52,13 @@ pub struct Unit {
     /// The text of each file-scope `asm`, in source order.
     pub assembly: Vec<(brisk_base::Loc, Vec<u8>)>,
     pub function_options: HashMap<SymbolId, FunctionOptions>,
+    pub forbidden: HashMap<SymbolId, Forbidden>,
 }
 
 impl Unit {
     pub fn new(target: Target, names: &mut Names) -> Self {
         let symbols = SymbolTable::new(names);
-        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new(), function_options: HashMap::default() }
+        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new(), function_options: HashMap::default(), forbidden: HashMap::default() }
     }
 
     #[inline]

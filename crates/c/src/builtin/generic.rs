@@ -35,7 +35,14 @@ impl Parser {
 
         let is_extended =
             |argument: &Operand| [FLOAT32X, FLOAT64X].contains(&self.unit.types.canonical(self.real_part(argument.ty)));
-        let for_integers = if arguments.iter().any(is_extended) { FLOAT32X } else { Type::F64 };
+        // A function that rounds to a narrower type has no variant for the narrow types.
+        let narrows = signatures.iter().all(|function| self.compatible(function.result, signatures[0].result));
+        let result = self.unit.types.canonical(signatures[0].result);
+        let for_integers = match result {
+            _ if arguments.iter().any(is_extended) => FLOAT32X,
+            FLOAT32 | FLOAT64 | FLOAT32X | FLOAT64X | Type::F128 if narrows => FLOAT64,
+            _ => Type::F64,
+        };
         let (mut real, mut is_complex) =
             (None, (0..variants.len()).all(|variant| self.is_complex(parameter(self, variant, first))));
         for &index in &generic {
@@ -54,8 +61,6 @@ impl Parser {
                 .map(|ty| self.real_part(ty))
         };
         let exact = (0..variants.len()).find(|&variant| takes(variant).is_some_and(|ty| self.compatible(ty, real)));
-        // A function that rounds to a narrower type has no variant for the narrow types.
-        let narrows = signatures.iter().all(|function| self.compatible(function.result, signatures[0].result));
         let wider = || {
             (0..variants.len())
                 .find(|&variant| narrows && takes(variant).is_some_and(|ty| self.format_of(ty) >= self.format_of(real)))

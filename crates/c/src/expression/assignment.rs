@@ -9,7 +9,10 @@ impl Parser {
     pub(super) extern "C-unwind" fn assignment(&mut self, operator: Token, place: Operand, right: Operand) -> Operand {
         self.check_modifiable(place, operator.loc, "assignment");
         let Some(op) = operation(operator.kind) else {
-            let value = self.assignable(right, place.ty, Purpose::Assignment);
+            let value = match place.has(Traits::BIT_FIELD).then(|| self.bit_width(place)).flatten() {
+Some(width) => self.assignable_to_bits(right, place.ty, width, Purpose::Assignment),
+None => self.assignable(right, place.ty, Purpose::Assignment),
+};
             return self.stored(place, ExprKind::Assign(place.expr, value)).in_form(Form::Binary(Kind::Equal));
         };
         let right = self.value(right);

@@ -111,7 +111,10 @@ impl Parser {
         if let TypeKind::Array(element) = self.kind(slot.ty) {
             return self.initialize_array(sink, slot, element, operand);
         }
-        let expr = self.assignable(operand, slot.ty, Purpose::Initialization);
+        let expr = match slot.bit_field.and_then(|(_, field)| self.unit.types.fields[field].bit_width) {
+Some(width) => self.assignable_to_bits(operand, slot.ty, width, Purpose::Initialization),
+None => self.assignable(operand, slot.ty, Purpose::Initialization),
+};
         if self.pedantic() || sink.is_constexpr {
             self.check_constant(sink, slot, operand, expr);
         }
@@ -207,7 +210,7 @@ impl Parser {
         }
         let counts = sink.counts();
         let mut path: Path = smallvec::smallvec![self.frame(whole)];
-        let (mut length, mut is_first, mut has_designators, mut has_excess) = (0, true, false, false);
+        let (mut length, mut is_first, mut has_excess, was_designated) = (0, true, false, sink.has_designators);
         while !self.at(Kind::RightBrace) {
             self.muted &= is_first;
             if matches!(self.token.kind, Kind::Integer | Kind::Number)
@@ -219,7 +222,7 @@ impl Parser {
             }
             let mut ranges = Ranges::new();
             let is_designated = self.at_designator() && self.designation(sink, &mut path, &mut ranges);
-            has_designators |= is_designated;
+            sink.has_designators |= is_designated;
             while !is_designated && path.len() > 1 && self.is_exhausted(&mut path) {
                 path.pop();
             }
@@ -239,7 +242,7 @@ impl Parser {
                 break;
             }
         }
-        if !has_designators
+        if !std::mem::replace(&mut sink.has_designators, was_designated)
             && !is_first
             && path.len() == 1
             && !self.is_exhausted(&mut path)

@@ -30,6 +30,8 @@ pub(super) struct Sink {
     count: u64,
     nonzero: u64,
     has_elided: bool,
+    /// The list being read, or one around it, has had a designator.
+    pub has_designators: bool,
     pub is_constexpr: bool,
     /// The whole object is an array.
     pub is_array: bool,

@@ -94,22 +94,28 @@ impl Parser {
         if let (true, Some((&size, pointers))) = (rules.takes_size, arguments.split_last()) {
             self.check_size_argument(symbol, size, pointers);
         }
-        // Only a call that is emitted counts, and this is the case in which that is known here.
-        let is_emitted = !self.pp.options.code.optimizes()
-            && !self.facts(self.body.symbol).contains(Facts::INLINE)
-            && !self.touches_macro(loc);
-        if let Some((message, is_error)) = rules.forbidden.filter(|_| is_emitted && self.function.name.is_some()) {
-            let (name, message) = (self.source_name(symbol), self.pp.names.text(message).into_owned());
+        if let Some((message, is_error)) = rules.forbidden.filter(|_| self.function.name.is_some()) {
+            self.note_forbidden_call(symbol, loc, message, is_error);
+        }
+    }
+
+    /// Only a call that is emitted counts. With optimization that is known later, so the unit takes the message along.
+    #[cold]
+    fn note_forbidden_call(&mut self, symbol: SymbolId, loc: Loc, text: Name, is_error: bool) {
+        let names = &self.pp.names;
+        let message = format!(
+            "call to '{}', which is declared with attribute {}: {}",
+            self.source_name(symbol).map(|name| names.text(name)).unwrap_or_default(),
+            if is_error { "error" } else { "warning" },
+            names.text(text)
+        );
+        if self.pp.options.code.optimizes() {
+            let first = brisk_tree::Forbidden { message, is_error, only_call: Some(loc) };
+            self.unit.forbidden.entry(symbol).and_modify(|earlier| earlier.only_call = None).or_insert(first);
+        } else if !self.facts(self.body.symbol).contains(Facts::INLINE) && !self.touches_macro(loc) {
             match is_error {
-                true => error!(self, loc, "call to {}, which is declared with attribute error: {}", name, &message),
-                false => warning!(
-                    self,
-                    AttributeWarning,
-                    loc,
-                    "call to {}, which is declared with attribute warning: {}",
-                    name,
-                    &message
-                ),
+                true => error!(self, loc, "{}", &message),
+                false => warning!(self, AttributeWarning, loc, "{}", &message),
             }
         }
     }

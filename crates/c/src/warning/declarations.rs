@@ -264,17 +264,8 @@ impl Parser {
 
     /// A list with no designators ends before `field`.
     pub(crate) fn check_missing_fields(&mut self, is_only_zero: bool, field: FieldId) {
-        let Field { name, ty, loc, record, .. } = self.unit.types.fields[field];
-        if !self.enabled(Warning::MissingFieldInitializers) {
-            return;
-        }
-        // An inner `{0}` is as good as an outer one. Its zero is among the newest nodes, or was stored without one.
-        let is_second = self.unit.types.field_ids(record).nth(1) == Some(field);
-        let has_zero = self.body.exprs.iter().rev().take(4).any(|node| node.kind == ExprKind::Constant(PackedInt(0)));
-        let last =
-            self.pp.diagnostics.sources.line_text(self.cursor.previous).and_then(|(line, column)| line.get(column));
-        let has_zero = has_zero || !matches!(last, Some(b'1'..=b'9' | b'"'));
-        if !(is_only_zero || is_second && has_zero)
+        let Field { name, ty, loc, .. } = self.unit.types.fields[field];
+        if self.enabled(Warning::MissingFieldInitializers) && !is_only_zero
             && name.is_some()
             && self.is_complete(ty)
             && self.unit.types.size(ty) > 0

@@ -125,11 +125,17 @@ impl Parser {
     /// Whether a comment such as `/* fall through */` comes between a label and the statement before it.
     fn follows_comment_on_falling(&self, label: Loc) -> bool {
         let sources = &self.pp.diagnostics.sources;
-        let at = sources.site(label).0;
+        let expansions = std::iter::successors(sources.expansion(label), |inner| sources.expansion(inner.site));
+        let mut places = expansions.map(|expansion| expansion.spelling).chain([sources.site(label)]);
+        places.any(|place| !sources.in_macro(place) && self.text_speaks_of_falling(place.0))
+    }
+
+    fn text_speaks_of_falling(&self, at: u32) -> bool {
+        let sources = &self.pp.diagnostics.sources;
         let before =
             sources.text.get(sources.text.view(at).1.start.max(at.saturating_sub(1000))..at).to_ascii_lowercase();
         let is_code =
-            |line: &&[u8]| line.trim_ascii_end().ends_with(b";") || line.trim_ascii_start().starts_with(b"case ");
+            |line: &&[u8]| { let line = line.trim_ascii(); line.strip_suffix(b"\\").unwrap_or(line).trim_ascii_end().ends_with(b";") || line.starts_with(b"case ") };
         let mut lines = before.rsplit(|&byte| byte == b'\n');
         let count = lines.clone().skip(1).position(|line| is_code(&line)).map_or(usize::MAX, |index| index + 2);
         let has = |line: &[u8], word: &[u8]| line.windows(word.len()).any(|window| window == word);
@@ -202,6 +208,7 @@ impl Walk<'_> {
             StmtKind::Declare(local) => return self.declare(local),
             StmtKind::DeclareStatic(_) => return,
             StmtKind::Label(label) => return self.label(id, label, loc),
+            _ if self.does_nothing(id, 4) => return,
             StmtKind::Goto(_) | StmtKind::Return(None) => self.fallen = None,
             _ => self.findings.extend(self.fallen.take()),
         }
@@ -245,6 +252,19 @@ impl Walk<'_> {
         }
         self.is_reachable &= !matches!(kind, StmtKind::Goto(_) | StmtKind::ComputedGoto(_) | StmtKind::Return(_));
         self.last = Some(loc);
+    }
+
+    /// What a macro that is turned off leaves: `(void)0` or `do {} while (0)`.
+    fn does_nothing(&self, id: StmtId, depth: u32) -> bool {
+        let inner = |inner| depth > 0 && self.does_nothing(inner, depth - 1);
+        match self.body.stmts[id].kind {
+            StmtKind::Evaluate(expr) => self.parser.is_known(self.parser.without_conversions(expr)),
+            StmtKind::Block(list) => self.body[list].iter().copied().all(inner),
+            StmtKind::Loop { condition: Some(condition), body, .. } => {
+                self.body.constant_value(condition) == Some(0) && body.is_none_or(inner)
+            }
+            _ => false,
+        }
     }
 
     /// Looks for a variable that is stepped, and also used, with no sequence point between (C17 6.5p2).

@@ -3,6 +3,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::expression::conversion::Purpose;
 use crate::prelude::*;
 
 /// How far into an expression a range is looked for.
@@ -17,6 +18,10 @@ fn includes(outer: &Range, inner: &Range) -> bool {
 fn range_of_width(bits: u32, signed: bool) -> Range {
     let ty = brisk_base::int::IntType { bits: bits.clamp(1, 126), signed };
     ty.min()..=ty.max()
+}
+
+fn range_of_either_sign(bits: u32) -> Range {
+    *range_of_width(bits, true).start()..=*range_of_width(bits, false).end()
 }
 
 impl Parser {
@@ -135,8 +140,7 @@ impl Parser {
         }
         match (self.kind(from), self.kind(to)) {
             (Int { bits, .. }, Int { bits: to_bits, .. }) => {
-                let either =
-                    *range_of_width(to_bits.into(), true).start()..=*range_of_width(to_bits.into(), false).end();
+                let either = range_of_either_sign(to_bits.into());
                 if let Some(known) = known.filter(|known| bits > to_bits && !either.contains(known)) {
                     let new = self.unit.types.int_type(to).map_or(0, |int| int.wrap(known));
                     return warning!(
@@ -152,15 +156,18 @@ impl Parser {
                 }
                 if self.are_different_enumerations(from, to) {
                     warning!(self, EnumConversion, at, "implicit conversion from {} to {}", from, to);
-                } else if !self.any_enabled([Warning::Conversion, Warning::SignConversion])
-                    || self.as_enumeration(from).or(self.as_enumeration(to)).is_some()
-                    || self.survives(value.expr, &self.type_range(to), DEPTH)
+                } else if self.any_enabled([Warning::Conversion, Warning::SignConversion])
+                    && self.as_enumeration(from).or(self.as_enumeration(to)).is_none()
+                    && !self.survives(value.expr, &self.type_range(to), DEPTH)
                 {
-                } else if bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0)
-                {
-                    warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
-                } else {
-                    warning!(self, SignConversion, at, "conversion from {} to {} may change the sign", from, to);
+                    let loses_bits = bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0);
+                    // gcc files a change of sign under `conversion` when it comes from a wider computation.
+                    let own_size = self.unit.types.size(self.body[self.without_conversions(value.expr)].ty);
+                    if loses_bits && !self.replaces_bits(value.expr) {
+                        warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
+                    } else if !loses_bits && (bits <= to_bits || known.is_some() || own_size <= self.unit.types.size(to)) {
+                        warning!(self, SignConversion, at, "conversion from {} to {} may change the sign", from, to);
+                    }
                 }
             }
             (Float(format), Int { .. }) => {
@@ -180,6 +187,36 @@ impl Parser {
             }
             _ => {}
         }
+    }
+
+    /// `(word & ~MASK) | bits`, which gcc does not count as narrowing.
+    fn replaces_bits(&self, expr: ExprId) -> bool {
+        let ExprKind::Binary(BinaryOp::Or | BinaryOp::Xor, left, right) = self.body[expr].kind else { return false };
+        let is_negative = |mask: ExprId| matches!(self.body[mask].kind, ExprKind::Constant(PackedInt(..0)));
+        [left, right].iter().any(|&part| {
+            matches!(self.body[part].kind, ExprKind::Binary(BinaryOp::And, one, other) if is_negative(one) || is_negative(other))
+        })
+    }
+
+    /// `assignable` for a bit-field, whose width and not its declared type decides what a store loses.
+    #[inline(never)]
+    pub(crate) fn assignable_to_bits(&mut self, operand: Operand, to: Type, width: u8, purpose: Purpose) -> ExprId {
+        let value = self.value(operand);
+        let narrows = matches!(
+            (self.kind(value.ty), self.kind(to)),
+            (TypeKind::Int { bits, .. }, TypeKind::Int { .. }) if u32::from(bits) > u32::from(width)
+        );
+        if !narrows || self.is_known(value.expr) || self.as_enumeration(value.ty).or(self.as_enumeration(to)).is_some() {
+            return self.assignable(value, to, purpose);
+        }
+        if self.enabled(Warning::Conversion)
+            && self.is_evaluated()
+            && !self.survives(value.expr, &range_of_either_sign(width.into()), DEPTH)
+            && !self.replaces_bits(value.expr)
+        {
+            warning!(self, Conversion, value.loc, "conversion from {} to a bit-field of width {} may change the value", value.ty, usize::from(width));
+        }
+        self.convert(value, to.unqualified())
     }
 
     fn are_different_enumerations(&self, one: Type, other: Type) -> bool {
