@@ -10,8 +10,8 @@ use std::time::Instant;
 use brisk_base::{Loc, Names, parallel};
 use brisk_codegen::machine;
 use brisk_debug::Recorder;
-use brisk_ir::{Function, Op};
 use brisk_ir::debug::DebugInfo;
+use brisk_ir::{Function, Op};
 use brisk_lower::{ArgumentOrder, Lowerer};
 use brisk_object::{Format, Fragment, Writer, split_symbols};
 use brisk_opt::analysis::Summaries;
@@ -271,7 +271,7 @@ impl Generator {
         }
         for mut worker in workers {
             self.worker.errors.append(&mut worker.errors);
- self.worker.forbidden_calls.append(&mut worker.forbidden_calls);
+            self.worker.forbidden_calls.append(&mut worker.forbidden_calls);
             self.report().merge(worker.into_report(whole));
         }
     }

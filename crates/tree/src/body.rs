@@ -216,8 +216,23 @@ impl Body {
         use ExprKind::*;
         match self.exprs[expr].kind {
             Constant(_) | WideConstant(_) | Local(_) | Global(_) | LabelAddress(_) | SizeOf(_) | Statements(_) => {}
-            Deref(only) | Member(only, _) | View(only, _) | AddressOf(only) | Convert(only) | Unary(_, only) | Not(only) => see(only),
-            Index(first, second) | Binary(_, first, second) | Compare(_, first, second) | Offset(_, first, second) | Distance(first, second) | AndThen(first, second) | OrElse(first, second) | Sequence(first, second) | Assign(first, second) | Update { place: first, value: second, .. } => [first, second].into_iter().for_each(see),
+            Deref(only)
+            | Member(only, _)
+            | View(only, _)
+            | AddressOf(only)
+            | Convert(only)
+            | Unary(_, only)
+            | Not(only) => see(only),
+            Index(first, second)
+            | Binary(_, first, second)
+            | Compare(_, first, second)
+            | Offset(_, first, second)
+            | Distance(first, second)
+            | AndThen(first, second)
+            | OrElse(first, second)
+            | Sequence(first, second)
+            | Assign(first, second)
+            | Update { place: first, value: second, .. } => [first, second].into_iter().for_each(see),
             Conditional(first, rest) | Call(first, rest) => [first].iter().chain(&self[rest]).copied().for_each(see),
             Intrinsic(_, list) => self[list].iter().copied().for_each(see),
         }

@@ -209,6 +209,26 @@ impl Intrinsic {
     /// Whether it only computes a value from its arguments.
     pub fn is_pure(self) -> bool {
         use Intrinsic::*;
-        matches!(self, Compose | Splat | ConvertLanes | Shuffle | Expect | IsConstant | ObjectSize | LeadingZeros | TrailingZeros | PopCount | ByteSwap | Abs | Sqrt | CopySign | SignBit | Unordered | QuietCompare(_) | VaArgPackLength)
+        matches!(
+            self,
+            Compose
+                | Splat
+                | ConvertLanes
+                | Shuffle
+                | Expect
+                | IsConstant
+                | ObjectSize
+                | LeadingZeros
+                | TrailingZeros
+                | PopCount
+                | ByteSwap
+                | Abs
+                | Sqrt
+                | CopySign
+                | SignBit
+                | Unordered
+                | QuietCompare(_)
+                | VaArgPackLength
+        )
     }
 }

@@ -58,7 +58,15 @@ pub struct Unit {
 impl Unit {
     pub fn new(target: Target, names: &mut Names) -> Self {
         let symbols = SymbolTable::new(names);
-        Self { target, types: Types::new(), symbols, symbol_types: IdVec::new(), assembly: Vec::new(), function_options: HashMap::default(), forbidden: HashMap::default() }
+        Self {
+            target,
+            types: Types::new(),
+            symbols,
+            symbol_types: IdVec::new(),
+            assembly: Vec::new(),
+            function_options: HashMap::default(),
+            forbidden: HashMap::default(),
+        }
     }
 
     #[inline]

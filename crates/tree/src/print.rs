@@ -15,7 +15,8 @@ pub fn print_body(unit: &Unit, names: &Names, body: &Body) -> String {
     let TypeKind::Function(function) = unit.types.kind(body.ty) else { return printer.text };
     let mut parameters: Vec<_> = body.parameters.iter().map(|&local| printer.declared(local)).collect();
     parameters.extend(function.variadic.then(|| "...".into()));
-    printer.text = format!("{} {}({})", printer.ty(function.result, 0), printer.symbol(body.symbol), parameters.join(", "));
+    printer.text =
+        format!("{} {}({})", printer.ty(function.result, 0), printer.symbol(body.symbol), parameters.join(", "));
     printer.statement(body.root);
     printer.text + "\n\n"
 }
@@ -40,7 +41,11 @@ impl Printer<'_> {
 
     fn symbol(&self, id: SymbolId) -> String {
         let symbol = &self.unit.symbols[id];
-        match symbol.data.as_ref().filter(|data| symbol.name.is_none() && data.references.is_empty() && data.bytes.len() <= 256) {
+        match symbol
+            .data
+            .as_ref()
+            .filter(|data| symbol.name.is_none() && data.references.is_empty() && data.bytes.len() <= 256)
+        {
             Some(data) => format!("\"{}\"", data.bytes.strip_suffix(&[0]).unwrap_or(&data.bytes).escape_ascii()),
             None => self.name(symbol.name, id),
         }
@@ -76,11 +81,20 @@ impl Printer<'_> {
                 ArrayLength::Unknown => format!("{}[]", inner(element)),
             },
             (_, TypeKind::Record(id)) => {
-                format!("{} {}", if types.records[id].is_union { "union" } else { "struct" }, self.name(types.records[id].name, id))
+                format!(
+                    "{} {}",
+                    if types.records[id].is_union { "union" } else { "struct" },
+                    self.name(types.records[id].name, id)
+                )
             }
             (_, TypeKind::Function(function)) => {
                 let parameters: Vec<_> = types.parameters(function).iter().map(|&ty| self.ty(ty, depth + 3)).collect();
-                format!("{}({}{})", inner(function.result), parameters.join(", "), if function.variadic { ", ..." } else { "" })
+                format!(
+                    "{}({}{})",
+                    inner(function.result),
+                    parameters.join(", "),
+                    if function.variadic { ", ..." } else { "" }
+                )
             }
         };
         ty.qualifiers().iter_names().fold(text, |text, (qualifier, _)| format!("{text} {}", qualifier.to_lowercase()))
@@ -131,7 +145,9 @@ impl Printer<'_> {
                 self.line("}");
             }
             StmtKind::Declare(local) => self.line(&format!("{};", self.declared(local))),
-            StmtKind::DeclareStatic(symbol) => self.line(&format!("static {} {};", self.ty(self.unit.symbol_type(symbol), 0), self.symbol(symbol))),
+            StmtKind::DeclareStatic(symbol) => {
+                self.line(&format!("static {} {};", self.ty(self.unit.symbol_type(symbol), 0), self.symbol(symbol)))
+            }
             StmtKind::Defer(expr) => self.fill_line("defer \0;", &[expr]),
             StmtKind::If { condition, then, otherwise } => {
                 self.fill_line("if \0", &[condition]);
@@ -143,7 +159,9 @@ impl Printer<'_> {
             }
             StmtKind::Loop { test_first, condition, body, step, next, exit } => {
                 self.line(&format!("loop, continue at {}, break to {}", self.label(next), self.label(exit)));
-                condition.inspect(|&condition| self.fill(if test_first { ", while \0" } else { ", again while \0" }, &[condition]));
+                condition.inspect(|&condition| {
+                    self.fill(if test_first { ", while \0" } else { ", again while \0" }, &[condition])
+                });
                 step.inspect(|&step| self.fill(", step \0", &[step]));
                 self.indented(body);
             }
@@ -165,7 +183,10 @@ impl Printer<'_> {
             StmtKind::Asm(id) => {
                 let AsmStatement { asm, operands, labels } = &body.asms[id];
                 let labels: String = labels.iter().map(|&label| format!(", {}", self.label(label))).collect();
-                self.fill_line(&format!("asm(\"{}\"{}{labels});", asm.template.escape_ascii(), ", \0".repeat(operands.len())), operands);
+                self.fill_line(
+                    &format!("asm(\"{}\"{}{labels});", asm.template.escape_ascii(), ", \0".repeat(operands.len())),
+                    operands,
+                );
             }
         }
     }

@@ -10,9 +10,9 @@ impl Parser {
         self.check_modifiable(place, operator.loc, "assignment");
         let Some(op) = operation(operator.kind) else {
             let value = match place.has(Traits::BIT_FIELD).then(|| self.bit_width(place)).flatten() {
-Some(width) => self.assignable_to_bits(right, place.ty, width, Purpose::Assignment),
-None => self.assignable(right, place.ty, Purpose::Assignment),
-};
+                Some(width) => self.assignable_to_bits(right, place.ty, width, Purpose::Assignment),
+                None => self.assignable(right, place.ty, Purpose::Assignment),
+            };
             return self.stored(place, ExprKind::Assign(place.expr, value)).in_form(Form::Binary(Kind::Equal));
         };
         let right = self.value(right);

@@ -112,9 +112,9 @@ impl Parser {
             return self.initialize_array(sink, slot, element, operand);
         }
         let expr = match slot.bit_field.and_then(|(_, field)| self.unit.types.fields[field].bit_width) {
-Some(width) => self.assignable_to_bits(operand, slot.ty, width, Purpose::Initialization),
-None => self.assignable(operand, slot.ty, Purpose::Initialization),
-};
+            Some(width) => self.assignable_to_bits(operand, slot.ty, width, Purpose::Initialization),
+            None => self.assignable(operand, slot.ty, Purpose::Initialization),
+        };
         if self.pedantic() || sink.is_constexpr {
             self.check_constant(sink, slot, operand, expr);
         }

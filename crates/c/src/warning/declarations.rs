@@ -265,7 +265,8 @@ impl Parser {
     /// A list with no designators ends before `field`.
     pub(crate) fn check_missing_fields(&mut self, is_only_zero: bool, field: FieldId) {
         let Field { name, ty, loc, .. } = self.unit.types.fields[field];
-        if self.enabled(Warning::MissingFieldInitializers) && !is_only_zero
+        if self.enabled(Warning::MissingFieldInitializers)
+            && !is_only_zero
             && name.is_some()
             && self.is_complete(ty)
             && self.unit.types.size(ty) > 0

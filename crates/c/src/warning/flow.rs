@@ -134,8 +134,10 @@ impl Parser {
         let sources = &self.pp.diagnostics.sources;
         let before =
             sources.text.get(sources.text.view(at).1.start.max(at.saturating_sub(1000))..at).to_ascii_lowercase();
-        let is_code =
-            |line: &&[u8]| { let line = line.trim_ascii(); line.strip_suffix(b"\\").unwrap_or(line).trim_ascii_end().ends_with(b";") || line.starts_with(b"case ") };
+        let is_code = |line: &&[u8]| {
+            let line = line.trim_ascii();
+            line.strip_suffix(b"\\").unwrap_or(line).trim_ascii_end().ends_with(b";") || line.starts_with(b"case ")
+        };
         let mut lines = before.rsplit(|&byte| byte == b'\n');
         let count = lines.clone().skip(1).position(|line| is_code(&line)).map_or(usize::MAX, |index| index + 2);
         let has = |line: &[u8], word: &[u8]| line.windows(word.len()).any(|window| window == word);

@@ -160,12 +160,15 @@ impl Parser {
                     && self.as_enumeration(from).or(self.as_enumeration(to)).is_none()
                     && !self.survives(value.expr, &self.type_range(to), DEPTH)
                 {
-                    let loses_bits = bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0);
+                    let loses_bits =
+                        bits > to_bits && known.map_or(!self.survives(value.expr, &either, DEPTH), |known| known > 0);
                     // gcc files a change of sign under `conversion` when it comes from a wider computation.
                     let own_size = self.unit.types.size(self.body[self.without_conversions(value.expr)].ty);
                     if loses_bits && !self.replaces_bits(value.expr) {
                         warning!(self, Conversion, at, "conversion from {} to {} may change the value", from, to);
-                    } else if !loses_bits && (bits <= to_bits || known.is_some() || own_size <= self.unit.types.size(to)) {
+                    } else if !loses_bits
+                        && (bits <= to_bits || known.is_some() || own_size <= self.unit.types.size(to))
+                    {
                         warning!(self, SignConversion, at, "conversion from {} to {} may change the sign", from, to);
                     }
                 }
@@ -206,7 +209,8 @@ impl Parser {
             (self.kind(value.ty), self.kind(to)),
             (TypeKind::Int { bits, .. }, TypeKind::Int { .. }) if u32::from(bits) > u32::from(width)
         );
-        if !narrows || self.is_known(value.expr) || self.as_enumeration(value.ty).or(self.as_enumeration(to)).is_some() {
+        if !narrows || self.is_known(value.expr) || self.as_enumeration(value.ty).or(self.as_enumeration(to)).is_some()
+        {
             return self.assignable(value, to, purpose);
         }
         if self.enabled(Warning::Conversion)
@@ -214,7 +218,14 @@ impl Parser {
             && !self.survives(value.expr, &range_of_either_sign(width.into()), DEPTH)
             && !self.replaces_bits(value.expr)
         {
-            warning!(self, Conversion, value.loc, "conversion from {} to a bit-field of width {} may change the value", value.ty, usize::from(width));
+            warning!(
+                self,
+                Conversion,
+                value.loc,
+                "conversion from {} to a bit-field of width {} may change the value",
+                value.ty,
+                usize::from(width)
+            );
         }
         self.convert(value, to.unqualified())
     }
