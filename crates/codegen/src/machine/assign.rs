@@ -25,8 +25,9 @@ const TIGHT: f32 = 1e30;
 const EVICTION_MARGIN: f32 = 1.1;
 /// Added to a piece's points when its density is taken, so that a few points more or less decide little.
 const PADDING: f32 = 24.0;
-/// A push and a pop, in the memory accesses that they are worth.
-const SAVE_COST: f32 = 1.0;
+/// A push and a pop, in the memory accesses that they are worth: they are as slow, but far shorter.
+const SAVE_COST: f32 = 1.9;
+const SAVE_COST_FOR_SIZE: f32 = 0.5;
 /// How many blocks splitting and eviction may visit for each point of the function.
 const WORK_PER_POINT: usize = 40;
 
@@ -87,6 +88,7 @@ pub(super) struct Assigner<'a> {
     pub work_left: usize,
     /// The general registers that may be given out, and the vector registers.
     classes: [Mask; 2],
+    save_cost: f32,
     /// How often the prologue runs.
     frame_frequency: f32,
     /// The blocks that should run before the prologue.
@@ -94,7 +96,13 @@ pub(super) struct Assigner<'a> {
 }
 
 impl Assignment {
-    pub fn run(&mut self, function: &Function, liveness: &Liveness, machine: &dyn Machine) -> Result<(), Error> {
+    pub fn run(
+        &mut self,
+        function: &Function,
+        liveness: &Liveness,
+        machine: &dyn Machine,
+        for_speed: bool,
+    ) -> Result<(), Error> {
         self.pieces.clear();
         self.variables.refill(Traits::default(), function.variables.len());
         self.occupancy.start(function, liveness);
@@ -113,6 +121,7 @@ impl Assignment {
             state: self,
             file,
             unsaved: file.callee_saved,
+            save_cost: if for_speed { SAVE_COST } else { SAVE_COST_FOR_SIZE },
             work_left: 10_000 + WORK_PER_POINT * liveness.point_count() as usize,
             classes: [file.general, file.vector].map(|order| order.iter().fold(0, |all, number| all | 1 << number)),
             frame_frequency: if function.blocks[function.layout[0]].framed {
@@ -236,7 +245,7 @@ impl Assigner<'_> {
         if self.file.callee_saved >> register & 1 == 0 {
             return 0.0;
         }
-        let saving = if self.unsaved >> register & 1 != 0 { SAVE_COST * self.frame_frequency } else { 0.0 };
+        let saving = if self.unsaved >> register & 1 != 0 { self.save_cost * self.frame_frequency } else { 0.0 };
         let early_prologue = if self.frameless.overlaps(range) { 3.0 * (1.0 - self.frame_frequency) } else { 0.0 };
         saving + early_prologue.max(0.0)
     }

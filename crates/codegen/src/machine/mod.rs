@@ -120,7 +120,7 @@ impl Generator {
         coalescer.run(function, liveness);
         inspector.after("coalesce", function, machine);
 
-        assignment.run(function, liveness, machine)?;
+        assignment.run(function, liveness, machine, for_speed)?;
         rewriter.run(function, liveness, assignment);
         if !rules.returns_twice {
             // Each class apart, since even an undefined value must not be found in a register of the other.

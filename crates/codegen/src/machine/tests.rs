@@ -106,7 +106,7 @@ fn fill(builder: &mut Builder, random: &mut Random) {
                 3 if to != a.0 => {
                     native(function, number, Traits::OPAQUE, (0, 0b10), &[(to, Role::WRITE | Role::EARLY), a])
                 }
-                4 if number % call_rarity == 0 => {
+                4 if number.is_multiple_of(call_rarity) => {
                     copy(function, Place::Register(1), a.0);
                     native(function, number, Traits::CALL, (0b10, VOLATILE | FLAGS), &[b]);
                     copy(function, to, Place::Register(0));

@@ -10,7 +10,7 @@ use brisk_base::IdVec;
 use super::function::{BlockId, Function, Kind, Mask, Traits, UNREACHED};
 
 /// How many copies of the prologue a function may have.
-const MOST_PROLOGUES: usize = 2;
+const MOST_PROLOGUES: usize = 3;
 /// The share of the calls that must get by without a frame.
 const LEAST_GAIN: f32 = 0.1;
 /// An exit block up to this length is repeated for the paths that have no frame.

@@ -11,11 +11,8 @@ use brisk_object::Cfi;
 use smallvec::SmallVec;
 
 use super::natives::{INCOMING, Target, slot_at};
-use crate::backend::context::Context;
+use crate::backend::context::{Context, RED_ZONE};
 use crate::{Emitter, Inst, Mem, Op, Reg, Size};
-
-/// The bytes below the stack pointer that a signal leaves alone.
-const RED_ZONE: u64 = 128;
 
 pub struct Frame {
     /// In the order in which they are pushed.

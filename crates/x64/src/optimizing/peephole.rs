@@ -8,6 +8,7 @@
 //! | `and a, b; test a, a` | the reader sees no difference | `and a, b` |
 //! | `cmp; setcc d; movzx d, d` | `cmp` does not read `d` | `xor d, d; cmp; setcc d` |
 //! | `mov a, [m]; add d, a` | `a` is dead | `add d, [m]` |
+//! | `mov a, [m]; add a, b; mov [m], a` | `a` is dead | `add [m], b` |
 //! | `cmp; mov d, a; jcc` | they are independent | `mov d, a; cmp; jcc` |
 
 use brisk_base::Loc;
@@ -46,6 +47,10 @@ impl Line {
         Some((inst.register(0), inst.register(1), inst.size))
     }
 
+    fn delete(&mut self) {
+        (self.code, self.reads, self.writes) = (Code::Deleted, 0, 0);
+    }
+
     /// It moves data, and does nothing else.
     fn is_move(&self) -> bool {
         self.plain()
@@ -81,6 +86,7 @@ pub fn improve(lines: &mut [Line], mut live: Mask) {
             (Op::Add | Op::Sub | Op::Shl, Shape::RR | Shape::RI) if lines[at].live & FLAGS == 0 => {
                 use_lea(lines, at, &inst)
             }
+            (Op::Mov, Shape::MR) if at >= 2 => update_in_memory(lines, at, &inst),
             (Op::Test, Shape::RR) if inst.register(0) == inst.register(1) => drop_test(lines, at, &inst),
             (Op::Movzxb, Shape::RR) if at >= 2 && inst.register(0) == inst.register(1) => clear_first(lines, at, &inst),
             _ => {}
@@ -125,8 +131,41 @@ fn fold_load(lines: &mut [Line], at: usize, load: &Inst) {
     };
     let Some(folded) = inst.with_memory(position, address).filter(|_| inst.size == size) else { return };
     lines[user] = Line { code: Code::Plain(folded), reads: line.reads & !writes | reads, ..line };
-    lines[at] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[at] };
+    lines[at].delete();
     lines[at..user].iter_mut().for_each(|between| between.live |= reads);
+}
+
+fn update_in_memory(lines: &mut [Line], at: usize, store: &Inst) {
+    let (register, [load, update]) = (store.register(1), [lines[at - 2], lines[at - 1]]);
+    let is_load = |inst: &Inst| {
+        (inst.op, inst.shape(), inst.size) == (Op::Mov, Shape::RM, store.size)
+            && inst.register(0) == register
+            && inst.address() == store.address()
+    };
+    let is_update = |inst: &&Inst| {
+        matches!(inst.op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor)
+            && (inst.operand(0), inst.size) == (Some(register.into()), store.size)
+            && inst.operand(1) != inst.operand(0)
+    };
+    if !load.plain().is_some_and(is_load) || load.reads & load.writes != 0 {
+        return;
+    }
+    // A test of the result that follows goes if the flags of the update will do.
+    if let Some(test) = lines
+        .get(at + 1)
+        .and_then(Line::plain)
+        .copied()
+        .filter(|test| *test == Inst::two(Op::Test, store.size, register, register))
+    {
+        drop_test(lines, at + 1, &test);
+    }
+    let last = lines.get(at + 1).filter(|next| matches!(next.code, Code::Deleted)).unwrap_or(&lines[at]);
+    let folded =
+        update.plain().filter(is_update).zip(store.address()).and_then(|(inst, address)| inst.with_memory(0, address));
+    let Some(folded) = folded.filter(|_| last.live & load.writes == 0) else { return };
+    lines[at] =
+        Line { code: Code::Plain(folded), reads: load.reads | update.reads & !load.writes, writes: FLAGS, ..lines[at] };
+    lines[at - 2..at].iter_mut().for_each(Line::delete);
 }
 
 fn clear(register: Reg) -> Inst {
@@ -179,7 +218,7 @@ fn use_lea(lines: &mut [Line], at: usize, inst: &Inst) {
     let reads = lines[first].reads | lines[last].reads & !lines[first].writes;
     lines[last] =
         Line { code: Code::Plain(Inst::two(Op::Lea, inst.size, to, address)), reads, writes: 1 << to.0, ..lines[last] };
-    lines[first] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[first] };
+    lines[first].delete();
 }
 
 fn drop_test(lines: &mut [Line], at: usize, test: &Inst) {
@@ -207,7 +246,7 @@ fn drop_test(lines: &mut [Line], at: usize, test: &Inst) {
     };
     let stays_in_block = at + count < lines.len();
     if agrees_fully || stays_in_block && readers.all(is_served) {
-        lines[at] = Line { code: Code::Deleted, reads: 0, writes: 0, ..lines[at] };
+        lines[at].delete();
     }
 }
 
