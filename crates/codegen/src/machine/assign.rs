@@ -28,8 +28,11 @@ const PADDING: f32 = 24.0;
 /// A push and a pop, in the memory accesses that they are worth: they are as slow, but far shorter.
 const SAVE_COST: f32 = 1.9;
 const SAVE_COST_FOR_SIZE: f32 = 0.5;
-/// How many blocks splitting and eviction may visit for each point of the function.
-const WORK_PER_POINT: usize = 40;
+/// How many blocks splitting and eviction may visit for each point of the function, up to the size of a
+/// large interpreter, and for each point of any function.
+const WORK_PER_POINT: usize = 36;
+const LARGE: usize = 100_000;
+const LEAST_WORK_PER_POINT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -111,7 +114,7 @@ impl Assignment {
         self.folded.resize(liveness.point_count() as usize / 2, false);
         self.loop_losses.refill(0.0, function.loops.len());
         self.queue.clear();
-        let file = machine.registers();
+        let (file, points) = (machine.registers(), liveness.point_count() as usize);
         let frameless = || function.blocks.entries().filter(|(_, block)| !block.framed);
         let entering = frameless().flat_map(|(_, block)| &block.edges).filter(|edge| function[edge.target].framed);
         let mut assigner = Assigner {
@@ -122,7 +125,7 @@ impl Assignment {
             file,
             unsaved: file.callee_saved,
             save_cost: if for_speed { SAVE_COST } else { SAVE_COST_FOR_SIZE },
-            work_left: 10_000 + WORK_PER_POINT * liveness.point_count() as usize,
+            work_left: 10_000 + WORK_PER_POINT * points.min(LARGE) + LEAST_WORK_PER_POINT * points,
             classes: [file.general, file.vector].map(|order| order.iter().fold(0, |all, number| all | 1 << number)),
             frame_frequency: if function.blocks[function.layout[0]].framed {
                 1.0

@@ -3,10 +3,14 @@
 //! The most frequent copies go first. Nothing is held back for fear of long ranges, since the allocator
 //! splits those again where it is cheapest.
 
-use brisk_base::IdVec;
+use brisk_base::{HashMap, IdVec};
 
 use super::function::{ConstantId, Function, Place, Traits, Variable};
 use super::liveness::{Liveness, Occurrence};
+use super::range::Range;
+
+/// A range with more intervals than this grows in batches.
+const LONG_RANGE: usize = 512;
 
 /// What is known of the values that a variable takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +28,8 @@ pub struct Coalescer {
     leaders: IdVec<Variable, Variable>,
     sources: IdVec<Variable, Source>,
     copies: Vec<(u32, Variable, Variable)>,
+    /// What a long range has absorbed lately. Merging it in batches saves moving the whole for each copy.
+    recent: HashMap<Variable, Range>,
 }
 
 /// In `d = a; d = d op b`, exchanges `a` and `b` if that gives the copy a better chance to vanish.
@@ -76,6 +82,7 @@ impl Coalescer {
             let (_, to, from) = self.copies[index];
             self.join(function, liveness, to, from);
         }
+        self.recent.drain().for_each(|(variable, recent)| liveness.ranges[variable].add(&recent));
         for operand in &mut function.operands {
             if let Place::Variable(variable) = &mut operand.place {
                 *variable = self.leader(*variable);
@@ -145,12 +152,27 @@ impl Coalescer {
         // A constant with several users stays one, so that it never needs a slot.
         let loses_constant = !is_alias && sources.iter().any(|source| matches!(source, Source::Constant(_)));
         let ranges = &mut liveness.ranges;
-        if to == from || loses_constant || sources.contains(&Source::Guarded) || ranges[to].overlaps(&ranges[from]) {
+        if to == from || loses_constant || sources.contains(&Source::Guarded) {
             return;
         }
         let (small, large) = if ranges[to].len() <= ranges[from].len() { (to, from) } else { (from, to) };
+        if let Some(recent) = self.recent.remove(&small) {
+            ranges[small].add(&recent);
+        }
+        let meets = |range: &Range| range.overlaps(&ranges[small]);
+        if meets(&ranges[large]) || self.recent.get(&large).is_some_and(meets) {
+            return;
+        }
         let absorbed = std::mem::take(&mut ranges[small]);
-        ranges[large].add(&absorbed);
+        if ranges[large].len() <= LONG_RANGE {
+            ranges[large].add(&absorbed);
+        } else {
+            let recent = self.recent.entry(large).or_default();
+            recent.add(&absorbed);
+            if recent.len() > 4 * ranges[large].len().isqrt() {
+                ranges[large].add(&std::mem::take(recent));
+            }
+        }
         self.leaders[small] = large;
         if matches!(sources[1], Source::Constant(_)) {
             self.sources[large] = sources[1];
