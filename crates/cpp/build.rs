@@ -5,7 +5,8 @@ use std::{env, fs, io, path};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=include");
-    let mut paths = fs::read_dir("include")?.map(|entry| path::absolute(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths =
+        fs::read_dir("include")?.map(|entry| path::absolute(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     let mut arms = String::new();
     for path in &paths {

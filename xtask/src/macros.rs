@@ -60,8 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let mut agreed = 0;
     for seed in arguments.from..arguments.from + arguments.count {
         let path = scratch.path().join("macros.c");
-        fs::write(&path, Generator(Rng::with_seed(seed)).program())?;
-        if preprocess(&compiler, &path)? == preprocess(Path::new("gcc"), &path)? {
+        if agree(&compiler, &path, Generator(Rng::with_seed(seed)).parts())? {
             agreed += 1;
         } else {
             let kept = std::env::temp_dir().join(format!("macros-{seed}.c"));
@@ -73,16 +72,34 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     Ok(agreed == arguments.count)
 }
 
-/// The exit status, and the output with white space kept only in literals and between words.
+/// Grows a program part by part. One that both compilers refuse is dropped, since an error leaves no
+/// output to compare. On a difference, `path` has the program that shows it.
+fn agree(compiler: &Path, path: &Path, parts: Vec<String>) -> Result<bool> {
+    let mut accepted = String::new();
+    for part in parts {
+        fs::write(path, accepted.clone() + &part)?;
+        let expected = preprocess(Path::new("gcc"), path)?;
+        if preprocess(compiler, path)? != expected {
+            return Ok(false);
+        }
+        if expected.0 == Some(0) {
+            accepted += &part;
+        }
+    }
+    Ok(true)
+}
+
+/// The exit status, and on success the output with white space kept only in literals and between words.
 fn preprocess(compiler: &Path, source: &Path) -> Result<(Option<i32>, Vec<u8>)> {
     let output = process::output(limited(20, compiler).args(["-E", "-P", "-w"]).arg(source))?;
+    if !output.status.success() {
+        return Ok((output.status.code(), Vec::new()));
+    }
     let (mut text, mut quote, mut bytes) = (Vec::new(), None, output.stdout.iter().copied().peekable());
     let is_word = |byte: Option<&u8>| byte.is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
     while let Some(byte) = bytes.next() {
         match (byte, quote) {
             (b'\\', Some(_)) => text.extend([byte].into_iter().chain(bytes.next())),
-            // After an error, the spaces are anyone's guess.
-            (b' ' | b'\n', _) if !output.status.success() => {}
             (b' ' | b'\n', None) => text.extend((is_word(text.last()) && is_word(bytes.peek())).then_some(b' ')),
             _ => {
                 if matches!(byte, b'"' | b'\'') && quote.is_none_or(|open| open == byte) {
@@ -102,14 +119,14 @@ impl Generator {
         choices[self.0.usize(..choices.len())]
     }
 
-    fn program(&mut self) -> String {
-        let mut text = String::from("#define S(...) #__VA_ARGS__\n#define XS(...) S(__VA_ARGS__)\n");
-        for name in NAMES {
-            text += &self.definition(name);
-        }
-        for _ in 0..12 {
-            text += &self.line(2);
-        }
+    fn parts(&mut self) -> Vec<String> {
+        let mut parts = vec![String::from("#define S(...) #__VA_ARGS__\n#define XS(...) S(__VA_ARGS__)\n")];
+        parts.extend(NAMES.map(|name| self.definition(name)));
+        parts.extend((0..12).map(|_| self.line(2)));
+        parts.iter().map(|part| self.with_splices(part)).collect()
+    }
+
+    fn with_splices(&mut self, text: &str) -> String {
         let mut spliced = String::new();
         for character in text.chars() {
             spliced += if self.0.u32(..150) == 0 { "\\\n" } else { "" };

@@ -9,7 +9,8 @@ use brisk_cpp::{Dialect, Input, Kind, MacroOption, Options, Preprocessor, PrintO
 use brisk_source::Diagnostics;
 
 fn main() -> std::io::Result<ExitCode> {
-    let standard_directories = ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"].map(Into::into).into();
+    let standard_directories =
+        ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"].map(Into::into).into();
     let mut options = Options { standard_directories, ..Options::default() };
     let (mut print, mut count, mut path) = (PrintOptions::default(), false, String::new());
     for argument in std::env::args().skip(1) {
@@ -18,7 +19,9 @@ fn main() -> std::io::Result<ExitCode> {
             Some(("-P", "")) => print.no_line_markers = true,
             Some(("-I", directory)) => options.include_directories.push(directory.into()),
             Some(("-D", definition)) => options.macros.push(MacroOption::Define(definition.into())),
-            Some(("-s", rest)) => options.dialect = rest.strip_prefix("td=").and_then(Dialect::named).unwrap_or_default(),
+            Some(("-s", rest)) => {
+                options.dialect = rest.strip_prefix("td=").and_then(Dialect::named).unwrap_or_default()
+            }
             _ => path = argument,
         }
     }
@@ -28,7 +31,10 @@ fn main() -> std::io::Result<ExitCode> {
     let mut preprocessor = Preprocessor::new(&options, Diagnostics::default());
     preprocessor.open(path.as_ref());
     if count {
-        println!("{}", std::iter::repeat_with(|| preprocessor.next()).take_while(|token| token.kind != Kind::End).count());
+        println!(
+            "{}",
+            std::iter::repeat_with(|| preprocessor.next()).take_while(|token| token.kind != Kind::End).count()
+        );
     } else {
         preprocessor.print(print, &mut stdout().lock())?;
     }

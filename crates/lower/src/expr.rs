@@ -57,7 +57,7 @@ impl Lowering<'_> {
                 let place = self.place(place);
                 self.address(place)
             }
-            ExprKind::LabelAddress(label) => body.labels[label].symbol.map_or(Operand::UNDEFINED, Operand::from),
+            ExprKind::LabelAddress(label) => self.label_address(label),
             ExprKind::Convert(inner) if self.is_void(ty) => {
                 self.effect(inner);
                 Operand::UNDEFINED

@@ -12,7 +12,8 @@ use crate::cleanup::CleanupId;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct LabelState {
-    block: Option<BlockId>,
+    pub block: Option<BlockId>,
+    pub address_uses: u32,
     /// The block that a computed goto reaches it through.
     landing: Option<BlockId>,
     pub placed: bool,
@@ -88,12 +89,15 @@ impl Lowering<'_> {
 
     pub(crate) fn place_label(&mut self, label: LabelId) {
         let block = self.label_block(label);
-        if let Some(symbol) = self.body.labels[label].symbol {
+        let symbol = self.body.labels[label].symbol;
+        if symbol.is_some() && self.has_computed_goto() {
             let landing = self.new_block();
             self.jump(block);
             self.enter_always(landing);
-            self.code.function[landing].label = Some(symbol);
+            self.code.function[landing].label = symbol;
             self.state.labels[label].landing = Some(landing);
+        } else {
+            self.code.function[block].label = symbol;
         }
         self.enter_always(block);
         self.note_placed(label);

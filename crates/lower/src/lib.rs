@@ -17,6 +17,7 @@ mod debug;
 mod expr;
 mod flow;
 mod intrinsic;
+mod label_address;
 mod overflow;
 mod passing;
 mod place;
@@ -95,6 +96,7 @@ struct Lowering<'a> {
     may_have_dead_blocks: bool,
     /// The block that every computed goto passes through.
     dispatch: Option<BlockId>,
+    has_computed_goto: Option<bool>,
     result: signature::ResultPlace,
     loc: Loc,
     scope: ScopeId,
@@ -144,6 +146,7 @@ impl Lowerer {
             open: true,
             may_have_dead_blocks: false,
             dispatch: None,
+            has_computed_goto: None,
             result: signature::ResultPlace::Scalar,
             loc: Loc::NONE,
             scope,
