@@ -16,6 +16,8 @@ const HEADING: &str = "# Written by `cargo xtask hot`; see build.rs. Each line i
 /// Code that only a huge file needs is a small part of that file's cost.
 const LARGEST_FILE: u64 = 200 << 10;
 const FILES_OF_EACH_PROGRAM: usize = 6;
+/// A name stands for all instances of a generic function. Of these, the linker has hundreds of kilobytes.
+const CROWDED: [&str; 3] = ["5slice4sort", "6FnOnce9call_once", "14reserve_rehash"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,6 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             functions.extend(calls.lines().filter_map(|line| lasting_part(line.strip_prefix("fn=")?)));
         }
     }
+    functions.retain(|name: &String| !CROWDED.iter().any(|part| name.contains(part)));
     println!("{} functions in {LIST}", functions.len());
     fs::write(
         crate::repository().join(LIST),

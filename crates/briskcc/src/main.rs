@@ -4,6 +4,7 @@
 //! through `unit` and links the results, and `output` writes files. `main` itself is in `process`.
 #![cfg_attr(not(test), no_main)]
 
+mod allocator;
 mod assembler;
 mod job;
 mod options;

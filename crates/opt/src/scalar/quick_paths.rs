@@ -65,8 +65,10 @@ fn guard(function: &mut Function, block: BlockId, at: usize, quick: Quick) {
     let mut builder = Builder { function, block, loc };
     let chance = match quick {
         Quick::Root(operand) => {
-            builder.branch(Condition::Less, call.ty, operand, Operand::ZERO, calling, rest);
-            function[value] = Inst::unary(Op::FSqrt, call.ty, operand);
+            // Comparing the operand with zero would raise an exception for a quiet NaN.
+            let root = builder.unary(Op::FSqrt, call.ty, operand);
+            builder.branch(Condition::Unordered, call.ty, root, root, calling, rest);
+            function.replace(value, root);
             Probability(1)
         }
         Quick::Strings(strings) => {
