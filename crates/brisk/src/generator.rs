@@ -199,7 +199,8 @@ impl Generator {
             return;
         }
         if options.code.optimizes() || calls_always_inline && self.required.must_wait(&self.function, whole) {
-            return self.kept.push(self.function.compacted());
+            let next = Function::new(self.function.symbol);
+            return self.kept.push(std::mem::replace(&mut self.function, next));
         }
         self.write_assembly(unit);
         self.generate_quickly(calls_always_inline, whole, options);

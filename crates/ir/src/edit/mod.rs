@@ -141,10 +141,10 @@ impl Function {
                 if is_gone(&inst) {
                     return false;
                 }
-                let [a, b, c] = [inst.a, inst.b, inst.c].map(|operand| self.resolve_and_shorten(operand));
-                self[value] = Inst { a, b, c, ..inst };
-                for item in 0..self.list(b).len() {
-                    self.list_mut(b)[item] = self.resolve_and_shorten(self.list(b)[item]);
+                let mut uses_copy = false;
+                self.for_each_operand(value, |operand| uses_copy |= self.definition(operand).is_some_and(is_gone));
+                if uses_copy {
+                    self.resolve_operands(value);
                 }
                 true
             });
@@ -161,6 +161,16 @@ impl Function {
         }
         for block in shrinking.iter() {
             self.blocks[block].params.retain(|&param| !is_gone(&self.insts[param]));
+        }
+    }
+
+    #[inline(never)]
+    fn resolve_operands(&mut self, value: Value) {
+        let inst = self[value];
+        let [a, b, c] = [inst.a, inst.b, inst.c].map(|operand| self.resolve_and_shorten(operand));
+        self[value] = Inst { a, b, c, ..inst };
+        for item in 0..self.list(b).len() {
+            self.list_mut(b)[item] = self.resolve_and_shorten(self.list(b)[item]);
         }
     }
 

@@ -32,19 +32,23 @@ impl<I: Id, T: Copy> Groups<I, T> {
         self.starts.clear();
         self.starts.resize(count + 1, 0);
         self.items.clear();
-        for &(id, item) in &self.pending {
-            self.starts[id as usize] += 1;
-            self.items.push(item);
+        let Some(&(_, filler)) = self.pending.first() else { return };
+        self.items.resize(self.pending.len(), filler);
+        let (starts, items) = (&mut self.starts[..], &mut self.items[..]);
+        for &(id, _) in &self.pending {
+            starts[id as usize] += 1;
         }
         let mut total = 0;
-        for start in &mut self.starts {
+        for start in &mut *starts {
             total += *start;
             *start = total;
         }
-        for (id, item) in self.pending.drain(..).rev() {
-            self.starts[id as usize] -= 1;
-            self.items[self.starts[id as usize] as usize] = item;
+        for &(id, item) in self.pending.iter().rev() {
+            let start = &mut starts[id as usize];
+            *start -= 1;
+            items[*start as usize] = item;
         }
+        self.pending.clear();
     }
 }
 
