@@ -5,7 +5,8 @@
 //! gcc links all objects, and all builds of a program must print the same. A program that the first
 //! compiler cannot build is left out of the means.
 
-pub mod programs;
+pub mod chart;
+mod programs;
 
 use std::fs;
 use std::path::PathBuf;
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// Compile figures only
     #[arg(long)]
     no_run: bool,
+    /// Draw compile time against run time into this SVG file
+    #[arg(long, conflicts_with = "no_run")]
+    chart: Option<std::path::PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -98,6 +102,13 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             String::from_iter(ratios.iter().map(cell)),
             ratios[0].len()
         );
+    }
+    if let Some(path) = &arguments.chart {
+        let points = ratios.iter().zip(&arguments.compilers).filter_map(|(ratios, name)| {
+            let [compile, run] = [Figure::Cpu, Figure::Run].map(|figure| geometric_mean(&ratios[figure as usize]));
+            Some(chart::Point { name: name.rsplit('/').next()?, compile: compile?, run: run? })
+        });
+        std::fs::write(path, chart::draw(&Vec::from_iter(points))?)?;
     }
     Ok(passed)
 }
