@@ -5,8 +5,8 @@
 //! gcc links all objects, and all builds of a program must print the same. A program that the first
 //! compiler cannot build is left out of the means.
 
-pub mod chart;
-mod programs;
+mod chart;
+pub mod programs;
 
 use std::fs;
 use std::path::PathBuf;
