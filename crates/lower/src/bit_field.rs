@@ -1,7 +1,7 @@
 //! Bit-fields. An access touches only the bytes of the field's own run of bit-fields, so it never races
 //! with a neighbour (C11 3.14) and never leaves a packed record.
 //!
-//! With optimization, the fields of a run are reached through one unit where they can be: their loads and
+//! The fields of a run are reached through one unit where they can be: their loads and
 //! stores then merge, and none has to wait for a narrower store. Otherwise an access takes just the bytes
 //! that hold the field, in power-of-two chunks.
 
@@ -49,7 +49,7 @@ impl Lowering<'_> {
     /// The field's width, the type to assemble it in, and its chunks.
     fn bit_field_shape(&self, id: FieldId) -> (u32, IrType, impl Iterator<Item = Chunk> + use<>) {
         let field = self.types.fields[id];
-        let mut bytes = self.optimizing.then(|| self.shared_unit(id)).flatten().unwrap_or_else(|| bytes_of(&field));
+        let mut bytes = self.shared_unit(id).unwrap_or_else(|| bytes_of(&field));
         let next_size = |bytes: &Range<u64>| Some(1 << (bytes.end - bytes.start).checked_ilog2()?.min(3));
         let width = u32::from(field.bit_width.unwrap_or(0));
         let whole = IrType::int(next_size(&bytes).unwrap_or(0).max(width.div_ceil(8).into())).max(IrType::I32);

@@ -1,7 +1,7 @@
 //! Inlining without optimization.
 //!
 //! A function that asks always to be inlined is called like any other where no program can tell, since
-//! that compiles quicker. It is inlined if no object will have its code, if it sees the caller's frame
+//! that compiles quicker. It is inlined if it is small, if no object will have its code, if it sees the caller's frame
 //! or variadic arguments, or if an `asm` in it wants a constant that only an argument can give.
 
 use brisk_base::BitSet;
@@ -12,7 +12,11 @@ use brisk_target::{CodeOptions, OptLevel};
 use super::inline::Inliner;
 use super::inline_cost::Shape;
 use super::{Bodies, Body};
+use crate::scalar::Promote;
 use crate::{Optimizer, Stage, Unit};
+
+/// Up to this many instructions, calling a function would take a good part of its time.
+const SMALL: usize = 64;
 
 #[derive(Default)]
 pub struct RequiredInlining {
@@ -41,14 +45,19 @@ impl RequiredInlining {
     /// Looks at a function that asks always to be inlined, and keeps it if it has to be.
     pub fn offer(&mut self, function: &Function, optimizer: &mut Optimizer, unit: Unit<'_>) {
         self.offered.insert(function.symbol);
+        let is_small = instructions(function).count() <= SMALL;
         let passes_pack =
             |signature| function.parameters(signature).last().is_some_and(|last| last.passing == Passing::VariadicPack);
         if !unit.symbols[function.symbol].has(SymbolFlags::DEFINED)
+            || is_small
             || wants_constants(function)
             || function.signatures.iter().any(passes_pack)
             || function.insts.iter().any(|inst| matches!(inst.op, Op::VariadicCount | Op::Alloca | Op::FrameAddress))
         {
             let mut function = function.compacted();
+            if is_small && !wants_constants(&function) {
+                optimizer.context(unit).run::<Promote>(&mut function);
+            }
             propagate_constants(Stage::Early, &mut function, optimizer, unit);
             self.bodies.set(Box::new(Body { shape: Shape::of(&function), function }));
         }

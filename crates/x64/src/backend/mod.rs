@@ -82,6 +82,10 @@ impl Backend {
         let context = Context { function, symbols, options, guard, needs: FrameNeeds::of(function) };
         let is_one_pass = function.asms.is_empty() && !options.optimizes();
         emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });
+        // Small functions are called often without optimization, and one that straddles a fetch block is slower.
+        if !options.optimizes() {
+            emitter.align_function(5);
+        }
         match options.optimizes() {
             true => optimizer.compile(&context, uses, emitter)?,
             false => quick::compile(&context, uses, allocator, emitter)?,
