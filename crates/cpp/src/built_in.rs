@@ -68,12 +68,9 @@ impl Preprocessor {
         let place = if token.is(words::BASE_FILE) { Loc(self.main.start) } else { token.loc };
         let path =
             sources.line_mark(place).map_or(&b""[..], |mark| sources.file_name(mark.file).as_os_str().as_bytes());
-        let mapped = self.options.prefix_map.iter().rev().find_map(|(old, new)| {
-            Some([new.as_os_str().as_bytes(), path.strip_prefix(old.as_os_str().as_bytes())?].concat())
-        });
         let text = match token.name() {
             words::FILE_NAME => path.rsplit(|&byte| byte == b'/').next().unwrap_or(path).to_vec(),
-            _ => mapped.unwrap_or_else(|| path.to_vec()),
+            _ => brisk_source::map_prefix(&self.options.prefix_map, path),
         };
         self.string_token(&text, token.loc)
     }

@@ -132,11 +132,7 @@ impl Recorder {
 impl Options<'_> {
     /// A path as debug information gives it.
     pub fn mapped(&self, path: &Path) -> Vec<u8> {
-        let path = path.as_os_str().as_encoded_bytes();
-        let replace = |(old, new): &(PathBuf, PathBuf)| {
-            Some([new.as_os_str().as_encoded_bytes(), path.strip_prefix(old.as_os_str().as_encoded_bytes())?].concat())
-        };
-        let mut mapped = self.prefix_map.iter().rev().find_map(replace).unwrap_or_else(|| path.to_vec());
+        let mut mapped = brisk_source::map_prefix(self.prefix_map, path.as_os_str().as_encoded_bytes());
         // A `#line` may give any bytes, but a name here ends at a NUL and must not be empty.
         mapped.retain(|&byte| byte != 0);
         if mapped.is_empty() { b".".to_vec() } else { mapped }

@@ -5,12 +5,14 @@
 
 mod diagnostics;
 mod json;
+mod prefix_map;
 mod render;
 mod sources;
 mod text;
 mod warnings;
 
 pub use diagnostics::{Diagnostic, DiagnosticOptions, Diagnostics, Format, Note, Report, Severity};
+pub use prefix_map::map_prefix;
 pub use sources::{Expansion, FileId, LineMark, Position, Sources};
 pub use text::{Text, View};
 pub use warnings::{Level, Warning};
