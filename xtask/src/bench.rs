@@ -15,8 +15,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 use object::{Object, ObjectSection};
 use tempfile::TempDir;
@@ -172,12 +170,12 @@ impl<'a> Build<'a> {
     }
 
     fn compile(&mut self) -> Result<()> {
-        let (mut wall, cpu_before) = (0.0, children_cpu_seconds()?);
+        let (mut wall, cpu_before) = (0.0, process::children_cpu_seconds()?);
         for index in 0..self.program.files.len() {
             wall += timed(&mut self.compiling(Command::new(&self.compiler[0]), index))?.0;
         }
         self.record(Figure::Wall, wall);
-        self.record(Figure::Cpu, children_cpu_seconds()? - cpu_before);
+        self.record(Figure::Cpu, process::children_cpu_seconds()? - cpu_before);
         Ok(())
     }
 
@@ -246,11 +244,6 @@ fn timed(command: &mut Command) -> Result<(f64, Vec<u8>)> {
     let reason = messages.lines().find(|line| line.contains("error")).or(messages.lines().next());
     ensure!(output.status.success(), "{}: {}", output.status, reason.unwrap_or_default());
     Ok((seconds, [output.stdout, output.stderr].concat()))
-}
-
-fn children_cpu_seconds() -> Result<f64> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
 fn median(samples: &[f64]) -> Option<f64> {

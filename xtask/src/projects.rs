@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
@@ -141,7 +140,7 @@ impl<'a> Build<'a> {
         for step in Step::ALL.into_iter().filter(|&step| step <= until) {
             let (log, record) = (self.file(step, "log"), self.file(step, "seconds"));
             if !record.exists() {
-                let (output, start) = (File::create(&log)?, Instant::now());
+                let (output, start) = (File::create(&log)?, process::children_cpu_seconds()?);
                 let mut shell = self.shell(step.name(), step == Step::Check);
                 let succeeded = shell.stdout(output.try_clone()?).stderr(output).status()?.success();
                 let names_failures = step == Step::Check && !self.lines("failures")?.is_empty();
@@ -152,10 +151,10 @@ impl<'a> Build<'a> {
                     self.compiler.display(),
                     log.display()
                 );
-                fs::write(&record, format!("{:.1}", start.elapsed().as_secs_f64()))?;
+                fs::write(&record, format!("{:.1}", process::children_cpu_seconds()? - start))?;
             }
             let compiler = self.compiler.file_name().unwrap_or_default().to_string_lossy();
-            println!("  {compiler:8} {:10}{:>8} s", step.name(), fs::read_to_string(record)?);
+            println!("  {compiler:8} {:10}{:>8} s of CPU", step.name(), fs::read_to_string(record)?);
         }
         if until == Step::Check { self.lines("failures") } else { Ok(BTreeSet::new()) }
     }
