@@ -4,6 +4,7 @@
 //! [`uses`] tells a selector what it may fold. The selector then takes its registers from [`quick`],
 //! which hands them out at once, or records [`machine`] IR for a real allocator.
 
+mod backend;
 pub mod frame;
 pub mod harden;
 pub mod legalize;
@@ -12,6 +13,8 @@ pub mod quick;
 pub mod uses;
 
 use brisk_base::Loc;
+
+pub use backend::NativeBackend;
 
 /// Why a function cannot be compiled. `loc` is `Loc::NONE` where only the function can be blamed.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,11 +10,11 @@ use brisk_codegen::legalize::{self, Machine};
 use brisk_codegen::machine::Inspector;
 use brisk_codegen::quick::QuickAllocator;
 use brisk_codegen::uses::Uses;
-use brisk_codegen::{Error, harden};
+use brisk_codegen::{Error, NativeBackend, harden};
 use brisk_ir::Function;
 use brisk_object::Fragment;
 use brisk_symbols::SymbolTable;
-use brisk_target::{CodeOptions, Features, OptLevel};
+use brisk_target::{CodeOptions, Features, OptLevel, Target};
 
 use crate::optimizing::Optimizer;
 use crate::{Emitter, Layout, Reg, select};
@@ -95,5 +95,29 @@ impl Backend {
             fragment.slots.extend(allocator.frame.slots.iter().map(|&offset| (Reg::RBP.dwarf(), offset)));
         }
         Ok(())
+    }
+}
+
+/// With `listing`, fragments hold assembly text.
+pub fn new(_target: &Target, options: &CodeOptions, listing: bool) -> Box<dyn NativeBackend> {
+    Box::new(Backend::new(options, listing))
+}
+
+impl NativeBackend for Backend {
+    fn legalize(&self, function: &mut Function) -> bool {
+        legalize(function, &self.options)
+    }
+
+    fn compile(
+        &mut self,
+        function: &mut Function,
+        symbols: &SymbolTable,
+        fragment: &mut Fragment,
+    ) -> Result<(), Error> {
+        Backend::compile(self, function, symbols, fragment)
+    }
+
+    fn inspector(&mut self) -> &mut Inspector {
+        Backend::inspector(self)
     }
 }
