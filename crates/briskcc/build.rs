@@ -1,6 +1,8 @@
 //! Links briskcc so that it starts quickly.
 //!
-//! It is static and has a fixed address, so no shared library is loaded and nothing is relocated. The usual way, `-C target-feature=+crt-static`, is the builder's to give and does not reach
+//! It is static and has a fixed address, so no shared library is loaded and nothing is relocated; its twin, which
+//! can load plugins, is linked as usual. The usual way to link statically,
+//! `-C target-feature=+crt-static`, is the builder's to give and does not reach
 //! `cargo install`. So this script puts linker scripts that name the archives in front of the shared
 //! libraries that rustc asks for.
 //!
@@ -16,6 +18,7 @@ const SHARED_LIBRARIES: [&str; 7] = ["c", "m", "gcc_s", "util", "rt", "pthread",
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(linked_statically)");
     let setting = |name| env::var(name).unwrap_or_default();
     let is_native_glibc = setting("TARGET") == setting("HOST") && setting("TARGET").ends_with("-linux-gnu");
     if !cfg!(feature = "static") || !is_native_glibc || setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
@@ -27,6 +30,7 @@ fn main() {
         for name in SHARED_LIBRARIES {
             write_script(&format!("lib{name}.so"), &script);
         }
+        println!("cargo::rustc-cfg=linked_statically");
         arguments.extend(["-static".into(), format!("-L{}", setting("OUT_DIR"))]);
     }
     // Not every linker that the builder might choose reads such a script.
@@ -35,7 +39,7 @@ fn main() {
         arguments.push(format!("-T{}", write_script("hot.ld", &hot_code_first()).display()));
     }
     for argument in arguments {
-        println!("cargo::rustc-link-arg-bins={argument}");
+        println!("cargo::rustc-link-arg-bin=briskcc={argument}");
     }
 }
 

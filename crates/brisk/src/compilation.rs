@@ -14,6 +14,8 @@ pub struct Compilation {
     pub messages: Vec<u8>,
     /// The rule for make, if the options asked for one.
     pub rule: Option<Vec<u8>>,
+    /// What the product must be linked with, such as the libraries that its source imports.
+    pub link_inputs: Vec<brisk_link::Input>,
     pub dumps: Vec<Dump>,
     /// The time in each phase and pass, summed over the threads, if the options asked for it.
     pub times: Vec<(&'static str, Duration)>,
@@ -68,7 +70,7 @@ impl Product {
 impl Compilation {
     pub(crate) fn new() -> Self {
         let product = Ok(Product::EMPTY);
-        Self { product, messages: vec![], rule: None, dumps: vec![], times: vec![], bisected: vec![], remains: vec![] }
+        Self { product, messages: vec![], rule: None, link_inputs: vec![], dumps: vec![], times: vec![], bisected: vec![], remains: vec![] }
     }
 
     /// Puts the functions in the order of their symbols, whichever thread had them.

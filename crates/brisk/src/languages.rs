@@ -1,7 +1,4 @@
-//! The way from each kind of source to the generator or the assembler.
-
-use std::borrow::Cow;
-use std::path::Path;
+//! The built-in front ends: the way from C, assembly and IR text to the generator or the assembler.
 
 use brisk_c::Parser;
 use brisk_cpp::{Input, Preprocessor, PrintOptions};
@@ -10,11 +7,12 @@ use brisk_source::Diagnostics;
 use brisk_tree::{Body, Unit};
 
 use crate::generator::{Generator, timed};
-use crate::{Compilation, Failure, Goal, Options, Product};
+use crate::{Compilation, Failure, FrontEnd, Goal, Options, Product, Source, Steps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
+    Header,
     /// C that has been through the preprocessor.
     Preprocessed,
     Assembly,
@@ -23,20 +21,29 @@ pub enum Language {
     Ir,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    pub path: &'a Path,
-    /// Without it, the file at `path` is read.
-    pub text: Option<&'a [u8]>,
-    pub language: Language,
+impl Language {
+    pub const ALL: [Self; 6] = [Self::C, Self::Header, Self::Preprocessed, Self::Assembly, Self::AssemblyWithMacros, Self::Ir];
 }
 
-impl Source<'_> {
-    fn read(&self, diagnostics: &mut Diagnostics) -> Result<Cow<'_, [u8]>, Failure> {
-        self.text.map_or_else(|| std::fs::read(self.path).map(Cow::Owned), |text| Ok(text.into())).map_err(|error| {
-            diagnostics.fatal(brisk_base::Loc::NONE, format_args!("{}: {error}", self.path.display()));
-            Failure::Errors
-        })
+impl FrontEnd for Language {
+    fn name(&self) -> &str {
+        ["c", "c-header", "cpp-output", "assembler", "assembler-with-cpp", "ir"][*self as usize]
+    }
+
+    fn suffixes(&self) -> &[&str] {
+        [&["c"][..], &["h"], &["i"], &["s"], &["S", "sx"], &["ir"]][*self as usize]
+    }
+
+    fn steps(&self) -> Steps {
+        Steps {
+            preprocess: matches!(self, Self::C | Self::Header | Self::AssemblyWithMacros),
+            translate: !matches!(self, Self::Assembly | Self::AssemblyWithMacros),
+            object: *self != Self::Header,
+        }
+    }
+
+    fn compile(&self, source: Source<'_>, options: &Options) -> Compilation {
+        compile(*self, source, options)
     }
 }
 
@@ -46,20 +53,23 @@ fn report(file: &[u8], line: impl std::fmt::Display, message: &str, compilation:
     compilation.messages.extend(format!(":{line}: error: {message}\n").bytes());
 }
 
-pub fn compile(source: Source<'_>, options: &Options) -> Compilation {
+fn compile(language: Language, source: Source<'_>, options: &Options) -> Compilation {
     let mut compilation = Compilation::new();
     let mut diagnostics = Diagnostics::new(options.diagnostics.clone());
-    let input = match source.language {
-        Language::C => Input::C,
-        Language::Preprocessed => Input::Preprocessed,
+    let input = match language {
+        Language::C | Language::Header if !options.preprocessed => Input::C,
+        Language::C | Language::Header | Language::Preprocessed => Input::Preprocessed,
         Language::AssemblyWithMacros => Input::Assembly,
         Language::Assembly | Language::Ir => {
-            match source.read(&mut diagnostics) {
-                Ok(text) if source.language == Language::Ir => {
+            match source.read() {
+                Ok(text) if language == Language::Ir => {
                     compile_ir(source, &text, &mut diagnostics, options, &mut compilation)
                 }
                 Ok(text) => assemble(source, text.into_owned(), options, &mut compilation),
-                Err(failure) => compilation.product = Err(failure),
+                Err(error) => {
+                    diagnostics.fatal(brisk_base::Loc::NONE, format_args!("{}: {error}", source.path.display()));
+                    compilation.product = Err(Failure::Errors);
+                }
             }
             compilation.messages.extend(diagnostics.render());
             return compilation;
@@ -81,7 +91,7 @@ pub fn compile(source: Source<'_>, options: &Options) -> Compilation {
     if preprocessor.diagnostics.has_errors() && compilation.product.is_ok() {
         compilation.product = Err(Failure::Errors);
     }
-    compilation.rule = options.dependencies.as_ref().map(|rule| preprocessor.make_rule(rule));
+    compilation.rule = options.dependencies.as_ref().filter(|_| language != Language::Preprocessed).map(|rule| preprocessor.make_rule(rule));
     compilation.messages.splice(0..0, preprocessor.diagnostics.render());
     compilation.remains.push(Box::new(preprocessor));
     compilation

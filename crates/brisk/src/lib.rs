@@ -1,23 +1,28 @@
 //! The briskcc compiler as a library.
 //!
-//! [`compile`] takes one source and gives back everything that came of it: the product, the rendered
-//! messages, the dumps. It never prints, never exits and writes no file.
+//! A [`FrontEnd`] takes one source and gives back everything that came of it: the product, the rendered
+//! messages, the dumps. It never prints, never exits and writes no file; only the [`driver`] does.
 //!
 //! ```
+//! use brisk::FrontEnd;
+//!
 //! let text = b"int twice(int x) { return x + x; }";
-//! let source = brisk::Source { path: "twice.c".as_ref(), text: Some(text), language: brisk::Language::C };
-//! let compilation = brisk::compile(source, &brisk::Options::default());
+//! let source = brisk::Source { path: "twice.c".as_ref(), text: Some(text) };
+//! let compilation = brisk::Language::C.compile(source, &brisk::Options::default());
 //! assert!(compilation.product.unwrap().into_bytes().starts_with(b"\x7fELF"));
 //! ```
 
 mod compilation;
+pub mod driver;
+mod front_end;
 mod generator;
 mod languages;
 mod options;
 mod threads;
 
 pub use compilation::{Compilation, Dump, Failure, Product};
-pub use languages::{Language, Source, compile};
+pub use front_end::{FrontEnd, Source, Steps};
+pub use languages::Language;
 pub use options::{Goal, Options};
 pub use threads::{Permit, Threads};
 pub use {

@@ -38,6 +38,10 @@ pub struct Options {
     pub passes: brisk_opt::Options,
     /// Asks for a rule for make that lists the files that were read.
     pub dependencies: Option<brisk_cpp::RuleOptions>,
+    /// C has been through the preprocessor, whatever its files are called.
+    pub preprocessed: bool,
+    /// Where a front end may look for libraries to import (`-L`).
+    pub library_directories: Vec<PathBuf>,
     pub threads: Threads,
     /// Old and new prefixes for the paths in debug information. The last match wins.
     pub debug_prefix_map: Vec<(PathBuf, PathBuf)>,
@@ -55,6 +59,8 @@ impl Default for Options {
             assembler: Default::default(),
             passes: Default::default(),
             dependencies: None,
+            preprocessed: false,
+            library_directories: Vec::new(),
             threads: Threads::default(),
             debug_prefix_map: Vec::new(),
         }

@@ -7,29 +7,21 @@
 //! - Nothing is freed at the end.
 #![allow(unsafe_code)]
 
-use std::convert::Infallible;
 use std::ffi::{CStr, OsStr, c_char, c_int};
-use std::fs::File;
-use std::io::{self, Write};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 /// # Safety
 /// Only the C runtime may call it.
-#[cfg_attr(not(test), unsafe(export_name = "main"))]
-#[cfg_attr(test, unsafe(export_name = "main_beside_the_test_harness"))]
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
     put_heap_in_huge_pages();
     // SAFETY: the C runtime passes `count` strings that live as long as the process.
     let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes());
-    exit(crate::run((1..count as usize).map(word).collect()))
+    exit(crate::run(&Vec::from_iter((0..count as usize).map(word))))
 }
 
 /// Ends the process at once. All output is flushed as it is written.
-pub fn exit(succeeded: bool) -> ! {
+fn exit(succeeded: bool) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit((!succeeded).into()) }
 }
@@ -62,34 +54,3 @@ fn put_heap_in_huge_pages() {
 
 #[cfg(not(target_env = "gnu"))]
 fn put_heap_in_huge_pages() {}
-
-/// Runs `action` with signals to this thread held back until it is done.
-pub fn uninterrupted<R>(action: impl FnOnce() -> R) -> R {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled by one call before the next reads it.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
-    }
-    let result = action();
-    // SAFETY: as above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    result
-}
-
-/// The jobserver of the make that started us, if any.
-pub fn jobserver() -> Option<brisk::jobserver::Client> {
-    // SAFETY: it is called while no file is open, so the descriptors that make names cannot be others of ours.
-    unsafe { brisk::jobserver::Client::from_env() }
-}
-
-/// Replaces this process with the program whose file would hold `image`. It returns only if that fails.
-pub fn become_program(image: &[u8], arguments: &[&OsStr]) -> io::Result<Infallible> {
-    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
-    let mut file = match unsafe { libc::memfd_create(c"briskcc-run".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(io::Error::last_os_error()),
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
-    file.write_all(image)?;
-    Err(Command::new(format!("/proc/self/fd/{}", file.as_raw_fd())).arg0(arguments[0]).args(&arguments[1..]).exec())
-}

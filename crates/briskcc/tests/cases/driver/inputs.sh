@@ -31,7 +31,7 @@ refused "no input files" "$CC" -c -O2
 refused "absent.c" "$CC" -c absent.c
 refused "absent.o: No such file" "$CC" absent.o
 refused "multiple files" "$CC" -c one.c a/same.c -o x.o
-refused "only C and assembly" "$CC" -c other.cpp
+refused "cannot compile this language" "$CC" -c other.cpp
 prints "unused because linking not done" "$CC" -c one.o
 
 # Every source is tried, and messages come in order.

@@ -6,14 +6,14 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use brisk::cpp::{self, Definitions, Dialect, MacroOption};
-use brisk::link::Product;
-use brisk::opt::{Bisection, DumpFormat};
-use brisk::source::Format;
-use brisk::target::{Features, OptLevel, Position, StackProtector, System, TlsModel};
+use crate::cpp::{self, Definitions, Dialect, MacroOption};
+use crate::link::Product;
+use crate::opt::{Bisection, DumpFormat};
+use crate::source::Format;
+use crate::target::{Features, OptLevel, Position, StackProtector, System, TlsModel};
 
-use super::{Invocation, Language, Problem, Stop, Word};
-use crate::query::Query;
+use super::{Invocation, Problem, Stop, Word};
+use crate::driver::query::Query;
 
 pub struct Flag {
     pub name: &'static str,
@@ -169,7 +169,7 @@ pub static SECTIONS: &[Section] = &[
         plain("-dD", "With -E, keep the definitions of macros", |it| it.print.definitions = Definitions::Kept),
         plain("-cpp", "", |_| {}),
         valued("-Xpreprocessor", Separate, "WORD", "", |it, word| it.read_preprocessor_flags(&mut [word].into_iter()).map_err(Problem::Other)),
-        plain("-fpreprocessed", "The C files have been preprocessed", |it| it.preprocessed = true),
+        plain("-fpreprocessed", "The C files have been preprocessed", |it| it.compile.preprocessed = true),
         valued("-fmax-include-depth=", Joined, "N", "Let includes nest N deep", |it, word| set(&mut it.compile.preprocessor.max_include_depth, number(word))),
         valued("-ffile-prefix-map=", Joined, "OLD=NEW", "Rewrite paths in __FILE__ and in debugging information", |it, word| map_macro_paths(it, word).and(map_debug_paths(it, word))),
         valued("-fmacro-prefix-map=", Joined, "OLD=NEW", "Rewrite paths in __FILE__", map_macro_paths),
@@ -302,7 +302,7 @@ pub static SECTIONS: &[Section] = &[
         valued("--help=", Joined, "FORMAT", "Show all options as text (all), man or markdown, or write completions for bash, zsh or fish", ask_for_manual),
         plain("--version", "Show the version", |it| it.queries.push(Query::Version)),
         plain("-dumpversion", "Show the major version of the gcc that briskcc stands in for", |it| it.queries.push(Query::Constant("12"))),
-        plain("-dumpfullversion", "Show its whole version", |it| it.queries.push(Query::Constant(crate::query::GCC_VERSION))),
+        plain("-dumpfullversion", "Show its whole version", |it| it.queries.push(Query::Constant(crate::driver::query::GCC_VERSION))),
         plain("-dumpmachine", "Show the target", |it| it.queries.push(Query::Triple)),
         plain("-print-search-dirs", "Show where programs and libraries are sought", |it| it.queries.push(Query::SearchDirectories)),
         any!("-print-file-name", Long, "NAME", "Show where a library or start file is", |it, word| it.queries.push(Query::File(word))),
@@ -402,10 +402,12 @@ fn map_debug_paths(it: &mut Invocation, word: Word) -> Applied {
 }
 
 fn set_language(it: &mut Invocation, word: Word) -> Applied {
-    use Language::{Assembly, AssemblyWithCpp, C, Header, PreprocessedC};
-    let languages = [Some(C), Some(Header), Some(PreprocessedC), Some(Assembly), Some(AssemblyWithCpp), None];
-    let names = "c, c-header, cpp-output, assembler, assembler-with-cpp or none";
-    set(&mut it.pending.language, choice(word, names, &languages))
+    it.pending.front_end = it.front_end_named(text(word)?);
+    if it.pending.front_end.is_some() || word == "none" {
+        return Ok(());
+    }
+    let names = String::from_iter(it.front_ends.iter().flat_map(|front_end| [front_end.name(), ", "]));
+    Err(Problem::Other(format!("invalid argument '{}' to '-x'; expected {names}or none", word.display())))
 }
 
 fn set_hosted(it: &mut Invocation, on: bool) {

@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::options::Invocation;
-use crate::output::{self, describe};
-use crate::unit::Error;
+use super::options::Invocation;
+use super::output::{self, describe};
+use super::unit::Error;
 
 /// OpenSSL reads the version here to decide which instructions it may use.
 const BANNER: &str = "briskcc assembler, compatible with GNU assembler version 2.40\n";
@@ -18,7 +18,7 @@ const KNOWN_FLAGS: &str = "--64 --fatal-warnings --warn --no-warn -W --nocompres
     -mbranches-within-32B-boundaries -mrelax-relocations=yes -v -version --version --help";
 
 /// Gives the built-in assembler its flags. Returns whether it knows them all.
-pub fn apply_flags(words: &[&OsStr], options: &mut brisk::asm::Options) -> bool {
+pub fn apply_flags(words: &[&OsStr], options: &mut crate::asm::Options) -> bool {
     let mut words = words.iter().map(|word| word.to_str());
     let mut apply = |word: Option<&str>, rest: &mut dyn Iterator<Item = Option<&str>>| {
         let word = word?;
@@ -59,7 +59,7 @@ pub fn answer_questions(invocation: &Invocation) -> Result<(), String> {
 }
 
 pub fn find(invocation: &Invocation) -> Option<PathBuf> {
-    brisk::link::find_program("as".as_ref(), &invocation.link.prefixes)
+    crate::link::find_program("as".as_ref(), &invocation.link.prefixes)
 }
 
 /// Assembles `text`, or else the file `source`, and returns the object file.

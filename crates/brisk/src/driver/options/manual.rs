@@ -1,7 +1,7 @@
 //! The option table, written out for people and shells: `--help`, the manual page, the reference under
 //! `docs`, and completions.
 
-use brisk::source::Warning;
+use crate::source::Warning;
 
 use super::table::{self, Flag, Form, SECTIONS, Section};
 
@@ -93,7 +93,7 @@ fn reference() -> impl Iterator<Item = (&'static str, Vec<(String, &'static str)
 fn man_page() -> String {
     let escape = |text: &str| format!("\\&{}", text.replace('-', "\\-"));
     let mut page =
-        format!(".TH BRISKCC 1 \"\" \"briskcc {}\"\n.SH NAME\nbriskcc \\- {SUMMARY}\n", crate::query::VERSION);
+        format!(".TH BRISKCC 1 \"\" \"briskcc {}\"\n.SH NAME\nbriskcc \\- {SUMMARY}\n", crate::driver::query::VERSION);
     page += &format!(
         ".SH SYNOPSIS\n.B briskcc\n[OPTION]... FILE...\n.SH DESCRIPTION\n{}\n.PP\n{OTHER_FLAGS}\n",
         escape(INPUTS)

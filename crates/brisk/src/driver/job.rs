@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use brisk::link::{self, Linked, Platform};
+use crate::link::{self, Linked, Platform};
 
-use crate::options::{Input, Invocation, Language, Source, Stop};
-use crate::output::{self, Contents, Permissions};
-use crate::unit::{self, Outcome};
-use crate::{assembler, process, query};
+use super::options::{Input, Invocation, Source, Stop};
+use super::output::{self, Contents, Permissions};
+use super::unit::{self, Outcome};
+use super::{assembler, process, query};
 
 /// As large as the main thread's usually is.
 const STACK_SIZE: usize = 8 << 20;
@@ -38,7 +38,7 @@ impl<'a> Job<'a> {
                     job.protected.push(path);
                     if invocation.stop != Stop::Link && !invocation.compile.diagnostics.silent {
                         let warning = "linker input file unused because linking not done";
-                        output::complain(format!("briskcc: warning: {}: {warning}\n", path.display()).as_bytes());
+                        output::complain(invocation.remark("warning", format_args!("{}: {warning}", path.display())).as_bytes());
                     }
                 }
                 Input::Linker(_) => {}
@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
         if outcomes.iter().any(|outcome| outcome.failed) {
             return Ok(false);
         }
-        let is_header = |input: &Input| matches!(input, Input::Source(source) if source.language == Language::Header);
+        let is_header = |input: &Input| matches!(*input, Input::Source(source) if !self.invocation.front_end(source).steps().object);
         if self.invocation.stop == Stop::Link && !self.invocation.inputs.iter().all(is_header) {
             self.link(outcomes)?;
         }
@@ -105,13 +105,23 @@ impl<'a> Job<'a> {
 
     fn link(&self, outcomes: Vec<Outcome>) -> Result<(), String> {
         let invocation = self.invocation;
-        let mut objects = outcomes.into_iter().map(|outcome| outcome.object);
-        let inputs = Vec::from_iter(invocation.inputs.iter().filter_map(|input| match input {
+        let (objects, needs): (Vec<_>, Vec<_>) = outcomes.into_iter().map(|it| (it.object, it.link_inputs)).unzip();
+        let mut objects = objects.into_iter();
+        let mut inputs = Vec::from_iter(invocation.inputs.iter().filter_map(|input| match input {
             Input::Source(source) => {
                 Some(link::Input::Object { name: source.path.into(), bytes: Arc::new(objects.next()??) })
             }
             Input::Linker(input) => Some(input.clone()),
         }));
+        for need in needs.into_iter().flatten() {
+            if !inputs.iter().any(|input| is_same_file(input, &need)) {
+                inputs.push(need);
+            }
+        }
+        for (index, front_end) in invocation.front_ends.iter().enumerate() {
+            let has_sources = self.sources.iter().any(|source| source.front_end == index);
+            inputs.extend(front_end.add_to_link(&invocation.compile, has_sources)?);
+        }
         let path = invocation.output.unwrap_or(Path::new("a.out"));
         output::protect_inputs(path, &self.protected)?;
 
@@ -131,5 +141,14 @@ impl<'a> Job<'a> {
             }
             (Linked::Done, _) => Ok(()),
         }
+    }
+}
+
+/// An object that is linked twice would define its symbols twice.
+fn is_same_file(one: &link::Input, other: &link::Input) -> bool {
+    match (one, other) {
+        (link::Input::File(one), link::Input::File(other)) => one.canonicalize().ok() == other.canonicalize().ok(),
+        (link::Input::Object { bytes: one, .. }, link::Input::Object { bytes: other, .. }) => one == other,
+        _ => false,
     }
 }

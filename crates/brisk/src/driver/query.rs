@@ -4,9 +4,10 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use brisk::link::{self, Platform};
+use crate::link::{self, Platform};
 
-use crate::options::{Invocation, Word, manual};
+use super::Word;
+use super::options::{Invocation, manual};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const GCC_VERSION: &str = "12.2.0";

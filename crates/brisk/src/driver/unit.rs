@@ -7,14 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use brisk::cpp::{self, PrintOptions, RuleOptions};
-use brisk::opt::DumpFormat;
-use brisk::{Compilation, Dump, Failure, Goal, Product};
+use crate::cpp::{self, PrintOptions, RuleOptions};
+use crate::opt::DumpFormat;
+use crate::{Compilation, Dump, Failure, Goal, Product, Steps, link};
 
-use crate::job::Job;
-use crate::options::{Invocation, Language, Source, Stop};
-use crate::output::{self, STANDARD, with_suffix};
-use crate::{assembler, error_line, internal_error};
+use super::job::Job;
+use super::options::{Invocation, Source, Stop};
+use super::output::{self, STANDARD, with_suffix};
+use super::{assembler, error_line, internal_error};
 
 /// Builds that precompile a header expect this file, and go on to include the header itself.
 const PRECOMPILED_HEADER: &[u8] = b"briskcc reads the header itself, and never this file.\n";
@@ -24,6 +24,8 @@ pub struct Outcome {
     pub messages: Vec<u8>,
     /// For the linker, if the command links.
     pub object: Option<Vec<u8>>,
+    /// What the source needs to be linked with.
+    pub link_inputs: Vec<link::Input>,
     pub failed: bool,
 }
 
@@ -43,17 +45,19 @@ struct Unit<'a> {
     job: &'a Job<'a>,
     invocation: &'a Invocation,
     source: Source,
+    steps: Steps,
     /// The source, if it is not simply the file's contents.
     text: Option<Vec<u8>>,
     outcome: Outcome,
 }
 
 pub fn build(job: &Job, source: Source) -> Outcome {
-    let mut unit = Unit { job, invocation: job.invocation, source, text: None, outcome: Outcome::default() };
+    let steps = job.invocation.front_end(source).steps();
+    let mut unit = Unit { job, invocation: job.invocation, source, steps, text: None, outcome: Outcome::default() };
     if let Err(error) = unit.read().and_then(|()| unit.build()) {
         unit.outcome.failed = true;
         if let Error::New(message) = error {
-            unit.say(&error_line(&message));
+            unit.say(&error_line(job.invocation.name, &message));
         }
     }
     unit.outcome
@@ -79,25 +83,25 @@ impl Unit<'_> {
     }
 
     fn build(&mut self) -> Result<(), Error> {
-        use Language::{Assembly, AssemblyWithCpp, Header};
+        let Steps { preprocess, translate, object } = self.steps;
         let Invocation { stop, output, print, .. } = *self.invocation;
         let beside_us = |suffix| output.map_or_else(|| with_suffix(self.stem(), suffix), PathBuf::from);
         let standard_output = || output.unwrap_or(Path::new(STANDARD)).to_owned();
-        let (goal, destination) = match (stop, self.source.language) {
-            (_, Assembly) if stop < Stop::Object => return Ok(()),
-            (Stop::Preprocess, _) | (Stop::Assembly, AssemblyWithCpp) => {
-                (Goal::Preprocess(print), Some(standard_output()))
-            }
+        let (goal, destination) = match stop {
+            _ if !preprocess && !translate && stop < Stop::Object => return Ok(()),
+            Stop::Preprocess => (Goal::Preprocess(print), Some(standard_output())),
+            Stop::Assembly if !translate => (Goal::Preprocess(print), Some(standard_output())),
             // Unlike the compiler, the preprocessor takes any character.
-            (Stop::Rule, _) => (Goal::Preprocess(print), None),
-            (_, AssemblyWithCpp) if stop < Stop::Object => (Goal::Preprocess(print), None),
-            (Stop::Tokens, _) => (Goal::Tokens, None),
-            (Stop::Syntax, _) => (Goal::Syntax, None),
-            (Stop::Check, _) | (_, Header) => (Goal::Check, None),
-            (Stop::Ir, _) => (Goal::Ir, None),
-            (Stop::Assembly, _) => (Goal::Assembly, Some(beside_us(".s"))),
-            (Stop::Object, _) => (Goal::Object, Some(beside_us(".o"))),
-            (Stop::Code | Stop::Link, _) => (Goal::Object, None),
+            Stop::Rule => (if preprocess { Goal::Preprocess(print) } else { Goal::Check }, None),
+            _ if !translate && stop < Stop::Object => (Goal::Preprocess(print), None),
+            Stop::Tokens => (Goal::Tokens, None),
+            Stop::Syntax => (Goal::Syntax, None),
+            _ if !object => (Goal::Check, None),
+            Stop::Check => (Goal::Check, None),
+            Stop::Ir => (Goal::Ir, None),
+            Stop::Assembly => (Goal::Assembly, Some(beside_us(".s"))),
+            Stop::Object => (Goal::Object, Some(beside_us(".o"))),
+            Stop::Code | Stop::Link => (Goal::Object, None),
         };
         let product = if goal == Goal::Object { self.object()? } else { self.compile_and_report(goal)? };
         if self.invocation.save_temporaries {
@@ -105,7 +109,7 @@ impl Unit<'_> {
         }
         match destination {
             Some(path) => self.job.write(&path, &|mut out| product.write_to(&mut out))?,
-            None if self.source.language == Header && stop >= Stop::Object => {
+            None if !object && stop >= Stop::Object => {
                 let own_output = output.filter(|_| self.invocation.inputs.len() == 1 || stop == Stop::Object);
                 let path = own_output.map_or_else(|| with_suffix(self.source.path, ".gch"), PathBuf::from);
                 self.job.write(&path, &|out| out.write_all(PRECOMPILED_HEADER))?;
@@ -146,9 +150,9 @@ impl Unit<'_> {
             let reason = reason.lines().find(|line| line.contains("error")).unwrap_or("the flags ask for it");
             self.say(&format!("Assembling with {}: {}\n", program.display(), reason.replace("error: ", "")));
         }
-        let text = match self.source.language {
-            Language::Assembly => self.text.clone(),
-            Language::AssemblyWithCpp => {
+        let text = match self.steps {
+            Steps { translate: false, preprocess: false, .. } => self.text.clone(),
+            Steps { translate: false, .. } => {
                 Some(self.compile_and_report(Goal::Preprocess(PrintOptions::default()))?.into_bytes())
             }
             _ => Some(self.compile_and_report(Goal::Assembly)?.into_bytes()),
@@ -158,16 +162,11 @@ impl Unit<'_> {
     }
 
     fn compile(&self, goal: Goal, dependencies: Option<RuleOptions>) -> Compilation {
-        let language = match self.source.language {
-            Language::C | Language::Header if !self.invocation.preprocessed => brisk::Language::C,
-            Language::C | Language::Header | Language::PreprocessedC => brisk::Language::Preprocessed,
-            Language::Assembly => brisk::Language::Assembly,
-            Language::AssemblyWithCpp => brisk::Language::AssemblyWithMacros,
-            Language::Ir => brisk::Language::Ir,
-        };
         let path = if self.source.path.as_os_str() == STANDARD { Path::new("<stdin>") } else { self.source.path };
-        let options = brisk::Options { goal, dependencies, ..self.invocation.compile.clone() };
-        brisk::compile(brisk::Source { path, text: self.text.as_deref(), language }, &options)
+        let mut options = crate::Options { goal, dependencies, ..self.invocation.compile.clone() };
+        let front_end = self.invocation.front_end(self.source);
+        front_end.rewrite_options(&mut options);
+        front_end.compile(crate::Source { path, text: self.text.as_deref() }, &options)
     }
 
     fn compile_and_report(&mut self, goal: Goal) -> Result<Product, Error> {
@@ -178,6 +177,7 @@ impl Unit<'_> {
     /// Passes on everything that came of a compilation, and returns its product.
     fn report(&mut self, mut compilation: Compilation) -> Result<Product, Error> {
         self.outcome.messages.append(&mut compilation.messages);
+        self.outcome.link_inputs.append(&mut compilation.link_inputs);
         for dump in &compilation.dumps {
             if let Some(path) = self.dump_path(dump) {
                 self.job.write(&path, &|out| out.write_all(dump.text.as_bytes()))?;
@@ -191,9 +191,9 @@ impl Unit<'_> {
         }
         let product = std::mem::replace(&mut compilation.product, Err(Failure::Errors)).map_err(|failure| {
             if let Failure::Internal(fault) = failure {
-                self.say(&internal_error(&fault));
+                self.say(&internal_error(self.invocation.name, &fault));
             } else if let Some(advice) = self.job.platform.advice() {
-                self.say(&format!("briskcc: note: {advice}\n"));
+                self.say(&self.invocation.remark("note", advice));
             }
             Error::Reported
         })?;
@@ -207,14 +207,11 @@ impl Unit<'_> {
     /// Keeps the stages that come before `goal`.
     fn save_temporaries(&self, goal: Goal) -> Result<(), String> {
         let preprocess = Goal::Preprocess(PrintOptions::default());
-        let stages: &[(Goal, &str)] = match (self.source.language, goal) {
-            (Language::C, Goal::Object) => &[(preprocess, ".i"), (Goal::Assembly, ".s")],
-            (Language::C, Goal::Syntax | Goal::Check | Goal::Ir | Goal::Assembly) => &[(preprocess, ".i")],
-            (Language::PreprocessedC, Goal::Object) => &[(Goal::Assembly, ".s")],
-            (Language::AssemblyWithCpp, Goal::Object) => &[(preprocess, ".s")],
-            _ => &[],
-        };
-        for &(goal, suffix) in stages {
+        let Steps { preprocess: has_macros, translate, object } = self.steps;
+        let is_later = !matches!(goal, Goal::Preprocess(_) | Goal::Tokens);
+        let preprocessed = (has_macros && object && is_later).then_some((preprocess, if translate { ".i" } else { ".s" }));
+        let assembly = (translate && goal == Goal::Object).then_some((Goal::Assembly, ".s"));
+        for (goal, suffix) in preprocessed.into_iter().chain(assembly) {
             if let Ok(product) = self.compile(goal, None).product {
                 self.job.write(&with_suffix(&self.auxiliary_stem(), suffix), &|mut out| product.write_to(&mut out))?;
             }
@@ -258,8 +255,8 @@ impl Unit<'_> {
             "gimple" => "006t",
             "ssa" => "023t",
             "optimized" => "252t",
-            pass if brisk::opt::interprocedural::PASSES.contains(&pass) => "080i",
-            pass if brisk::opt::pass_names().contains(&pass) => "100t",
+            pass if crate::opt::interprocedural::PASSES.contains(&pass) => "080i",
+            pass if crate::opt::pass_names().contains(&pass) => "100t",
             _ => "300r",
         };
         let is_wanted = if stage.ends_with('r') { self.invocation.dumps_machine_ir } else { self.invocation.dumps_ir };
@@ -270,9 +267,7 @@ impl Unit<'_> {
 
     fn rule_options(&self) -> Option<RuleOptions> {
         let Invocation { dependencies, stop, output, .. } = self.invocation;
-        let is_preprocessed =
-            matches!(self.source.language, Language::C | Language::Header | Language::AssemblyWithCpp);
-        let mut rule = (dependencies.wanted && is_preprocessed).then(|| dependencies.rule.clone())?;
+        let mut rule = dependencies.wanted.then(|| dependencies.rule.clone())?;
         if rule.targets.is_empty() {
             let object = || if self.stem() == STANDARD { STANDARD.into() } else { with_suffix(self.stem(), ".o") };
             let output = output.filter(|_| *stop > Stop::Preprocess && !dependencies.ignores_output);

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::process;
+use super::process;
 
 /// As a path, this means standard input or output.
 pub const STANDARD: &str = "-";

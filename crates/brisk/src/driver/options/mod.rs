@@ -11,30 +11,20 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use brisk::cpp::{MacroOption, PrintOptions, RuleOptions, Standard};
-use brisk::link::{self, Platform, Product};
-use brisk::target::{Features, OptLevel, System};
+use crate::cpp::{MacroOption, PrintOptions, RuleOptions, Standard};
+use crate::link::{self, Platform, Product};
+use crate::target::{Features, OptLevel, System};
 
-use crate::query::Query;
+use super::Word;
+use super::query::Query;
+use crate::FrontEnd;
 use table::{Action, Form};
-
-/// An argument. Arguments live as long as the process.
-pub type Word = &'static OsStr;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    C,
-    PreprocessedC,
-    Header,
-    Assembly,
-    AssemblyWithCpp,
-    Ir,
-}
 
 #[derive(Clone, Copy)]
 pub struct Source {
     pub path: &'static Path,
-    pub language: Language,
+    /// Its place among the invocation's front ends.
+    pub front_end: usize,
 }
 
 pub enum Input {
@@ -71,7 +61,7 @@ pub struct Dependencies {
 /// Flags whose effect depends on others, as they were last given.
 #[derive(Default)]
 struct Pending {
-    language: Option<Language>,
+    front_end: Option<usize>,
     system: Option<System>,
     sysroot: Option<&'static Path>,
     header_sysroot: Option<&'static Path>,
@@ -88,12 +78,14 @@ struct Pending {
 
 #[derive(Default)]
 pub struct Invocation {
-    pub compile: brisk::Options,
+    /// What the driver calls itself.
+    pub name: &'static str,
+    pub front_ends: Vec<Box<dyn FrontEnd>>,
+    pub compile: crate::Options,
     pub link: link::Options,
     pub inputs: Vec<Input>,
     pub output: Option<&'static Path>,
     pub stop: Stop,
-    pub preprocessed: bool,
     pub print: PrintOptions,
     /// Whether there is any `-fdump-tree-`, and any `-fdump-rtl-`: each has an `all` of its own.
     pub dumps_ir: bool,
@@ -109,9 +101,10 @@ pub struct Invocation {
     pending: Pending,
 }
 
-pub fn parse(words: Vec<Word>) -> Result<(Invocation, Platform), String> {
-    let mut invocation = Invocation::default();
-    invocation.read(words)?;
+/// The first word is the program's name.
+pub fn parse(name: &'static str, front_ends: Vec<Box<dyn FrontEnd>>, words: &[Word]) -> Result<(Invocation, Platform), String> {
+    let mut invocation = Invocation { name, front_ends, ..Invocation::default() };
+    invocation.read(words.iter().skip(1).copied().collect())?;
     let platform = invocation.settle()?;
     Ok((invocation, platform))
 }
@@ -143,7 +136,7 @@ impl Invocation {
         // gcc takes most of its long names with two dashes as well.
         let with_one_dash = || bytes.strip_prefix(b"-").filter(|it| it.starts_with(b"-")).and_then(table::find_long);
         let Some((flag, tail)) = table::find(bytes).or_else(with_one_dash) else {
-            return accepted::check(word);
+            return self.read_other_flag(word);
         };
         let mut outcome = Ok(());
         match flag.action {
@@ -159,7 +152,7 @@ impl Invocation {
             }
         }
         outcome.or_else(|problem| match problem {
-            Problem::Unknown => accepted::check(word),
+            Problem::Unknown => self.read_other_flag(word),
             Problem::BadValue(expected) => {
                 Err(format!("invalid argument to '{}'; expected {expected}", word.display()))
             }
@@ -169,25 +162,38 @@ impl Invocation {
 
     fn add_input(&mut self, word: Word) -> Result<(), String> {
         let path = Path::new(word);
-        let by_suffix = || match path.extension().map_or(&[][..], OsStr::as_bytes) {
-            b"c" => Ok(Some(Language::C)),
-            b"i" => Ok(Some(Language::PreprocessedC)),
-            b"h" => Ok(Some(Language::Header)),
-            b"ir" => Ok(Some(Language::Ir)),
-            b"s" => Ok(Some(Language::Assembly)),
-            b"S" | b"sx" => Ok(Some(Language::AssemblyWithCpp)),
-            b"cc" | b"cpp" | b"cxx" | b"c++" | b"C" | b"ii" | b"hpp" | b"m" | b"mm" | b"f" | b"f90" => {
-                Err(format!("{}: only C and assembly can be compiled", path.display()))
+        let suffix = path.extension().and_then(OsStr::to_str).unwrap_or_default();
+        let by_suffix = || match suffix {
+            _ if let Some(index) = self.front_ends.iter().rposition(|it| it.suffixes().contains(&suffix)) => Ok(Some(index)),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "ii" | "hpp" | "m" | "mm" | "f" | "f90" => {
+                Err(format!("{}: {} cannot compile this language", path.display(), self.name))
             }
-            b"o" | b"a" | b"so" => Ok(None),
-            _ => Ok((word == crate::output::STANDARD || self.run.is_some()).then_some(Language::C)),
+            "o" | "a" | "so" => Ok(None),
+            _ => Ok(self.front_end_named("c").filter(|_| word == super::output::STANDARD || self.run.is_some())),
         };
-        let language = if self.pending.language.is_some() { self.pending.language } else { by_suffix()? };
-        self.inputs.push(match language {
-            Some(language) => Input::Source(Source { path, language }),
+        let front_end = if self.pending.front_end.is_some() { self.pending.front_end } else { by_suffix()? };
+        self.inputs.push(match front_end {
+            Some(front_end) => Input::Source(Source { path, front_end }),
             None => Input::Linker(link::Input::File(path.into())),
         });
         Ok(())
+    }
+
+    fn front_end_named(&self, name: &str) -> Option<usize> {
+        self.front_ends.iter().rposition(|front_end| front_end.name() == name)
+    }
+
+    pub fn front_end(&self, source: Source) -> &dyn FrontEnd {
+        &*self.front_ends[source.front_end]
+    }
+
+    pub fn loads_libraries(&self) -> bool {
+        false
+    }
+
+    /// A flag that no row of the table has.
+    fn read_other_flag(&mut self, word: Word) -> Result<(), String> {
+        if self.front_ends.iter_mut().any(|front_end| front_end.take_flag(word)) { Ok(()) } else { accepted::check(word) }
     }
 
     fn add_linker_argument(&mut self, pieces: &[&OsStr]) {
@@ -227,8 +233,8 @@ impl Invocation {
 
         compile.diagnostics.permissive |= compile.preprocessor.dialect.standard < Standard::C99;
         compile.diagnostics.silent |= self.stop == Stop::Rule;
-        compile.diagnostics.color = pending.color.unwrap_or_else(crate::output::wants_color);
-        compile.threads.jobserver = crate::process::jobserver();
+        compile.diagnostics.color = pending.color.unwrap_or_else(super::output::wants_color);
+        compile.threads.jobserver = super::process::jobserver();
         compile.preprocessor.source_date = source_date()?;
         if self.link.threads {
             compile.preprocessor.macros.insert(0, MacroOption::Define(b"_REENTRANT".into()));
@@ -236,7 +242,7 @@ impl Invocation {
         self.settle_header_directories(&platform);
         self.compile.assembler.include_directories.clone_from(&self.compile.preprocessor.include_directories);
         self.external_assembler |=
-            !crate::assembler::apply_flags(&self.assembler_arguments, &mut self.compile.assembler);
+            !super::assembler::apply_flags(&self.assembler_arguments, &mut self.compile.assembler);
 
         self.link.verbose = self.verbose;
         self.link.in_memory = self.run.is_some();
@@ -247,6 +253,7 @@ impl Invocation {
             self.link.product = Product::FixedExecutable;
         }
         self.link.directories.extend(path_list("LIBRARY_PATH"));
+        self.compile.library_directories.clone_from(&self.link.directories);
         Ok(platform)
     }
 
@@ -267,7 +274,7 @@ impl Invocation {
         }
         // Builds put the compiler's own headers back with `-nostdinc -isystem $(cc -print-file-name=include)`.
         let count = cpp.system_directories.len();
-        cpp.system_directories.retain(|directory| directory != Path::new(crate::query::OWN_HEADERS));
+        cpp.system_directories.retain(|directory| directory != Path::new(super::query::OWN_HEADERS));
         cpp.built_in_headers = !self.pending.no_standard_headers || cpp.system_directories.len() < count;
     }
 }

@@ -1,0 +1,7 @@
+//! The languages of both executables.
+
+use brisk::driver::Driver;
+
+pub fn driver() -> Driver {
+    Driver::new("briskcc")
+}
