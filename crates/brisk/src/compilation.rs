@@ -70,7 +70,16 @@ impl Product {
 impl Compilation {
     pub(crate) fn new() -> Self {
         let product = Ok(Product::EMPTY);
-        Self { product, messages: vec![], rule: None, link_inputs: vec![], dumps: vec![], times: vec![], bisected: vec![], remains: vec![] }
+        Self {
+            product,
+            messages: vec![],
+            rule: None,
+            link_inputs: vec![],
+            dumps: vec![],
+            times: vec![],
+            bisected: vec![],
+            remains: vec![],
+        }
     }
 
     /// Puts the functions in the order of their symbols, whichever thread had them.

@@ -22,7 +22,8 @@ pub enum Language {
 }
 
 impl Language {
-    pub const ALL: [Self; 6] = [Self::C, Self::Header, Self::Preprocessed, Self::Assembly, Self::AssemblyWithMacros, Self::Ir];
+    pub const ALL: [Self; 6] =
+        [Self::C, Self::Header, Self::Preprocessed, Self::Assembly, Self::AssemblyWithMacros, Self::Ir];
 }
 
 impl FrontEnd for Language {
@@ -91,7 +92,11 @@ fn compile(language: Language, source: Source<'_>, options: &Options) -> Compila
     if preprocessor.diagnostics.has_errors() && compilation.product.is_ok() {
         compilation.product = Err(Failure::Errors);
     }
-    compilation.rule = options.dependencies.as_ref().filter(|_| language != Language::Preprocessed).map(|rule| preprocessor.make_rule(rule));
+    compilation.rule = options
+        .dependencies
+        .as_ref()
+        .filter(|_| language != Language::Preprocessed)
+        .map(|rule| preprocessor.make_rule(rule));
     compilation.messages.splice(0..0, preprocessor.diagnostics.render());
     compilation.remains.push(Box::new(preprocessor));
     compilation

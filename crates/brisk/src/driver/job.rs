@@ -38,7 +38,9 @@ impl<'a> Job<'a> {
                     job.protected.push(path);
                     if invocation.stop != Stop::Link && !invocation.compile.diagnostics.silent {
                         let warning = "linker input file unused because linking not done";
-                        output::complain(invocation.remark("warning", format_args!("{}: {warning}", path.display())).as_bytes());
+                        output::complain(
+                            invocation.remark("warning", format_args!("{}: {warning}", path.display())).as_bytes(),
+                        );
                     }
                 }
                 Input::Linker(_) => {}

@@ -209,7 +209,8 @@ impl Unit<'_> {
         let preprocess = Goal::Preprocess(PrintOptions::default());
         let Steps { preprocess: has_macros, translate, object } = self.steps;
         let is_later = !matches!(goal, Goal::Preprocess(_) | Goal::Tokens);
-        let preprocessed = (has_macros && object && is_later).then_some((preprocess, if translate { ".i" } else { ".s" }));
+        let preprocessed =
+            (has_macros && object && is_later).then_some((preprocess, if translate { ".i" } else { ".s" }));
         let assembly = (translate && goal == Goal::Object).then_some((Goal::Assembly, ".s"));
         for (goal, suffix) in preprocessed.into_iter().chain(assembly) {
             if let Ok(product) = self.compile(goal, None).product {

@@ -102,7 +102,11 @@ pub struct Invocation {
 }
 
 /// The first word is the program's name.
-pub fn parse(name: &'static str, front_ends: Vec<Box<dyn FrontEnd>>, words: &[Word]) -> Result<(Invocation, Platform), String> {
+pub fn parse(
+    name: &'static str,
+    front_ends: Vec<Box<dyn FrontEnd>>,
+    words: &[Word],
+) -> Result<(Invocation, Platform), String> {
     let mut invocation = Invocation { name, front_ends, ..Invocation::default() };
     invocation.read(words.iter().skip(1).copied().collect())?;
     let platform = invocation.settle()?;
@@ -164,7 +168,9 @@ impl Invocation {
         let path = Path::new(word);
         let suffix = path.extension().and_then(OsStr::to_str).unwrap_or_default();
         let by_suffix = || match suffix {
-            _ if let Some(index) = self.front_ends.iter().rposition(|it| it.suffixes().contains(&suffix)) => Ok(Some(index)),
+            _ if let Some(index) = self.front_ends.iter().rposition(|it| it.suffixes().contains(&suffix)) => {
+                Ok(Some(index))
+            }
             "cc" | "cpp" | "cxx" | "c++" | "C" | "ii" | "hpp" | "m" | "mm" | "f" | "f90" => {
                 Err(format!("{}: {} cannot compile this language", path.display(), self.name))
             }
@@ -193,7 +199,11 @@ impl Invocation {
 
     /// A flag that no row of the table has.
     fn read_other_flag(&mut self, word: Word) -> Result<(), String> {
-        if self.front_ends.iter_mut().any(|front_end| front_end.take_flag(word)) { Ok(()) } else { accepted::check(word) }
+        if self.front_ends.iter_mut().any(|front_end| front_end.take_flag(word)) {
+            Ok(())
+        } else {
+            accepted::check(word)
+        }
     }
 
     fn add_linker_argument(&mut self, pieces: &[&OsStr]) {
