@@ -55,6 +55,7 @@ fn built_in(options: &Options) -> String {
         text += include_str!("../predefined/common.h");
         text += match options.target.arch {
             Arch::X86_64 => include_str!("../predefined/x86_64.h"),
+            Arch::Aarch64 => "",
         };
     }
     let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");

@@ -142,6 +142,7 @@ impl Platform {
                 "libc6-dev on Debian and Ubuntu, glibc-devel on Fedora, glibc on Arch, musl-dev on Alpine"
             }
             System::LinuxMusl => "musl-dev on Debian, Ubuntu and Alpine, musl-devel on Fedora, musl on Arch",
+            System::MacOs => "the Xcode command line tools",
         };
         match self.sysroot() {
             Some(root) => format!("the sysroot '{}' lacks the C library's development files", root.display()),
@@ -186,19 +187,21 @@ impl Platform {
         match (self.arch, self.system) {
             (Arch::X86_64, System::LinuxGnu) => "/lib64/ld-linux-x86-64.so.2",
             (Arch::X86_64, System::LinuxMusl) => "/lib/ld-musl-x86_64.so.1",
+            (Arch::Aarch64, System::LinuxGnu) => "/lib/ld-linux-aarch64.so.1",
+            (Arch::Aarch64, System::LinuxMusl) => "/lib/ld-musl-aarch64.so.1",
+            (_, System::MacOs) => "/usr/lib/dyld",
         }
     }
 
     pub(crate) fn emulation(&self) -> &'static str {
         match self.arch {
             Arch::X86_64 => "elf_x86_64",
+            Arch::Aarch64 => "aarch64linux",
         }
     }
 
     fn arch_name(&self) -> &'static str {
-        match self.arch {
-            Arch::X86_64 => "x86_64",
-        }
+        self.arch.name()
     }
 
     fn path(&self, pattern: &str) -> PathBuf {

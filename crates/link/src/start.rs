@@ -10,7 +10,7 @@ use object::{SymbolFlags, SymbolKind, SymbolScope};
 use crate::Product;
 
 pub fn object(arch: Arch, product: Product) -> Vec<u8> {
-    let Arch::X86_64 = arch;
+    debug_assert_eq!(arch, Arch::X86_64);
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     let protections = elf::GNU_PROPERTY_X86_FEATURE_1_IBT | elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK;

@@ -1,6 +1,10 @@
 //! Instruction set extensions: their names in `-m` flags and `target` attributes, what each implies,
 //! the macro that announces it, and which processors have it.
 
+mod aarch64;
+
+use crate::Arch;
+
 macro_rules! features {
     ($($bit:literal $flag:ident $name:literal $detected:tt [$($implied:ident)*],)*) => {
         bitflags::bitflags! {
@@ -8,7 +12,16 @@ macro_rules! features {
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
             pub struct Features: u64 {
                 $(const $flag = 1 << $bit;)*
-                /// Code leaves the vector registers alone, as in a kernel.
+                const ARM_CRC = 1 << 52;
+                const ARM_LSE = 1 << 53;
+                const ARM_RDMA = 1 << 54;
+                const ARM_AES = 1 << 55;
+                const ARM_SHA2 = 1 << 56;
+                const ARM_SHA3 = 1 << 57;
+                const ARM_DOTPROD = 1 << 58;
+                const ARM_FP16 = 1 << 59;
+                const ARM_RCPC = 1 << 60;
+                /// Code leaves the vector registers alone, as in a kernel, on either architecture.
                 const NO_SSE = 1 << 63;
             }
         }
@@ -127,7 +140,39 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
     ("znver3", "znver2", "vaes vpclmulqdq"),
 ];
 
+impl Arch {
+    /// What `-march=NAME` or `-mcpu=NAME` enables.
+    pub fn processor_features(self, name: &str) -> Option<Features> {
+        match self {
+            Arch::X86_64 => Features::of_processor(name),
+            Arch::Aarch64 => aarch64::of_processor(name),
+        }
+    }
+
+    /// The features after `-mNAME`; `None` if this architecture has no such flag.
+    pub fn with_switch(self, features: Features, name: &str) -> Option<Features> {
+        match self {
+            Arch::X86_64 => features.with(name),
+            Arch::Aarch64 => aarch64::with_switch(features, name),
+        }
+    }
+
+    /// The features after a `target` attribute or pragma, such as `"arch=haswell,no-fma"`. The error is the wrong item.
+    pub fn with_attribute(self, features: Features, text: &str) -> Result<Features, &str> {
+        match self {
+            Arch::X86_64 => features.with_attribute(text),
+            Arch::Aarch64 => text.split(',').try_fold(features, |all, item| aarch64::with_item(all, item).ok_or(item)),
+        }
+    }
+}
+
 impl Features {
+    /// A Penryn's.
+    pub(crate) const OLDEST_INTEL_MAC: Features =
+        Self::SSE3.union(Self::SSSE3).union(Self::SSE4_1).union(Self::CX16).union(Self::SAHF);
+    /// Every extension of AArch64 that is listed here.
+    pub(crate) const APPLE_M1: Features = Self::from_bits_retain(2 * Self::ARM_RCPC.bits() - Self::ARM_CRC.bits());
+
     /// What `-march=NAME` enables.
     pub fn of_processor(name: &str) -> Option<Features> {
         if name == "native" {
@@ -184,11 +229,12 @@ impl Features {
 
     /// The names of the macros that are defined as 1, such as `__SSE4_1__`, beyond those of the baseline.
     pub fn macros(self) -> impl Iterator<Item = String> {
-        (self - Features::NO_SSE).iter_names().map(|(name, feature)| match feature {
+        let x86 = (self - Features::NO_SSE - Features::APPLE_M1).iter_names().map(|(name, feature)| match feature {
             Features::CX16 => "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_16".into(),
             Features::SAHF => "__LAHF_SAHF__".into(),
             _ => format!("__{name}__"),
-        })
+        });
+        x86.chain(aarch64::macros(self).map(String::from))
     }
 }
 

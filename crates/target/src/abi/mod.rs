@@ -4,6 +4,8 @@
 //! fit the registers that are left, the value travels as that many scalar pieces; otherwise it is
 //! copied to the stack whole. So a code generator only has to hand out registers to scalars in order.
 
+pub mod aapcs64;
+
 use smallvec::SmallVec;
 
 use crate::{Features, MachineType, Target};
