@@ -24,7 +24,7 @@ impl Lowering<'_> {
         let mut is_open = is_root;
         for stmt in statements.iter().map(|&id| &self.body.stmts[id]) {
             let (name, ty, local, home) = match stmt.kind {
-                StmtKind::Declare(id) => {
+                StmtKind::Declare(id) | StmtKind::DeclareAt(id, _) => {
                     (self.body.locals[id].name, self.body.locals[id].ty, id.index(), Home::OptimizedOut)
                 }
                 StmtKind::DeclareStatic(id) => {

@@ -121,6 +121,7 @@ impl Lowering<'_> {
             ExprKind::Intrinsic(intrinsic, args) => self.intrinsic(intrinsic, &body[args], ty),
             ExprKind::SizeOf(of) => self.size_of(of),
             ExprKind::Statements(block) => self.statement_expression(ty, block),
+            ExprKind::Closure(_) => self.unexpanded(),
         }
     }
 

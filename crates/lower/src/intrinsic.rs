@@ -149,6 +149,7 @@ impl Lowering<'_> {
                 let order = if intrinsic == SignalFence { MemoryOrder::Relaxed } else { order };
                 self.code.emit(Inst::nullary(Op::Fence, IrType::Void).with_order(order))
             }
+            New(_) | SafePoint | Collect | PoolMark | PoolRelease => self.unexpanded(),
         }
     }
 

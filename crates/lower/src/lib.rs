@@ -183,6 +183,12 @@ impl Lowering<'_> {
         self.error.get_or_insert(Error { loc, message });
     }
 
+    #[cold]
+    fn unexpanded(&mut self) -> Operand {
+        self.fail("closures, managed memory and directives must be expanded before they are lowered");
+        Operand::UNDEFINED
+    }
+
     /// Runs one level of the recursion, on a stack that is deep enough.
     #[inline(always)]
     fn nested<R>(&mut self, step: impl FnOnce(&mut Self) -> R) -> R {

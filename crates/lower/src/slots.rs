@@ -4,7 +4,7 @@
 //! and offsets short. With it, every object has its own slot and `SlotEnd` marks the lifetimes.
 
 use brisk_ir::{Inst, Op, Operand, Slot, SlotId, Type as IrType};
-use brisk_tree::{LocalId, Type, TypeKind};
+use brisk_tree::{ExprId, LocalId, Type, TypeKind};
 
 use crate::Lowering;
 use crate::cleanup::Action;
@@ -127,6 +127,15 @@ impl Lowering<'_> {
             self.code.store(IrType::POINTER, pointer.into(), 0, address);
             self.state.cleanups.push(Action::RestoreStack(saved));
         }
+    }
+
+    pub(crate) fn place_local(&mut self, id: LocalId, address: ExprId) {
+        let pointer = self.code.function.slots.push(Slot { size: 8, align: 8, name: None });
+        if self.open {
+            let address = self.value(address);
+            self.code.store(IrType::POINTER, pointer.into(), 0, address);
+        }
+        self.state.locals[id] = Storage::Through(pointer);
     }
 
     #[inline(always)]

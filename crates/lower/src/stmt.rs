@@ -25,6 +25,8 @@ impl Lowering<'_> {
                 self.allocate_variable_length(local);
             }
             StmtKind::Declare(_) | StmtKind::DeclareStatic(_) => {}
+            StmtKind::DeclareAt(local, address) => self.place_local(local, address),
+            StmtKind::Directive(_) => _ = self.unexpanded(),
             StmtKind::Defer(action) => self.state.cleanups.push(Action::Evaluate(action)),
             StmtKind::If { condition, then, otherwise } => {
                 self.nested(|this| this.if_statement(condition, then, otherwise))

@@ -6,7 +6,7 @@ use brisk_base::{IdVec, Loc, Name, define_id};
 use brisk_symbols::SymbolId;
 use brisk_target::inline_asm::InlineAsm;
 
-use crate::{ConstantId, Expr, ExprId, ExprKind, ExprList, PackedInt, Type};
+use crate::{ConstantId, Directive, DirectiveId, Expr, ExprId, ExprKind, ExprList, Lambda, LambdaId, PackedInt, Type};
 
 define_id!(pub StmtId, "s");
 define_id!(pub LocalId, "local");
@@ -54,6 +54,8 @@ pub enum StmtKind {
     /// Ties a local's lifetime to the enclosing `Block`, and allocates it if it has a run-time size. A
     /// local that is never declared lives as long as the function.
     Declare(LocalId),
+    /// Declares a local that has no storage of its own: it is the object at this address.
+    DeclareAt(LocalId, ExprId),
     /// Tells a debugger that a static object is named in the enclosing `Block`.
     DeclareStatic(SymbolId),
     /// From here on, any way out of the enclosing `Block` evaluates this, the latest first.
@@ -81,6 +83,7 @@ pub enum StmtKind {
     /// The value has the function's result type. Without one, the result is undefined.
     Return(Option<ExprId>),
     Asm(AsmId),
+    Directive(DirectiveId),
 }
 
 /// Jumps to the label of the case that holds `value`, an integer. The labels are placed in `body`.
@@ -130,6 +133,8 @@ pub struct Body {
     pub stmts: IdVec<StmtId, Stmt>,
     pub switches: IdVec<SwitchId, Switch>,
     pub asms: IdVec<AsmId, AsmStatement>,
+    pub lambdas: IdVec<LambdaId, Lambda>,
+    pub directives: IdVec<DirectiveId, Directive>,
     wide_constants: IdVec<ConstantId, i128>,
     /// Each list is its length, stored as an id, and then its items.
     expr_lists: Vec<ExprId>,
@@ -150,6 +155,8 @@ impl Default for Body {
             stmts: IdVec::new(),
             switches: IdVec::new(),
             asms: IdVec::new(),
+            lambdas: IdVec::new(),
+            directives: IdVec::new(),
             wide_constants: IdVec::new(),
             expr_lists: Vec::new(),
             stmt_lists: Vec::new(),
@@ -168,6 +175,8 @@ impl Body {
         self.stmts.clear();
         self.switches.clear();
         self.asms.clear();
+        self.lambdas.clear();
+        self.directives.clear();
         self.wide_constants.clear();
         self.expr_lists.clear();
         self.stmt_lists.clear();
@@ -215,7 +224,8 @@ impl Body {
     pub fn for_each_operand(&self, expr: ExprId, mut see: impl FnMut(ExprId)) {
         use ExprKind::*;
         match self.exprs[expr].kind {
-            Constant(_) | WideConstant(_) | Local(_) | Global(_) | LabelAddress(_) | SizeOf(_) | Statements(_) => {}
+            Constant(_) | WideConstant(_) | Local(_) | Global(_) | LabelAddress(_) | SizeOf(_) | Statements(_)
+            | Closure(_) => {}
             Deref(only)
             | Member(only, _)
             | View(only, _)

@@ -10,7 +10,7 @@
 use brisk_base::define_id;
 use brisk_symbols::SymbolId;
 
-use crate::{BinaryOp, Comparison, FieldId, LabelId, LocalId, StmtId, Type};
+use crate::{BinaryOp, Comparison, FieldId, Heap, LabelId, LambdaId, LocalId, StmtId, Type};
 
 define_id!(pub ExprId, "e");
 define_id!(pub ConstantId, "constant");
@@ -93,13 +93,15 @@ pub enum ExprKind {
         place: ExprId,
         value: ExprId,
     },
-    /// Calls a function place or a pointer to a function. The arguments have the types they are passed as.
+    /// Calls a function place, a pointer to one, or a closure. The arguments have the types they are passed as.
     Call(ExprId, ExprList),
     Intrinsic(Intrinsic, ExprList),
     /// The size, as a `U64`, of a type that has a run-time size.
     SizeOf(Type),
     /// Runs a `Block`, whose last statement is an `Evaluate` of the result unless the type is `void`.
     Statements(StmtId),
+    /// Makes a closure, of a type from [`crate::Types::closure_of`].
+    Closure(LambdaId),
 }
 
 /// A byte offset. A larger one takes several `View` nodes.
@@ -203,6 +205,18 @@ pub enum Intrinsic {
     ThreadFence,
     /// `(order)`: orders only what the compiler does.
     SignalFence,
+    /// `()`: a pointer to a new, zeroed object of the type that the node points to. With `(count)`, a `U64`,
+    /// the object is that many of them, unless the type is or ends with an array of unknown length: then
+    /// that array has `count` elements.
+    New(Heap),
+    /// `()`: lets the collector run, if it is due.
+    SafePoint,
+    /// `()`: runs the collector, and gives the bytes that are left in the traced heap as a `U64`.
+    Collect,
+    /// `()`: how far the pool is filled, as a `void` pointer.
+    PoolMark,
+    /// `(mark)`: a safe point of the pool. Frees at once what it has allocated since the mark, or all for null.
+    PoolRelease,
 }
 
 impl Intrinsic {

@@ -6,6 +6,8 @@
 
 mod body;
 mod expr;
+mod high;
+mod openmp;
 mod print;
 mod types;
 
@@ -13,6 +15,8 @@ pub use body::{AsmId, AsmStatement};
 pub use body::{Body, Case, Label, LabelId, Local, LocalId, Stmt, StmtId, StmtKind, StmtList, Switch, SwitchId};
 pub use brisk_base::int::{BinaryOp, Comparison};
 pub use expr::{AtomicOp, ConstantId, Expr, ExprId, ExprKind, ExprList, Intrinsic, PackedInt, UnaryOp};
+pub use high::{Heap, Lambda, LambdaId, Variable};
+pub use openmp::{Construct, Directive, DirectiveId, LoopLevel, Reduction, Schedule, ScheduleKind, Sharing};
 pub use print::print_body;
 pub use types::{
     ArrayLength, Enumeration, EnumerationId, Field, FieldId, FunctionType, Origin, Qualifiers, Record, RecordId, Type,
@@ -53,6 +57,8 @@ pub struct Unit {
     pub assembly: Vec<(brisk_base::Loc, Vec<u8>)>,
     pub function_options: HashMap<SymbolId, FunctionOptions>,
     pub forbidden: HashMap<SymbolId, Forbidden>,
+    /// Its functions may use closures and managed memory.
+    pub high_level: bool,
 }
 
 impl Unit {
@@ -66,6 +72,7 @@ impl Unit {
             assembly: Vec::new(),
             function_options: HashMap::default(),
             forbidden: HashMap::default(),
+            high_level: false,
         }
     }
 

@@ -74,6 +74,7 @@ impl Printer<'_> {
             (_, TypeKind::Float(format)) => format!("f{}", format.bits()),
             (_, TypeKind::Complex(part)) => format!("complex {}", inner(part)),
             (_, TypeKind::Vector { lane, count }) => format!("{}<{count}>", inner(lane)),
+            (_, TypeKind::Pointer(pointee)) if types.is_managed(ty) => format!("{}^", inner(pointee)),
             (_, TypeKind::Pointer(pointee)) => format!("{}*", inner(pointee)),
             (_, TypeKind::Array(element)) => match types.array_length(ty) {
                 ArrayLength::Fixed(length) => format!("{}[{length}]", inner(element)),
@@ -145,6 +146,15 @@ impl Printer<'_> {
                 self.line("}");
             }
             StmtKind::Declare(local) => self.line(&format!("{};", self.declared(local))),
+            StmtKind::DeclareAt(local, address) => {
+                self.fill_line(&format!("{} at \0;", self.declared(local)), &[address])
+            }
+            StmtKind::Directive(id) => {
+                let directive = &body.directives[id];
+                self.line(&format!("omp {}", directive.construct.name()));
+                directive.for_each_expression(|expr| self.fill(" (\0)", &[expr]));
+                self.indented(directive.body);
+            }
             StmtKind::DeclareStatic(symbol) => {
                 self.line(&format!("static {} {};", self.ty(self.unit.symbol_type(symbol), 0), self.symbol(symbol)))
             }
@@ -225,6 +235,13 @@ impl Printer<'_> {
             Call(_, arguments) => format!("\0({})", list(arguments)),
             Intrinsic(intrinsic, arguments) => format!("{intrinsic:?}({})", list(arguments)),
             SizeOf(ty) => format!("sizeof({})", self.ty(ty, 0)),
+            Closure(id) => {
+                let lambda = &body.lambdas[id];
+                let parameters: Vec<_> = lambda.parameters.iter().map(|&local| self.declared(local)).collect();
+                _ = write!(self.text, "(closure({})", parameters.join(", "));
+                self.indented(Some(lambda.root));
+                ")".into()
+            }
             Statements(block) => {
                 self.text.push('(');
                 self.indented(Some(block));

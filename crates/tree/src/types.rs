@@ -212,6 +212,10 @@ const _: () = assert!(size_of::<Entry>() == 64);
 pub struct Types {
     entries: Vec<Entry>,
     other_pointers: HashMap<Type, Type>,
+    /// The managed pointer to each type that has one.
+    pub(crate) managed: HashMap<Type, Type>,
+    /// The signature of each closure type.
+    pub(crate) closures: HashMap<Type, Type>,
     parameters: Vec<Type>,
     pub records: IdVec<RecordId, Record>,
     pub fields: IdVec<FieldId, Field>,
@@ -230,6 +234,8 @@ impl Types {
             // Room that is never touched costs nothing, while growing copies to fresh pages.
             entries: Vec::with_capacity(4096),
             other_pointers: HashMap::default(),
+            managed: HashMap::default(),
+            closures: HashMap::default(),
             parameters: Vec::with_capacity(4096),
             records: IdVec::new(),
             fields: IdVec::new(),
@@ -314,12 +320,16 @@ impl Types {
         }
     }
 
+    #[inline]
+    pub(crate) fn unshared_pointer_to(&mut self, pointee: Type) -> Type {
+        self.add(TypeKind::Pointer(pointee), Target::POINTER_SIZE, Target::POINTER_SIZE, MachineType::POINTER)
+    }
+
     fn new_pointer(&mut self, pointee: Type) -> Type {
         if let Some(&known) = self.other_pointers.get(&pointee) {
             return known;
         }
-        let pointer =
-            self.add(TypeKind::Pointer(pointee), Target::POINTER_SIZE, Target::POINTER_SIZE, MachineType::POINTER);
+        let pointer = self.unshared_pointer_to(pointee);
         match self.entries[pointee.index()].pointers.get_mut(pointee.qualifiers().bits() as usize) {
             Some(cached) => *cached = pointer,
             None => _ = self.other_pointers.insert(pointee, pointer),
