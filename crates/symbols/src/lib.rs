@@ -198,7 +198,9 @@ impl SymbolTable {
             flags: flags | SymbolFlags::LIBRARY,
             ..Symbol::new(Some(names.intern(name.as_bytes())), SymbolKind::Function, Linkage::External, Loc::NONE)
         };
-        Self(Libcall::TABLE.iter().map(declare).collect())
+        let mut table = Self(Libcall::TABLE.iter().map(declare).collect());
+        table[Libcall::StackCheckGuard.symbol()].kind = SymbolKind::Object;
+        table
     }
 }
 

@@ -29,6 +29,7 @@ libcalls! {
     FilePutChar "fputc",
     FilePuts "fputs",
     StackCheckFail "__stack_chk_fail" NO_RETURN,
+    StackCheckGuard "__stack_chk_guard",
     TlsGetAddress "__tls_get_addr",
     DivideI128 "__divti3" CONST,
     DivideU128 "__udivti3" CONST,

@@ -1,5 +1,9 @@
 //! An extended `asm` statement without its operands' values, and what its constraints allow.
 
+mod aarch64;
+
+use crate::Arch;
+
 /// The same in the tree and in the IR.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InlineAsm {
@@ -35,7 +39,7 @@ pub enum Registers {
     Exactly(Register),
     /// An input that shares the place of the output with this number.
     Tied(u8),
-    /// An output that is a condition code, by its number in `setcc`.
+    /// An output that is a condition code, by its number in instruction encodings.
     Flag(u8),
 }
 
@@ -54,11 +58,17 @@ const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
 const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
 
 impl Constraint {
-    /// Reads the first alternative of an x86 constraint. The error is the character that is wrong.
+    /// An x86 constraint.
     pub fn parse(text: &[u8]) -> Result<Constraint, u8> {
+        Self::parse_for(Arch::X86_64, text)
+    }
+
+    /// Reads the first alternative of a constraint. The error is the character that is wrong.
+    pub fn parse_for(arch: Arch, text: &[u8]) -> Result<Constraint, u8> {
         let mut constraint = Constraint { reads: true, ..Default::default() };
-        let mut rest = text.split(|&byte| byte == b',').next().unwrap_or(text);
-        while let [letter, tail @ ..] = rest {
+        let whole = text.split(|&byte| byte == b',').next().unwrap_or(text);
+        let mut rest = whole;
+        while let &[letter, ref tail @ ..] = rest {
             rest = tail;
             match letter {
                 b'=' => (constraint.reads, constraint.writes) = (false, true),
@@ -66,36 +76,43 @@ impl Constraint {
                 b'&' => constraint.early_clobber = true,
                 b'%' | b'?' | b'!' | b'*' | b' ' | b'\t' => {}
                 b'm' | b'o' | b'V' | b'<' | b'>' => constraint.memory = true,
-                b'g' | b'X' => {
-                    constraint.allow_general(ANY_GENERAL);
-                    constraint.memory = true;
-                    constraint.immediate = Some((i32::MIN.into(), i32::MAX.into()));
-                }
-                b'x' | b'v' => constraint.registers = constraint.registers.or(Some(Registers::Vector)),
-                b'Y' if tail.first() == Some(&b'z') => {
-                    constraint.registers = Some(Registers::Exactly(Register::Vector(0)));
-                    rest = &tail[1..];
-                }
-                b't' | b'f' => constraint.registers = Some(Registers::Exactly(Register::X87(0))),
-                b'u' => constraint.registers = Some(Registers::Exactly(Register::X87(1))),
-                b'@' => {
-                    let code = tail.strip_prefix(b"cc").and_then(condition_code).ok_or(*letter)?;
-                    constraint.registers = Some(Registers::Flag(code));
-                    break;
-                }
+                b'i' | b'n' | b's' | b'E' | b'F' => constraint.immediate = Some(ANY_CONSTANT),
                 b'0'..=b'9' => {
                     let before = if let Some(Registers::Tied(number)) = constraint.registers { number } else { 0 };
                     constraint.registers =
                         Some(Registers::Tied(before.saturating_mul(10).saturating_add(letter - b'0')));
                 }
-                &letter => match (general_registers(letter), constant_range(letter)) {
-                    (Some(mask), _) => constraint.allow_general(mask),
-                    (_, Some(range)) => constraint.immediate = Some(range),
-                    _ => return Err(letter),
-                },
+                _ if arch == Arch::X86_64 => rest = constraint.x86_letter(letter, tail).ok_or(letter)?,
+                _ => rest = constraint.aarch64_letter(letter, tail, whole).ok_or(letter)?,
             }
         }
         Ok(constraint)
+    }
+
+    /// Reads a letter that only x86 has, and gives what follows it.
+    fn x86_letter<'a>(&mut self, letter: u8, tail: &'a [u8]) -> Option<&'a [u8]> {
+        match (letter, tail) {
+            (b'g' | b'X', _) => {
+                self.allow_general(ANY_GENERAL);
+                (self.memory, self.immediate) = (true, Some((i32::MIN.into(), i32::MAX.into())));
+            }
+            (b'x' | b'v', _) => self.registers = self.registers.or(Some(Registers::Vector)),
+            (b'Y', [b'z', rest @ ..]) => {
+                self.registers = Some(Registers::Exactly(Register::Vector(0)));
+                return Some(rest);
+            }
+            (b't' | b'f', _) => self.registers = Some(Registers::Exactly(Register::X87(0))),
+            (b'u', _) => self.registers = Some(Registers::Exactly(Register::X87(1))),
+            (b'@', [b'c', b'c', name @ ..]) => {
+                self.registers = Some(Registers::Flag(condition_code(name)?));
+                return Some(&[]);
+            }
+            _ => match general_registers(letter) {
+                Some(mask) => self.allow_general(mask),
+                None => self.immediate = Some(constant_range(letter)?),
+            },
+        }
+        Some(tail)
     }
 
     /// Whether the operand is handed over as its address.
@@ -127,7 +144,7 @@ fn general_registers(letter: u8) -> Option<u16> {
 
 fn constant_range(letter: u8) -> Option<(i64, i64)> {
     Some(match letter {
-        b'i' | b'n' | b's' | b'E' | b'F' | b'L' => ANY_CONSTANT,
+        b'L' => ANY_CONSTANT,
         b'I' => (0, 31),
         b'J' => (0, 63),
         b'K' => (-128, 127),
@@ -161,8 +178,26 @@ pub fn condition_code(name: &[u8]) -> Option<u8> {
     positive(name).or_else(|| Some(positive(name.strip_prefix(b"n")?)? ^ 1))
 }
 
-impl Register {
+impl Arch {
     /// Reads a register's name, in any width, as a clobber list or a register variable gives it.
+    pub fn register(self, name: &[u8]) -> Option<Register> {
+        match self {
+            Arch::X86_64 => Register::parse(name),
+            Arch::Aarch64 => aarch64::register(std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#'])),
+        }
+    }
+
+    pub fn stack_pointer(self) -> Register {
+        Register::General(if self == Arch::X86_64 { 4 } else { aarch64::STACK_POINTER })
+    }
+
+    pub fn frame_pointer(self) -> Register {
+        Register::General(if self == Arch::X86_64 { 5 } else { aarch64::FRAME_POINTER })
+    }
+}
+
+impl Register {
+    /// One of x86's.
     pub fn parse(name: &[u8]) -> Option<Register> {
         const LEGACY: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
         let name = std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#']);
