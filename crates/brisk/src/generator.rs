@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use brisk_base::{Loc, Names, parallel};
-use brisk_codegen::machine;
+use brisk_codegen::{NativeBackend, machine};
 use brisk_debug::Recorder;
 use brisk_ir::debug::DebugInfo;
 use brisk_ir::{Function, Op};
@@ -20,10 +20,9 @@ use brisk_opt::{DumpFormat, Optimizer, Report, Stage};
 use brisk_source::{Diagnostics, Warning};
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
 use brisk_tree::{Body, Forbidden, Unit};
-use brisk_x64::backend::{self, Backend};
 
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
-use crate::{Failure, Goal, Options, Product};
+use crate::{Failure, Goal, Options, Product, native};
 
 /// A thread is started for about this many instructions, so that small units start none.
 const INSTRUCTIONS_A_THREAD: usize = 10_000;
@@ -33,7 +32,7 @@ const GENERATE: &str = "generate";
 /// One thread's means of finishing a function.
 struct Worker {
     optimizer: Optimizer,
-    backend: Backend,
+    backend: Box<dyn NativeBackend>,
     errors: Vec<(Loc, String)>,
     /// The calls to forbidden functions that optimization has left: the place, the callee and the caller.
     forbidden_calls: Vec<(Loc, SymbolId, SymbolId)>,
@@ -70,7 +69,7 @@ fn settings<'a>(options: &'a Options, names: &'a Names) -> Settings<'a> {
 
 impl Worker {
     fn new(options: &Options, optimizer: Optimizer) -> Self {
-        let mut backend = Backend::new(&options.code, options.goal == Goal::Assembly);
+        let mut backend = native::backend(options);
         let wanted = options.passes.dumps.iter().map(|(pass, format)| (pass.clone(), *format == DumpFormat::Graphviz));
         backend.inspector().wanted = wanted.collect();
         backend.inspector().measures = options.passes.time_report;
@@ -136,7 +135,7 @@ impl Worker {
         if !source.forbidden.is_empty() {
             self.find_forbidden_calls(function, source);
         }
-        timed(options, &mut self.optimizer.report, "legalize", || backend::legalize(function, unit.code));
+        timed(options, &mut self.optimizer.report, "legalize", || self.backend.legalize(function));
         self.optimizer.inspect("legalize", function, unit);
         self.optimizer.run(Stage::Finish, function, unit);
         let mut fragment = Fragment::default();
@@ -326,7 +325,7 @@ impl Generator {
         };
         let writer = std::mem::replace(&mut self.writer, Writer::new(&options.code, Format::Object));
         let name = source.file_name().unwrap_or_default().as_encoded_bytes();
-        let assemble = |text: &[u8]| brisk_x64::assemble(text, &options.assembler);
+        let assemble = |text: &[u8]| native::assemble(text, options, &options.assembler);
         let write = || writer.finish_described(&unit.symbols, names, name, &assemble, &mut describe);
         timed(options, &mut self.worker.optimizer.report, "write", write).map(Product::Code).map_err(|error| {
             diagnostics.error(error.loc, &error.message);

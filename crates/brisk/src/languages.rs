@@ -182,16 +182,20 @@ fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &
         brisk_asm::Origin { file, directory }
     });
     compilation.product = match options.goal {
-        Goal::Object => brisk_x64::assemble(&text, &brisk_asm::Options { debug_origin, ..options.assembler.clone() })
-            .and_then(|object| object.into_elf())
-            .map(Product::Code)
-            .map_err(|error| {
-                match &error.origin {
-                    Some((file, line)) => report(file.as_bytes(), line, &error.message, compilation),
-                    None => report(source.path.as_os_str().as_encoded_bytes(), error.line, &error.message, compilation),
-                }
-                assembly_failure(&error)
-            }),
+        Goal::Object => {
+            crate::native::assemble(&text, options, &brisk_asm::Options { debug_origin, ..options.assembler.clone() })
+                .and_then(|object| object.into_elf())
+                .map(Product::Code)
+                .map_err(|error| {
+                    match &error.origin {
+                        Some((file, line)) => report(file.as_bytes(), line, &error.message, compilation),
+                        None => {
+                            report(source.path.as_os_str().as_encoded_bytes(), error.line, &error.message, compilation)
+                        }
+                    }
+                    assembly_failure(&error)
+                })
+        }
         Goal::Assembly | Goal::Preprocess(_) => Ok(Product::Text(text)),
         _ => Ok(Product::EMPTY),
     };

@@ -17,6 +17,7 @@ pub mod driver;
 mod front_end;
 mod generator;
 mod languages;
+mod native;
 mod options;
 mod threads;
 

@@ -51,7 +51,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             goal: Goal::default(),
-            target: Target::X86_64_LINUX,
+            target: Target::HOST,
             code: CodeOptions::default(),
             preprocessor: Default::default(),
             diagnostics: Default::default(),

@@ -6,6 +6,7 @@
 //! In these lists a name that ends in `=` or `*` stands for all that start with it.
 
 use super::Word;
+use crate::target::Arch;
 
 /// `-fNAME` and `-fno-NAME` choose among gcc's optimizations, or affect only its speed or its reports.
 const TUNING: &str = "aggressive-loop-optimizations align-functions align-functions= align-jumps align-jumps= align-labels \
@@ -54,6 +55,11 @@ const MACHINE_TUNING: &str = "tune= tune-ctrl= branch-cost= align-data= align-st
     accumulate-outgoing-args push-args omit-leaf-frame-pointer stv 8bit-idiv fancy-math-387 ieee-fp recip recip= \
     skip-rax-setup tls-dialect=gnu tls-dialect=gnu2 sse2avx";
 
+/// On AArch64, `-mNAME` only tunes, or says what is so anyway.
+const AARCH64_TUNING: &str = "tune= override= omit-leaf-frame-pointer no-omit-leaf-frame-pointer cmodel=small \
+    tls-dialect=desc tls-dialect=trad branch-protection=none sign-return-address=none harden-sls=none \
+    stack-protector-guard=global no-track-speculation pc-relative-literal-loads no-pc-relative-literal-loads";
+
 /// These say what is so anyway.
 const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -mlong-double-80 -m128bit-long-double \
     -mcmodel=small -mabi=sysv -mpc80 -malign-double -mno-ms-bitfields -mno-stackrealign -mpreferred-stack-boundary=4 \
@@ -88,7 +94,20 @@ const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-i
 /// Succeeds if the flag can be ignored.
 #[cold]
 pub fn check(word: Word) -> Result<(), String> {
-    let flag = &*word.to_string_lossy();
+    check_text(&word.to_string_lossy())
+}
+
+/// The same for `-mNAME`.
+#[cold]
+pub fn check_machine(arch: Arch, name: &str) -> Result<(), String> {
+    match arch {
+        Arch::X86_64 => check_text(&format!("-m{name}")),
+        Arch::Aarch64 if contains(AARCH64_TUNING, name) => Ok(()),
+        Arch::Aarch64 => Err(format!("unrecognized command-line option '-m{name}' for {}", arch.name())),
+    }
+}
+
+fn check_text(flag: &str) -> Result<(), String> {
     let in_family = |prefix, list| {
         flag.strip_prefix(prefix).is_some_and(|name| contains(list, name.strip_prefix("no-").unwrap_or(name)))
     };

@@ -5,6 +5,7 @@ mod accepted;
 pub mod manual;
 mod response;
 mod table;
+mod target;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 
 use crate::cpp::{MacroOption, PrintOptions, RuleOptions, Standard};
 use crate::link::{self, Platform, Product};
-use crate::target::{Features, OptLevel, System};
+use crate::target::OptLevel;
 
 use super::Word;
 use super::query::Query;
 use crate::FrontEnd;
 use table::{Action, Form};
+use target::TargetFlags;
 
 #[derive(Clone, Copy)]
 pub struct Source {
@@ -62,12 +64,9 @@ pub struct Dependencies {
 #[derive(Default)]
 struct Pending {
     front_end: Option<usize>,
-    system: Option<System>,
-    sysroot: Option<&'static Path>,
-    header_sysroot: Option<&'static Path>,
+    target: TargetFlags,
     no_standard_headers: bool,
-    processor: Features,
-    feature_switches: Vec<&'static str>,
+    char_is_signed: Option<bool>,
     strict_aliasing: Option<bool>,
     color: Option<bool>,
     /// Passes that a flag of gcc's turns off.
@@ -108,6 +107,7 @@ pub fn parse(
     words: &[Word],
 ) -> Result<(Invocation, Platform), String> {
     let mut invocation = Invocation { name, front_ends, ..Invocation::default() };
+    invocation.pending.target = words.first().copied().map(TargetFlags::for_program).unwrap_or_default();
     invocation.read(words.iter().skip(1).copied().collect())?;
     let platform = invocation.settle()?;
     Ok((invocation, platform))
@@ -230,11 +230,9 @@ impl Invocation {
 
     fn settle(&mut self) -> Result<Platform, String> {
         let (compile, pending) = (&mut self.compile, &mut self.pending);
-        let platform = Platform::find(compile.target.arch, pending.system, pending.sysroot);
-        compile.target.system = platform.system();
-        // A feature that is named wins over the processor's, whichever comes first.
-        let switch = |features: Features, name: &&str| features.with(name).unwrap_or(features);
-        compile.target.features = pending.feature_switches.iter().fold(pending.processor, switch);
+        let (target, platform) = pending.target.settle()?;
+        compile.target = target;
+        compile.preprocessor.char_is_signed = pending.char_is_signed.unwrap_or(target.char_is_signed());
 
         let optimizes_fully = !matches!(compile.code.level, OptLevel::O0 | OptLevel::O1);
         compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
@@ -271,8 +269,8 @@ impl Invocation {
         let cpp = &mut self.compile.preprocessor;
         cpp.include_directories.extend(path_list("CPATH"));
         cpp.system_directories.extend(path_list("C_INCLUDE_PATH"));
-        let other_root =
-            self.pending.header_sysroot.map(|root| Platform::find(platform.arch(), self.pending.system, Some(root)));
+        let TargetFlags { system, header_sysroot, .. } = self.pending.target;
+        let other_root = header_sysroot.map(|root| Platform::find(platform.arch(), system, Some(root)));
         let platform = other_root.as_ref().unwrap_or(platform);
 
         let lists = [&mut cpp.include_directories, &mut cpp.system_directories, &mut cpp.quote_directories];

@@ -10,7 +10,7 @@ use crate::cpp::{self, Definitions, Dialect, MacroOption};
 use crate::link::Product;
 use crate::opt::{Bisection, DumpFormat};
 use crate::source::Format;
-use crate::target::{Features, OptLevel, Position, StackProtector, System, TlsModel};
+use crate::target::{Arch, OptLevel, Position, StackProtector, System, Target, TlsModel, Version};
 
 use super::{Invocation, Problem, Stop, Word};
 use crate::driver::query::Query;
@@ -157,7 +157,7 @@ pub static SECTIONS: &[Section] = &[
         any!("-iquote", Either, "DIR", "Search DIR for headers in quotes", |it, word| it.compile.preprocessor.quote_directories.push(word.into())),
         any!("-isystem", Either, "DIR", "Search DIR for system headers", |it, word| it.compile.preprocessor.system_directories.push(word.into())),
         any!("-idirafter", Either, "DIR", "Search DIR last", |it, word| it.compile.preprocessor.standard_directories.push(word.into())),
-        any!("-isysroot", Either, "DIR", "Find the C library's headers under DIR", |it, word| it.pending.header_sysroot = Some(Path::new(word))),
+        any!("-isysroot", Either, "DIR", "Find the C library's headers under DIR", |it, word| it.pending.target.header_sysroot = Some(Path::new(word))),
         any!("--embed-dir", Long, "DIR", "Search DIR for #embed", |it, word| it.compile.preprocessor.embed_directories.push(word.into())),
         plain("-nostdinc", "Do not search the standard folders for headers", |it| it.pending.no_standard_headers = true),
         plain("-undef", "Predefine only the standard's macros", |it| it.compile.preprocessor.predefined_macros = false),
@@ -185,8 +185,8 @@ pub static SECTIONS: &[Section] = &[
         switch("-fhosted", "", set_hosted),
         switch("-fbuiltin", "Know the C library's functions", |it, on| it.compile.code.builtins = on),
         any!("-fno-builtin-", Joined, "NAME", "Do not know this one function", |it, word| it.compile.language.no_builtin.push(word.to_string_lossy().into())),
-        switch("-fsigned-char", "Make char signed", |it, on| it.compile.preprocessor.char_is_signed = on),
-        switch("-funsigned-char", "Make char unsigned", |it, on| it.compile.preprocessor.char_is_signed = !on),
+        switch("-fsigned-char", "Make char signed", |it, on| it.pending.char_is_signed = Some(on)),
+        switch("-funsigned-char", "Make char unsigned", |it, on| it.pending.char_is_signed = Some(!on)),
         switch("-fsigned-bitfields", "", |it, on| it.compile.language.unsigned_bit_fields = !on),
         switch("-funsigned-bitfields", "Make plain bit-fields unsigned", |it, on| it.compile.language.unsigned_bit_fields = on),
         switch("-fshort-enums", "Give each enum the smallest type that holds it", |it, on| it.compile.language.short_enums = on),
@@ -239,14 +239,19 @@ pub static SECTIONS: &[Section] = &[
         switch("-foptimize-sibling-calls", "Turn a last call into a jump", |it, on| it.compile.code.sibling_calls = on),
     ]},
     Section { title: "Target", flags: &[
-        valued("--target", Long, "TRIPLE", "x86_64-linux-gnu or x86_64-linux-musl; the default is the system's", set_target),
-        plain("-mmusl", "", |it| it.pending.system = Some(System::LinuxMusl)),
-        plain("-mglibc", "", |it| it.pending.system = Some(System::LinuxGnu)),
-        any!("--sysroot", Long, "DIR", "Find the C library under DIR", |it, word| it.pending.sysroot = Some(Path::new(word))),
-        valued("-march=", Joined, "CPU", "Use CPU's instructions: x86-64-v3, haswell, native and others", set_processor),
+        valued("--target", Long, "TRIPLE", "x86_64-linux-gnu, aarch64-linux-gnu, either with musl, arm64-apple-darwin or x86_64-apple-darwin", set_target),
+        valued("-target", Separate, "TRIPLE", "", set_target),
+        valued("-arch", Separate, "NAME", "", |it, word| set(&mut it.pending.target.arch, Arch::parse(text(word)?).map(Some).ok_or(Problem::BadValue("arm64 or x86_64")))),
+        valued("-mmacosx-version-min=", Joined, "VERSION", "Run on this release of macOS and later ones", set_macos_version),
+        valued("-mmacos-version-min=", Joined, "VERSION", "", set_macos_version),
+        plain("-mmusl", "", |it| it.pending.target.system = Some(System::LinuxMusl)),
+        plain("-mglibc", "", |it| it.pending.target.system = Some(System::LinuxGnu)),
+        any!("--sysroot", Long, "DIR", "Find the C library under DIR", |it, word| it.pending.target.sysroot = Some(Path::new(word))),
+        valued("-march=", Joined, "CPU", "Use CPU's instructions: x86-64-v3, haswell, armv8.2-a+crypto, native and others", |it, word| set(&mut it.pending.target.architecture, text(word).map(Some))),
+        valued("-mcpu=", Joined, "CPU", "The same on AArch64, as in -mcpu=cortex-a72", |it, word| set(&mut it.pending.target.processor, text(word).map(Some))),
         valued("-masm=", Joined, "SYNTAX", "Read inline assembly as att or intel", |it, word| set(&mut it.compile.code.intel_syntax, choice(word, "att or intel", &[false, true]))),
         switch("-mred-zone", "Use the 128 bytes below the stack pointer", |it, on| it.compile.code.red_zone = on),
-        valued("-m", Joined, "FEATURE", "Use an extension, as in -mavx2, or avoid it, as in -mno-avx2", switch_feature),
+        valued("-m", Joined, "FEATURE", "Use an extension, as in -mavx2, or avoid it, as in -mno-avx2", |it, word| text(word).map(|name| it.pending.target.switches.push(name))),
         any!("-Xassembler", Separate, "WORD", "", |it, word| it.assembler_arguments.push(word)),
         switch("-fintegrated-as", "Assemble files with the built-in assembler, not GNU as; the default", |it, on| it.external_assembler = !on),
     ]},
@@ -452,27 +457,13 @@ fn want_pass(it: &mut Invocation, pass: &'static str, on: bool) {
 }
 
 fn set_target(it: &mut Invocation, word: Word) -> Applied {
-    // The vendor, between the architecture and the system, may be anything or nothing.
-    let after_linux = text(word)?.strip_prefix("x86_64").and_then(|rest| Some(rest.split_once("-linux")?.1));
-    it.pending.system = Some(match after_linux {
-        Some("" | "-gnu") => System::LinuxGnu,
-        Some("-musl") => System::LinuxMusl,
-        _ => return Err(Problem::BadValue("x86_64-linux-gnu or x86_64-linux-musl")),
-    });
-    Ok(())
+    let target = Target::parse(text(word)?).ok_or(Problem::BadValue(Target::TRIPLES));
+    target.map(|target| it.pending.target.choose(target))
 }
 
-fn set_processor(it: &mut Invocation, word: Word) -> Applied {
-    let features = Features::of_processor(text(word)?);
-    set(
-        &mut it.pending.processor,
-        features.ok_or(Problem::BadValue("an x86-64 processor, such as x86-64-v3 or native")),
-    )
-}
-
-fn switch_feature(it: &mut Invocation, word: Word) -> Applied {
-    let name = text(word)?;
-    Features::empty().with(name).map(|_| it.pending.feature_switches.push(name)).ok_or(Problem::Unknown)
+fn set_macos_version(it: &mut Invocation, word: Word) -> Applied {
+    let version = Version::parse(text(word)?).ok_or(Problem::BadValue("a version, such as 11.0"));
+    set(&mut it.pending.target.macos_version, version.map(Some))
 }
 
 fn add_dump(it: &mut Invocation, word: Word) -> Applied {
