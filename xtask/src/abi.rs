@@ -1,97 +1,108 @@
 //! Random records and signatures, with the caller built by one compiler and the callee by the other.
 //!
-//! The caller defines a global for each argument and each result. Both halves compare what they receive
-//! with those globals, scalar by scalar, so a difference in layout shows as well as one in passing.
+//! The caller defines a few sample values of each type, and both halves pass those. Each compares what it receives
+//! with the sample, scalar by scalar, so a difference in layout shows as well as one in passing. A program prints
+//! the first signature that goes wrong.
 
 use std::fmt::Write;
-use std::path::Path;
-use std::process::Command;
+use std::fs;
 
 use anyhow::Result;
 use fastrand::Rng;
 
-use crate::{process, suite};
+use crate::dice::Dice;
+use crate::process;
+use crate::suite::{self, Case, Suite};
 
 const RECORDS: usize = 40;
 const SIGNATURES: usize = 100;
-/// Each with its width, if a bit-field may have the type.
-const SCALARS: &[(&str, u32)] = &[
+const SAMPLES: usize = 3;
+/// Each with its width.
+const INTEGERS: &[(&str, u32)] = &[
     ("_Bool", 1),
+    ("char", 8),
     ("signed char", 8),
     ("unsigned char", 8),
     ("short", 16),
     ("unsigned short", 16),
     ("int", 32),
     ("unsigned", 32),
+    ("enum colour", 32),
     ("long", 64),
-    ("float", 0),
-    ("float", 0),
-    ("float", 0),
-    ("double", 0),
-    ("double", 0),
-    ("long double", 0),
-    ("__int128", 0),
-    ("_Float128", 0),
-    ("_Float16", 0),
-    ("_Complex float", 0),
-    ("_Complex double", 0),
-    ("_Complex long double", 0),
+    ("unsigned long", 64),
+    ("__int128", 128),
 ];
-const VECTORS: &[(&str, usize)] = &[("float", 4), ("float", 2), ("double", 2), ("short", 8), ("int", 2)];
+const FLOATS: &[&str] = &[
+    "float",
+    "double",
+    "long double",
+    "_Float128",
+    "_Float16",
+    "_Complex float",
+    "_Complex double",
+    "_Complex long double",
+];
+const VECTORS: &[(&str, usize)] = &[("float", 4), ("float", 2), ("double", 2), ("short", 8), ("int", 2), ("char", 8)];
+const PRELUDE: &str = r#"int printf(const char *, ...);
+void exit(int);
+enum colour { RED, BLUE = 70000 };
+extern int signature;
+static void check(int is_right, int line) {
+    if (!is_right) printf("signature %d fails at line %d\n", signature, line), exit(1);
+}
+#define CHECK(condition) check(condition, __LINE__)
+#define SHAPE(type) (sizeof(type) * 100 + _Alignof(type))
+"#;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The first seed
-    #[arg(long, default_value_t = 1)]
-    from: u64,
-    /// How many seeds to try; each has 100 signatures
-    #[arg(long, default_value_t = 20)]
-    count: u64,
+    #[command(flatten)]
+    seeds: suite::Seeds,
     #[command(flatten)]
     suite: suite::Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let compiler = process::compiler(arguments.suite.cc.as_deref())?;
-    let folder = suite::gcc_results("abi")?;
-    println!("The programs are {}/SEED.c, with halves under -DCALLER and -DCALLEE", folder.display());
-    let seeds = Vec::from_iter(arguments.from..arguments.from + arguments.count);
-    arguments.suite.map(&seeds, |&seed| prepare(&folder, seed))?;
-    let cases = Vec::from_iter(seeds.iter().flat_map(|&seed| [(seed, "CALLER", "CALLEE"), (seed, "CALLEE", "CALLER")]));
-    let mut passed = true;
-    for level in &arguments.suite.levels {
-        let results = arguments.suite.map(&cases, |(seed, ours, theirs)| {
-            let other_half = folder.join(format!("{seed}-{theirs}.o")).display().to_string();
-            let flags = [arguments.suite.flags_at(level), vec![format!("-D{ours}"), other_half]].concat();
-            let outcome = suite::build_and_run(&compiler, &folder.join(format!("{seed}.c")), &flags, 10)?;
-            Ok((format!("{seed}-{ours}"), outcome.err()))
-        })?;
-        passed &= suite::report(level, &results) == 100.0;
-    }
-    Ok(passed)
+    let suite = Suite::new("abi", &arguments.suite)?;
+    let folder = suite::results_of(&suite.gcc, "abi")?;
+    println!("Each seed has {SIGNATURES} signatures, which are called in both directions");
+    let score = suite.run(&arguments.suite.levels, &arguments.seeds.list(), |&seed| {
+        let source = suite::store(&folder, seed, Generator::program(seed)?)?;
+        let half = |(ours, theirs): (&str, &str)| {
+            let object = source.with_extension(format!("{theirs}.o"));
+            if !object.exists() {
+                let fresh = object.with_extension(std::process::id().to_string());
+                let flags = ["-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-c", "-D", theirs, "-o"];
+                process::succeed(suite.gcc.command().arg(&source).args(flags).arg(&fresh))?;
+                fs::rename(fresh, &object)?;
+            }
+            let flags = vec![format!("-D{ours}"), object.display().to_string()];
+            Ok(Case { source: source.clone(), flags, expected: None })
+        };
+        [("CALLER", "CALLEE"), ("CALLEE", "CALLER")].into_iter().map(half).collect()
+    })?;
+    Ok(score == 100.0)
 }
 
-/// Writes a seed's program and gcc's build of each half, unless they are there already.
-fn prepare(folder: &Path, seed: u64) -> Result<()> {
-    let (path, text) = (folder.join(format!("{seed}.c")), Generator::program(seed)?);
-    let is_current = std::fs::read_to_string(&path).is_ok_and(|old| old == text);
-    std::fs::write(&path, text)?;
-    for half in ["CALLER", "CALLEE"] {
-        let object = folder.join(format!("{seed}-{half}.o"));
-        if !is_current || !object.exists() {
-            process::succeed(
-                Command::new("gcc").args(["-w", "-Wno-psabi", "-c", "-D", half]).arg(&path).arg("-o").arg(object),
-            )?;
-        }
-    }
-    Ok(())
+/// A number inside a value, which is set and compared.
+#[derive(Clone)]
+struct Scalar {
+    /// The way to it, such as `.m1[2].m0`.
+    path: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Integer,
+    Float,
+    Pointer,
 }
 
 #[derive(Clone)]
 struct Type {
     name: String,
-    /// The paths to the scalars that are set and compared, such as `.m1[2].m0`.
-    scalars: Vec<String>,
+    scalars: Vec<Scalar>,
     /// Whether it keeps its type as a variadic argument.
     is_promoted: bool,
 }
@@ -99,47 +110,59 @@ struct Type {
 struct Generator {
     random: Rng,
     types: Vec<Type>,
+    /// Whether a type has its samples yet.
+    is_sampled: Vec<bool>,
     common: String,
+    /// What the caller does before its first call.
+    setup: String,
     caller: String,
     callee: String,
 }
 
+impl Dice for Generator {
+    fn random(&mut self) -> &mut Rng {
+        &mut self.random
+    }
+}
+
 impl Generator {
     fn program(seed: u64) -> Result<String> {
-        let scalar = |&(name, bits): &(&str, u32)| Type {
+        let scalar = |name: &str, kind, is_promoted| Type {
             name: name.into(),
-            scalars: vec![String::new()],
-            is_promoted: !(1..32).contains(&bits) && name != "float",
+            scalars: vec![Scalar { path: String::new(), kind }],
+            is_promoted,
         };
-        let common = "int printf(const char *, ...);\nvoid exit(int);\n\
-            #define CHECK(c) if (!(c)) printf(\"line %d: %s\\n\", __LINE__, #c), exit(1)\n";
-        let (random, types) = (Rng::with_seed(seed), SCALARS.iter().map(scalar).collect());
-        let mut this = Generator { random, types, common: common.into(), caller: String::new(), callee: String::new() };
+        let mut types = Vec::from_iter(INTEGERS.iter().map(|&(name, bits)| scalar(name, Kind::Integer, bits >= 32)));
+        types.extend(FLOATS.iter().map(|&name| scalar(name, Kind::Float, name != "float")));
+        let mut common = String::from(PRELUDE);
         for (lane, count) in VECTORS {
-            writeln!(
-                this.common,
-                "typedef {lane} {lane}{count} __attribute__((vector_size({count} * sizeof({lane}))));"
-            )?;
-            let scalars = (0..*count).map(|index| format!("[{index}]")).collect();
-            this.types.push(Type { name: format!("{lane}{count}"), scalars, is_promoted: true });
+            let name = format!("{lane}{count}");
+            writeln!(common, "typedef {lane} {name} __attribute__((vector_size({count} * sizeof({lane}))));")?;
+            let scalars = (0..*count).map(|index| Scalar { path: format!("[{index}]"), kind: Kind::Float }).collect();
+            types.push(Type { name, scalars, is_promoted: true });
         }
+        types.push(scalar("void *", Kind::Pointer, true));
+        let (random, is_sampled) = (Rng::with_seed(seed), vec![false; types.len() + RECORDS]);
+        let [setup, caller, callee] = Default::default();
+        let mut this = Generator { random, types, is_sampled, common, setup, caller, callee };
         (0..RECORDS).try_for_each(|number| this.record(number))?;
         (0..SIGNATURES).try_for_each(|number| this.signature(number))?;
-        let calls: String = (0..SIGNATURES).map(|number| format!("    call{number}();\n")).collect();
-        let Generator { common, caller, callee, .. } = this;
-        Ok(format!("{common}#ifdef CALLER\n{caller}int main(void) {{\n{calls}}}\n#else\n{callee}#endif\n"))
-    }
-
-    fn one_in(&mut self, count: u32) -> bool {
-        self.random.u32(..count) == 0
+        let calls: String =
+            (0..SIGNATURES).map(|number| format!("    signature = {number}, call{number}();\n")).collect();
+        let Generator { common, setup, caller, callee, .. } = this;
+        let main = format!("int signature;\nint main(void) {{\n{setup}{calls}}}\n");
+        Ok(format!("{common}#ifdef CALLER\n{caller}{main}#else\n{callee}#endif\n"))
     }
 
     /// Small types are the interesting ones, since they travel in registers.
-    fn pick(&mut self) -> Type {
+    fn pick_type(&mut self) -> usize {
         loop {
-            let limit = if self.one_in(3) { SCALARS.len() - 7 } else { self.types.len() };
-            let chosen = self.types[self.random.usize(..limit)].clone();
-            if chosen.scalars.len() <= 12 {
+            let chosen = match self.roll(..6) {
+                0 => self.random.usize(..INTEGERS.len()),
+                1 => INTEGERS.len() + self.random.usize(..2),
+                _ => self.random.usize(..self.types.len()),
+            };
+            if self.types[chosen].scalars.len() <= 12 {
                 return chosen;
             }
         }
@@ -147,11 +170,16 @@ impl Generator {
 
     fn record(&mut self, number: usize) -> std::fmt::Result {
         let is_union = self.one_in(5);
-        let (mut body, mut members) = (String::new(), Vec::new());
-        for index in 0..[0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6][self.random.usize(..12)] {
-            let (declaration, scalars) =
-                self.member(&format!("m{index}"), members.iter().any(|scalars: &Vec<_>| !scalars.is_empty()));
-            write!(body, " {declaration};")?;
+        // AArch64 has rules of its own for records whose members are all of one floating or vector type.
+        let only = self.one_in(4).then(|| INTEGERS.len() + self.random.usize(..FLOATS.len() + VECTORS.len()));
+        let (mut body, mut members) = (String::new(), Vec::<Vec<Scalar>>::new());
+        for index in 0..self.pick(&[0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5, 6]) {
+            let after_data = members.iter().any(|scalars| !scalars.is_empty());
+            let (declaration, scalars) = self.member(&format!("m{index}"), only, after_data);
+            match self.one_in(16) && !scalars.is_empty() {
+                true => write!(body, " struct {{ {declaration}; }};")?,
+                false => write!(body, " {declaration};")?,
+            }
             members.push(scalars);
         }
         let scalars = if is_union { self.random.choice(members).unwrap_or_default() } else { members.concat() };
@@ -167,78 +195,99 @@ impl Generator {
     }
 
     fn attribute(&mut self) -> String {
-        match self.random.u32(..24) {
+        match self.roll(..24) {
             0 | 1 => " __attribute__((packed))".into(),
-            2 => format!(" __attribute__((aligned({})))", 1 << self.random.u32(1..6)),
+            2 => format!(" __attribute__((aligned({})))", 1 << self.roll(1..6)),
             _ => String::new(),
         }
     }
 
     /// A record of nothing but unnamed bit-fields is undefined in C, so those come only `after_data`.
-    fn member(&mut self, name: &str, after_data: bool) -> (String, Vec<String>) {
-        if self.one_in(6) {
-            let (ty, bits) = SCALARS[self.random.usize(..8)];
-            return match self.random.u32(..=bits) {
-                width if width == 0 || after_data && self.one_in(5) => (format!("{ty} : {width}"), Vec::new()),
-                width => (format!("{ty} {name} : {width}"), vec![format!(".{name}")]),
+    fn member(&mut self, name: &str, only: Option<usize>, after_data: bool) -> (String, Vec<Scalar>) {
+        if self.one_in(if only.is_some() { 24 } else { 5 }) {
+            let (ty, bits) = self.pick(INTEGERS);
+            return match self.roll(1..=bits) {
+                _ if self.one_in(8) => (format!("{ty} : 0"), Vec::new()),
+                width if after_data && self.one_in(5) => (format!("{ty} : {width}"), Vec::new()),
+                width => (
+                    format!("{ty} {name} : {width}{}", self.attribute()),
+                    vec![Scalar { path: format!(".{name}"), kind: Kind::Integer }],
+                ),
             };
         }
-        let ty = self.pick();
-        let (bound, elements) = match self.one_in(6).then(|| self.random.usize(1..4)) {
+        let ty = only.unwrap_or_else(|| self.pick_type());
+        let ty = self.types[ty].clone();
+        let (bound, elements) = match self.one_in(6).then(|| self.roll(1..4)) {
             Some(length) => (format!("[{length}]"), (0..length).map(|index| format!("[{index}]")).collect()),
             None => (String::new(), vec![String::new()]),
         };
-        let paths = elements
-            .iter()
-            .flat_map(|element| ty.scalars.iter().map(move |scalar| format!(".{name}{element}{scalar}")));
-        let scalars = paths.collect();
+        let scalars = elements.iter().flat_map(|element| {
+            ty.scalars.iter().map(move |it| Scalar { path: format!(".{name}{element}{}", it.path), ..*it })
+        });
+        let scalars = scalars.collect();
         (format!("{} {name}{bound}{}", ty.name, self.attribute()), scalars)
     }
 
-    /// Declares a global, and returns the statements that fill it and those that compare `copy` with it.
-    fn global(&mut self, ty: &Type, name: &str, copy: &str) -> Result<[String; 2], std::fmt::Error> {
-        writeln!(self.common, "extern {} {name};\nextern const int {name}_shape;", ty.name)?;
-        let shape = format!("sizeof({0}) * 100 + _Alignof({0})", ty.name);
-        writeln!(self.caller, "{} {name};\nconst int {name}_shape = {shape};", ty.name)?;
-        let [mut fill, mut compare] = [String::new(), format!("    CHECK({name}_shape == {shape});\n")];
-        for scalar in &ty.scalars {
-            writeln!(fill, "    {name}{scalar} = {} + {}i;", self.random.i8(..), self.random.u8(1..))?;
-            writeln!(compare, "    CHECK({copy}{scalar} == {name}{scalar});")?;
+    /// Defines the samples of a type, and `same{ty}`, which tells whether a value equals one of them.
+    fn sample(&mut self, ty: usize) -> std::fmt::Result {
+        if std::mem::replace(&mut self.is_sampled[ty], true) {
+            return Ok(());
         }
-        Ok([fill, compare])
+        let Type { name, scalars, .. } = self.types[ty].clone();
+        writeln!(self.common, "extern {name} sample{ty}[{SAMPLES}];\nextern const int shape{ty};")?;
+        writeln!(self.caller, "{name} sample{ty}[{SAMPLES}];\nconst int shape{ty} = SHAPE({name});")?;
+        writeln!(self.common, "static int same{ty}({name} *value, {name} *sample) {{")?;
+        write!(self.common, "    return (shape{ty} == SHAPE({name}))")?;
+        writeln!(self.setup, "    for (int i = 0; i < {SAMPLES}; i++) {{")?;
+        for Scalar { path, kind } in scalars {
+            let value = match kind {
+                Kind::Integer => format!("(unsigned __int128){:#x}u * -(i + 1ul) >> i * 3", self.random.u64(..)),
+                Kind::Float => format!("i + ({} + {}.0i) / 3", self.random.i8(..), self.random.u8(1..)),
+                Kind::Pointer => format!("(char *){:#x} + i", self.random.u64(..)),
+            };
+            writeln!(self.setup, "        sample{ty}[i]{path} = {value};")?;
+            write!(self.common, " & ((*value){path} == (*sample){path})")?;
+        }
+        writeln!(self.setup, "    }}")?;
+        writeln!(self.common, ";\n}}")
     }
 
     fn signature(&mut self, number: usize) -> std::fmt::Result {
-        let count = self.random.usize(1..14);
+        let count = if self.one_in(6) { self.roll(12..22) } else { self.roll(1..12) } as usize;
         let fixed = if self.one_in(4) { self.random.usize(1..=count) } else { count };
-        let (mut parameters, mut arguments, mut fills, mut body) =
-            (Vec::new(), Vec::new(), String::new(), String::new());
-        for index in 0..count {
-            let mut ty = self.pick();
-            while index >= fixed && !ty.is_promoted {
-                ty = self.pick();
-            }
-            let (global, local) = (format!("g{number}_{index}"), format!("p{index}"));
+        let (mut parameters, mut arguments, mut body) = (Vec::new(), Vec::new(), String::new());
+        let mut chosen = Vec::new();
+        while chosen.len() < count {
+            // Runs of one type use up its registers.
+            let ty = chosen.last().copied().filter(|_| self.one_in(5)).unwrap_or_else(|| self.pick_type());
+            chosen.extend((chosen.len() < fixed || self.types[ty].is_promoted).then_some(ty));
+        }
+        for (index, ty) in chosen.into_iter().enumerate() {
+            self.sample(ty)?;
+            let (name, sample) = (&self.types[ty].name, format!("sample{ty}[{}]", index % SAMPLES));
             if index < fixed {
-                parameters.push(format!("{} {local}", ty.name));
+                parameters.push(format!("{name} p{index}"));
             } else {
                 if index == fixed {
                     parameters.push("...".into());
                     writeln!(body, "    __builtin_va_list list;\n    __builtin_va_start(list, p{});", fixed - 1)?;
                 }
-                writeln!(body, "    {0} {local} = __builtin_va_arg(list, {0});", ty.name)?;
+                writeln!(body, "    {name} p{index} = __builtin_va_arg(list, {name});")?;
             }
-            let [fill, compare] = self.global(&ty, &global, &local)?;
-            fills += &fill;
-            body += &compare;
-            arguments.push(global);
+            writeln!(body, "    CHECK(same{ty}(&p{index}, &{sample}));")?;
+            arguments.push(sample);
         }
-        let result = self.pick();
-        let [fill, compare] = self.global(&result, &format!("g{number}"), "result")?;
-        let (head, arguments) = (format!("{} f{number}({})", result.name, parameters.join(", ")), arguments.join(", "));
+        let ty = self.pick_type();
+        self.sample(ty)?;
+        let (result, sample) = (self.types[ty].name.clone(), format!("sample{ty}[{}]", count % SAMPLES));
+        let head = format!("{result} f{number}({})", parameters.join(", "));
         writeln!(self.common, "{head};")?;
-        writeln!(self.callee, "{head} {{\n{body}    return g{number};\n}}")?;
-        let call = format!("    {} result = f{number}({arguments});\n", result.name);
-        writeln!(self.caller, "static void call{number}(void) {{\n{fills}{fill}{call}{compare}}}")
+        writeln!(self.callee, "{head} {{\n{body}    return {sample};\n}}")?;
+        let (qualifier, arguments) = (self.pick(&["const", "const", "volatile"]), arguments.join(", "));
+        writeln!(
+            self.caller,
+            "static void call{number}(void) {{\n    __typeof__(f{number}) *{qualifier} callee = f{number};\n    \
+             {result} result = callee({arguments});\n    CHECK(same{ty}(&result, &{sample}));\n}}"
+        )
     }
 }

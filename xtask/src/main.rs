@@ -5,13 +5,16 @@ mod abi;
 mod bench;
 mod corpus;
 mod csmith;
+mod dice;
 mod hot;
 mod loops;
 mod macros;
 mod package;
 mod process;
 mod projects;
+mod reduce;
 mod suite;
+mod toolchain;
 mod torture;
 
 use std::path::Path;

@@ -1,21 +1,34 @@
 //! Running other programs.
 
 use std::ffi::OsStr;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use nix::libc::SIGXCPU;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
 /// The exit status with which `timeout` reports that it ended the command.
-pub const TIMED_OUT: i32 = 124;
+const TIMED_OUT: i32 = 124;
 
-/// A command that is ended after `seconds`.
+/// A command that is ended after `seconds` of processor time, so that a busy machine changes no verdict. One that
+/// only waits is ended too, much later.
 pub fn limited(seconds: u32, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command.args(["--kill-after=5", &seconds.to_string()]).arg(program);
+    command.args(["--kill-after=5", &(120 + 20 * seconds).to_string()]);
+    command.args(["prlimit", "--core=0", &format!("--cpu={seconds}:{}", seconds + 1)]).arg(program);
     command
+}
+
+/// How a `limited` command ended, in words.
+pub fn ending(output: &Output) -> String {
+    match (output.status.code(), output.status.signal()) {
+        (Some(TIMED_OUT), _) | (_, Some(SIGXCPU)) => "timed out".into(),
+        (_, Some(signal)) => format!("signal {signal}"),
+        _ => output.status.to_string(),
+    }
 }
 
 pub fn output(command: &mut Command) -> Result<Output> {

@@ -2,14 +2,15 @@
 //! wrongly. Only those that the installed gcc passes count.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use crate::corpus::{self, Source};
-use crate::{process, suite};
+use crate::suite::{self, Case, Suite};
+use crate::toolchain;
 
-const RUN_SECONDS: u32 = 30;
+const GCC_SECONDS: u32 = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,60 +26,51 @@ pub struct Arguments {
     at_least: f64,
 }
 
-struct Test {
-    name: String,
-    path: PathBuf,
-    flags: Vec<String>,
-}
-
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let compiler = process::compiler(arguments.suite.cc.as_deref())?;
+    let suite = Suite::new("torture", &arguments.suite)?;
     let folder = Source::GccTests.fetch()?.join("gcc.c-torture/execute");
-    let tests = find_tests(&folder, arguments)?;
-    ensure!(!tests.is_empty(), "no test in {} has such a name", folder.display());
-    println!("The tests are in {}", folder.display());
+    let names = find_tests(&folder, arguments)?;
+    ensure!(!names.is_empty(), "no test in {} has such a name", folder.display());
+    let architecture = toolchain::architecture(arguments.suite.target.as_deref());
+    // Which tests gcc passes depends on whether it optimizes, and not on how much.
+    let (plain, optimized): (Vec<_>, Vec<_>) = arguments.suite.levels.iter().cloned().partition(|level| level == "0");
     let mut passed = true;
-    for level in &arguments.suite.levels {
-        // Which tests gcc passes depends on whether it optimizes, and not on how much.
-        let gcc_level = if level == "0" { "-O0" } else { "-O2" };
-        let remembered = suite::gcc_results(&format!("torture{gcc_level}"))?;
-        let results = arguments.suite.map(&tests, |test| {
-            let attempt = |compiler: &Path, flags: Vec<String>| {
-                suite::build_and_run(compiler, &test.path, &[flags, test.flags.clone()].concat(), RUN_SECONDS)
-            };
-            let gcc_passes = || Ok(attempt(Path::new("gcc"), vec![gcc_level.into()])?.is_ok().to_string());
-            if suite::cached(&remembered.join(test.name.replace('/', "-")), gcc_passes)? != "true" {
-                return Ok(None);
-            }
-            Ok(Some((test.name.clone(), attempt(&compiler, arguments.suite.flags_at(level))?.err())))
+    for (gcc_level, levels) in [("-O0", plain), ("-O2", optimized)] {
+        let remembered = suite::results_of(&suite.gcc, &format!("torture{gcc_level}"))?;
+        let score = suite.run(&levels, &names, |name| {
+            let source = folder.join(format!("{name}.c"));
+            let text = String::from_utf8_lossy(&fs::read(&source)?).into_owned();
+            let flags = ["-fpermissive"].into_iter().chain(name.starts_with("ieee/").then_some("-fno-inline"));
+            let flags = Vec::from_iter(flags.chain(directive_flags(&text, architecture)).map(String::from));
+            let gcc_passes = suite::cached(&remembered.join(name.replace('/', "-")), || {
+                let flags = [&[gcc_level.into()], &flags[..]].concat();
+                Ok(suite.gcc.build_and_run(&source, &flags, GCC_SECONDS)?.is_ok().to_string())
+            })?;
+            Ok(Vec::from_iter((gcc_passes == "true").then_some(Case { source, flags, expected: None })))
         })?;
-        passed &= suite::report(level, &Vec::from_iter(results.into_iter().flatten())) >= arguments.at_least;
+        passed &= score >= arguments.at_least;
     }
     Ok(passed)
 }
 
-fn find_tests(folder: &Path, arguments: &Arguments) -> Result<Vec<Test>> {
-    let mut tests = Vec::new();
-    for (pattern, own_flags) in [("*.c", &["-fpermissive"][..]), ("ieee/*.c", &["-fpermissive", "-fno-inline"])] {
+fn find_tests(folder: &Path, arguments: &Arguments) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for pattern in ["*.c", "ieee/*.c"] {
         for path in corpus::matching(folder, pattern)?.into_iter().step_by(arguments.every.into()) {
-            let name = path.strip_prefix(folder)?.with_extension("").display().to_string();
-            if arguments.names.is_empty() || arguments.names.iter().any(|wanted| name.contains(wanted)) {
-                let text = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
-                let flags = own_flags.iter().copied().chain(directive_flags(&text)).map(String::from).collect();
-                tests.push(Test { name, path, flags });
-            }
+            names.push(path.strip_prefix(folder)?.with_extension("").display().to_string());
         }
     }
-    Ok(tests)
+    names.retain(|name| arguments.names.is_empty() || arguments.names.iter().any(|wanted| name.contains(wanted)));
+    Ok(names)
 }
 
-/// The flags of the `dg-options` and `dg-additional-options` comments that apply to x86-64 Linux.
-fn directive_flags(text: &str) -> impl Iterator<Item = &str> {
+/// The flags of the `dg-options` and `dg-additional-options` comments that apply to Linux on `architecture`.
+fn directive_flags<'a>(text: &'a str, architecture: &str) -> impl Iterator<Item = &'a str> {
     let directives = text.lines().filter(|line| line.contains("dg-options") || line.contains("dg-additional-options"));
-    let flags = directives.filter_map(|line| {
+    let flags = directives.filter_map(move |line| {
         let (flags, selector) = line.split_once('"')?.1.split_once('"')?;
-        let is_ours =
-            ["x86_64", "i?86", "fpic"].iter().any(|name| selector.contains(name)) && !selector.contains("ia32");
+        let names = [architecture, "fpic"].into_iter().chain((architecture == "x86_64").then_some("i?86"));
+        let is_ours = names.into_iter().any(|name| selector.contains(name)) && !selector.contains("ia32");
         (is_ours || !selector.contains("target")).then_some(flags)
     });
     flags.flat_map(str::split_whitespace)
@@ -89,6 +81,8 @@ fn directives_for_other_targets_are_left_out() {
     let text = r#"/* { dg-options "-fwrapv -O1" } */
         /* { dg-additional-options "-mno-eabi" { target powerpc-*-eabi* } } */
         /* { dg-options "-mtune=i686" { target { { i?86-*-* x86_64-*-* } && ia32 } } } */
+        /* { dg-options "-mpc64" { target i?86-*-* } } */
         /* { dg-additional-options "-fpic" { target fpic } } */"#;
-    assert_eq!(Vec::from_iter(directive_flags(text)), ["-fwrapv", "-O1", "-fpic"]);
+    assert_eq!(Vec::from_iter(directive_flags(text, "x86_64")), ["-fwrapv", "-O1", "-mpc64", "-fpic"]);
+    assert_eq!(Vec::from_iter(directive_flags(text, "aarch64")), ["-fwrapv", "-O1", "-fpic"]);
 }

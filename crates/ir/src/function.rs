@@ -98,6 +98,9 @@ pub enum Passing {
     Restrict,
     /// The first parameter, when it is the address where the result goes. It is also returned.
     ResultAddress,
+    /// The first parameter, when the result travels in `count` vector registers though the IR has it in memory.
+    /// The caller gives the address that receives them, and the callee gets that of a place which it fills.
+    ResultInRegisters { member: Type, count: u8 },
     /// The value is the address of `size` bytes. The call copies them to the stack, and the callee
     /// receives the address of the copy.
     Copy { size: u32, align_log2: u8 },

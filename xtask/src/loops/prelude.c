@@ -80,5 +80,5 @@ static const struct { int n, k, b, c; } calls[] = {
             keep(s.total), keep(s.both.word), keep(s.wide), keep(s.wide >> 64), keep(global); \
             if (call % 2) keep_##A(), keep_##B(), keep_##C(); \
         } \
-        printf("kernel %d: %lx\n", number, checksum); \
+        printf("kernel %d = %lx\n", number, checksum); \
     }

@@ -123,6 +123,9 @@ impl<'t> Parser<'t, '_, '_> {
         if self.scanner.eat("by_copy") {
             return Ok(Passing::Copy { size: self.scanner.number()?, align_log2: self.scanner.alignment()? });
         }
+        if self.scanner.eat("result_in_registers") {
+            return Ok(Passing::ResultInRegisters { count: self.scanner.number()?, member: self.ty()? });
+        }
         let words = &[
             ("restrict", Passing::Restrict),
             ("result_address", Passing::ResultAddress),

@@ -177,6 +177,9 @@ impl Printer<'_> {
                 Passing::Direct => String::new(),
                 Passing::Restrict => " restrict".to_owned(),
                 Passing::ResultAddress => " result_address".to_owned(),
+                Passing::ResultInRegisters { member, count } => {
+                    format!(" result_in_registers {count} {}", member.name())
+                }
                 Passing::Copy { size, align_log2 } => format!(" by_copy {size} align {}", 1u64 << align_log2),
                 Passing::VariadicPack => " variadic_pack".to_owned(),
             };

@@ -83,7 +83,10 @@ pub(super) fn drop_unused(bodies: &mut Bodies, graph: &CallGraph, unit: Unit<'_>
         let entry = function.entry();
         let parameters = function[entry].params.iter().zip(function.parameters(&function.signature));
         let keep: Vec<bool> = parameters
-            .map(|(&param, parameter)| used.contains(param) || parameter.passing == Passing::ResultAddress)
+            .map(|(&param, parameter)| {
+                used.contains(param)
+                    || matches!(parameter.passing, Passing::ResultAddress | Passing::ResultInRegisters { .. })
+            })
             .collect();
         if !keep.contains(&false) {
             continue;

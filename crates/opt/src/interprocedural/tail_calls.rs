@@ -47,7 +47,8 @@ pub(super) fn frame_is_private(function: &Function, alias: &Alias) -> bool {
         Op::Alloca | Op::VaStart | Op::FrameAddress => true,
         op => op == Op::Call && function.call_signature(inst).returns_twice,
     };
-    !function.parameters(&function.signature).iter().any(|parameter| matches!(parameter.passing, Passing::Copy { .. }))
+    let is_in_frame = |passing| matches!(passing, Passing::Copy { .. } | Passing::ResultInRegisters { .. });
+    !function.parameters(&function.signature).iter().any(|parameter| is_in_frame(parameter.passing))
         && !function.slots.ids().any(|slot| alias.escapes(Object::Slot(slot)))
         && !insts.any(pins_frame)
 }
