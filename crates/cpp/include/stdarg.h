@@ -8,7 +8,10 @@ typedef __builtin_va_list __gnuc_va_list;
 #undef __need___va_list
 #elif !defined _STDARG_H
 #define _STDARG_H
-#if !defined _VA_LIST_DEFINED && !defined __DEFINED_va_list
+#if !defined _VA_LIST_DEFINED && !defined __DEFINED_va_list && !defined _VA_LIST_T
+#ifdef __APPLE__
+#define _VA_LIST_T
+#endif
 #define _VA_LIST_DEFINED
 #define __DEFINED_va_list
 typedef __builtin_va_list va_list;

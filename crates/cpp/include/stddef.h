@@ -12,10 +12,14 @@
 #define offsetof(type, member) __builtin_offsetof(type, member)
 #if defined __STDC_VERSION__ && __STDC_VERSION__ >= 201112L && !defined __DEFINED_max_align_t
 #define __DEFINED_max_align_t
+#ifdef __APPLE__
+typedef long double max_align_t;
+#else
 typedef struct {
     long long __long_long;
     long double __long_double;
 } max_align_t;
+#endif
 #endif
 #if defined __STDC_VERSION__ && __STDC_VERSION__ > 201710L
 #define __STDC_VERSION_STDDEF_H__ 202311L

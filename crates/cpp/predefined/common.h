@@ -1,4 +1,4 @@
-/* The macros of every 64-bit Linux target. */
+/* The macros of every target. */
 #define __BRISKCC__ 1
 #define __STDC_EMBED_NOT_FOUND__ 0
 #define __STDC_EMBED_FOUND__ 1
@@ -30,24 +30,7 @@
 #define __DBL_MIN_EXP__ (-1021)
 #define __DBL_MIN__ ((double)2.22507385850720138309023271733240406e-308L)
 #define __DBL_NORM_MAX__ ((double)1.79769313486231570814527423731704357e+308L)
-#define __ELF__ 1
 #define __FLOAT_WORD_ORDER__ __ORDER_LITTLE_ENDIAN__
-#define __FLT128_DECIMAL_DIG__ 36
-#define __FLT128_DENORM_MIN__ 6.47517511943802511092443895822764655e-4966F128
-#define __FLT128_DIG__ 33
-#define __FLT128_EPSILON__ 1.92592994438723585305597794258492732e-34F128
-#define __FLT128_HAS_DENORM__ 1
-#define __FLT128_HAS_INFINITY__ 1
-#define __FLT128_HAS_QUIET_NAN__ 1
-#define __FLT128_IS_IEC_60559__ 2
-#define __FLT128_MANT_DIG__ 113
-#define __FLT128_MAX_10_EXP__ 4932
-#define __FLT128_MAX_EXP__ 16384
-#define __FLT128_MAX__ 1.18973149535723176508575932662800702e+4932F128
-#define __FLT128_MIN_10_EXP__ (-4931)
-#define __FLT128_MIN_EXP__ (-16381)
-#define __FLT128_MIN__ 3.36210314311209350626267781732175260e-4932F128
-#define __FLT128_NORM_MAX__ 1.18973149535723176508575932662800702e+4932F128
 #define __FLT16_DECIMAL_DIG__ 5
 #define __FLT16_DENORM_MIN__ 5.96046447753906250000000000000000000e-8F16
 #define __FLT16_DIG__ 3
@@ -158,9 +141,6 @@
 #define __INT32_C(c) c
 #define __INT32_MAX__ 0x7fffffff
 #define __INT32_TYPE__ int
-#define __INT64_C(c) c ## L
-#define __INT64_MAX__ 0x7fffffffffffffffL
-#define __INT64_TYPE__ long int
 #define __INT8_C(c) c
 #define __INT8_MAX__ 0x7f
 #define __INT8_TYPE__ signed char
@@ -171,14 +151,6 @@
 #define __INTPTR_MAX__ 0x7fffffffffffffffL
 #define __INTPTR_TYPE__ long int
 #define __INTPTR_WIDTH__ 64
-#define __INT_FAST16_MAX__ 0x7fffffffffffffffL
-#define __INT_FAST16_TYPE__ long int
-#define __INT_FAST16_WIDTH__ 64
-#define __INT_FAST32_MAX__ 0x7fffffffffffffffL
-#define __INT_FAST32_TYPE__ long int
-#define __INT_FAST32_WIDTH__ 64
-#define __INT_FAST64_MAX__ 0x7fffffffffffffffL
-#define __INT_FAST64_TYPE__ long int
 #define __INT_FAST64_WIDTH__ 64
 #define __INT_FAST8_MAX__ 0x7f
 #define __INT_FAST8_TYPE__ signed char
@@ -189,8 +161,6 @@
 #define __INT_LEAST32_MAX__ 0x7fffffff
 #define __INT_LEAST32_TYPE__ int
 #define __INT_LEAST32_WIDTH__ 32
-#define __INT_LEAST64_MAX__ 0x7fffffffffffffffL
-#define __INT_LEAST64_TYPE__ long int
 #define __INT_LEAST64_WIDTH__ 64
 #define __INT_LEAST8_MAX__ 0x7f
 #define __INT_LEAST8_TYPE__ signed char
@@ -222,7 +192,6 @@
 #define __SIZEOF_FLOAT__ 4
 #define __SIZEOF_INT128__ 16
 #define __SIZEOF_INT__ 4
-#define __SIZEOF_LONG_DOUBLE__ 16
 #define __SIZEOF_LONG_LONG__ 8
 #define __SIZEOF_LONG__ 8
 #define __SIZEOF_POINTER__ 8
@@ -240,9 +209,6 @@
 #define __UINT32_C(c) c ## U
 #define __UINT32_MAX__ 0xffffffffU
 #define __UINT32_TYPE__ unsigned int
-#define __UINT64_C(c) c ## UL
-#define __UINT64_MAX__ 0xffffffffffffffffUL
-#define __UINT64_TYPE__ long unsigned int
 #define __UINT8_C(c) c
 #define __UINT8_MAX__ 0xff
 #define __UINT8_TYPE__ unsigned char
@@ -251,31 +217,14 @@
 #define __UINTMAX_TYPE__ long unsigned int
 #define __UINTPTR_MAX__ 0xffffffffffffffffUL
 #define __UINTPTR_TYPE__ long unsigned int
-#define __UINT_FAST16_MAX__ 0xffffffffffffffffUL
-#define __UINT_FAST16_TYPE__ long unsigned int
-#define __UINT_FAST32_MAX__ 0xffffffffffffffffUL
-#define __UINT_FAST32_TYPE__ long unsigned int
-#define __UINT_FAST64_MAX__ 0xffffffffffffffffUL
-#define __UINT_FAST64_TYPE__ long unsigned int
 #define __UINT_FAST8_MAX__ 0xff
 #define __UINT_FAST8_TYPE__ unsigned char
 #define __UINT_LEAST16_MAX__ 0xffff
 #define __UINT_LEAST16_TYPE__ short unsigned int
 #define __UINT_LEAST32_MAX__ 0xffffffffU
 #define __UINT_LEAST32_TYPE__ unsigned int
-#define __UINT_LEAST64_MAX__ 0xffffffffffffffffUL
-#define __UINT_LEAST64_TYPE__ long unsigned int
 #define __UINT_LEAST8_MAX__ 0xff
 #define __UINT_LEAST8_TYPE__ unsigned char
-#define __USER_LABEL_PREFIX__
 #define __VERSION__ "12.2.0"
 #define __WCHAR_WIDTH__ 32
-#define __WINT_MAX__ 0xffffffffU
-#define __WINT_MIN__ 0U
-#define __WINT_TYPE__ unsigned int
 #define __WINT_WIDTH__ 32
-#define __gnu_linux__ 1
-#define __linux 1
-#define __linux__ 1
-#define __unix 1
-#define __unix__ 1

@@ -114,7 +114,13 @@ impl Preprocessor {
             next = self.expanded();
         }
         self.require(next, next.kind == Kind::RightParen, "')'", operator)?;
-        Some((self.options.answer)(query, scope.map(|scope| self.names.bytes(scope)), self.names.bytes(name.name())))
+        let (scope, name) = (scope.map(|scope| self.names.bytes(scope)), self.names.bytes(name.name()));
+        let may_be_extra = query == Query::Attribute || query == Query::CAttribute && scope.is_some();
+        Some(match (self.options.answer)(query, scope, name) {
+            0 => (may_be_extra && self.options.has_extra_attribute(scope, name)).into(),
+            _ if self.options.is_foreign_builtin(name) => 0,
+            answer => answer,
+        })
     }
 
     fn probe_file(&mut self, operator: Token) -> Option<u32> {

@@ -190,7 +190,8 @@ impl Evaluator<'_> {
             Kind::Number => self.number(token),
             Kind::Character => {
                 let character = self.cpp.character(token);
-                let unsigned = !matches!(character.encoding, Encoding::Plain | Encoding::Wide);
+                let is_signed_wide = character.encoding == Encoding::Wide && self.cpp.options.target.wchar_is_signed();
+                let unsigned = character.encoding != Encoding::Plain && !is_signed_wide;
                 Some(Value { bits: character.value, unsigned })
             }
             Kind::LeftParen => {

@@ -1,7 +1,9 @@
 //! The compiler's own headers, which are inside the binary: every file in this crate's `include`, and the intrinsics.
 
-pub(crate) fn find(name: &[u8]) -> Option<&'static str> {
-    freestanding(name).or_else(|| brisk_intrinsics::header(name))
+use brisk_target::Arch;
+
+pub(crate) fn find(arch: Arch, name: &[u8]) -> Option<&'static str> {
+    freestanding(name).or_else(|| brisk_intrinsics::header(name).filter(|_| arch == Arch::X86_64))
 }
 
 fn freestanding(name: &[u8]) -> Option<&'static str> {

@@ -51,6 +51,7 @@ struct Directory {
     /// Ends in a slash, or is empty for the compiler's own headers.
     prefix: Vec<u8>,
     system: bool,
+    holds_frameworks: bool,
 }
 
 /// What the tag of a path in [`Search::paths`] says. From `FIRST_HEADER` on, it is an index.
@@ -93,7 +94,7 @@ impl Search {
                         if !prefix.ends_with(b"/") {
                             prefix.push(b'/');
                         }
-                        directories.push(Directory { prefix, system });
+                        directories.push(Directory { prefix, system, holds_frameworks: false });
                     }
                     None if system => {}
                     None => {
@@ -105,12 +106,20 @@ impl Search {
             directories
         };
         let mut system = chain(&options.system_directories, true, &mut seen);
-        system.extend(options.built_in_headers.then(|| Directory { prefix: Vec::new(), system: true }));
+        system.extend(options.built_in_headers.then(|| Directory {
+            prefix: Vec::new(),
+            system: true,
+            holds_frameworks: false,
+        }));
         system.extend(chain(&options.standard_directories, true, &mut seen));
         let mut directories = chain(&options.quote_directories, false, &mut seen.clone());
         let first_angled = directories.len();
         directories.extend(chain(&options.include_directories, false, &mut seen));
+        let frameworks = |directory| Directory { holds_frameworks: true, ..directory };
+        directories.extend(chain(&options.framework_directories, false, &mut Vec::new()).into_iter().map(frameworks));
         directories.extend(system);
+        directories
+            .extend(chain(&options.system_framework_directories, true, &mut Vec::new()).into_iter().map(frameworks));
         Search { directories, first_angled, ..Search::default() }
     }
 }
@@ -265,7 +274,7 @@ impl Preprocessor {
         }
         let mut path = Vec::with_capacity(128);
         for index in first..self.search.directories.len() {
-            let Directory { ref prefix, system } = self.search.directories[index];
+            let Directory { ref prefix, system, holds_frameworks } = self.search.directories[index];
             let (base, built_in) = (prefix.len(), prefix.is_empty());
             path.clear();
             path.extend_from_slice(prefix);
@@ -273,6 +282,7 @@ impl Preprocessor {
             let folder = memchr::memchr(b'/', &name.path).map(|slash| &path[..=base + slash]);
             let header = match folder {
                 _ if built_in => self.try_built_in(&name.path)?,
+                _ if holds_frameworks => self.try_framework(&path[..base], &name.path)?,
                 Some(folder) if !self.folder_exists(folder) => None,
                 _ => self.try_path(&path)?,
             };
@@ -282,7 +292,30 @@ impl Preprocessor {
                 return Ok(found);
             }
         }
-        Err(not_found())
+        let header = self.try_umbrella(&name.path)?.ok_or_else(not_found)?;
+        Ok(Found { header, system: self.file.system, next_directory: None })
+    }
+
+    /// Looks for `Name/file.h` in the framework of that name in `folder`.
+    #[cold]
+    fn try_framework(&mut self, folder: &[u8], name: &[u8]) -> io::Result<Option<usize>> {
+        let Some(slash) = memchr::memchr(b'/', name) else { return Ok(None) };
+        let inside = |headers: &[u8]| [folder, &name[..slash], b".framework/", headers, &name[slash..]].concat();
+        match self.try_path(&inside(b"Headers"))? {
+            None => self.try_path(&inside(b"PrivateHeaders")),
+            found => Ok(found),
+        }
+    }
+
+    /// A framework's headers also see the frameworks that are packed inside it, or beside them in an outer one.
+    #[cold]
+    fn try_umbrella(&mut self, name: &[u8]) -> io::Result<Option<usize>> {
+        const ENDING: &[u8] = b".framework/";
+        let here = self.current_directory();
+        let Some(at) = memchr::memmem::find(here, ENDING).filter(|_| self.options.target.is_macos()) else {
+            return Ok(None);
+        };
+        self.try_framework(&[&here[..at], ENDING, b"Frameworks/"].concat(), name)
     }
 
     fn folder_exists(&mut self, path: &[u8]) -> bool {
@@ -319,7 +352,7 @@ impl Preprocessor {
     }
 
     fn try_built_in(&mut self, name: &[u8]) -> io::Result<Option<usize>> {
-        let Some(contents) = headers::find(name) else { return Ok(None) };
+        let Some(contents) = headers::find(self.options.target.arch, name) else { return Ok(None) };
         self.remembered(&[b"<briskcc/", name, b">"].concat(), |text| text.add(contents.as_bytes()))
     }
 }

@@ -244,7 +244,7 @@ impl Decoder<'_> {
         Number::Float(Float { digits: str::from_utf8(&text[..end]).unwrap_or("0"), suffix, imaginary })
     }
 
-    pub fn character(&mut self, text: &[u8], char_is_signed: bool) -> Character {
+    pub fn character(&mut self, text: &[u8], char_is_signed: bool, wchar_is_signed: bool) -> Character {
         let plain = |byte: u8| if char_is_signed { i64::from(byte as i8) } else { byte.into() };
         if let [b'\'', byte, b'\''] = *text {
             return Character { value: plain(byte), encoding: Encoding::Plain };
@@ -270,7 +270,7 @@ impl Decoder<'_> {
         let value = match encoding {
             Encoding::Plain if count > 1 => (packed as i32).into(),
             Encoding::Plain => plain(last as u8),
-            Encoding::Wide => (last as i32).into(),
+            Encoding::Wide if wchar_is_signed => (last as i32).into(),
             _ => last.into(),
         };
         Character { value, encoding }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brisk_target::{CodeOptions, Target};
+use brisk_target::{Arch, CodeOptions, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standard {
@@ -67,6 +67,16 @@ pub enum Input {
     Assembly,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OpenMp {
+    #[default]
+    Off,
+    /// `-fopenmp-simd`: only `simd` directives count.
+    Simd,
+    /// `-fopenmp`.
+    Full,
+}
+
 /// An operator of `#if` that only the front end can answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
@@ -87,6 +97,7 @@ pub struct Options {
     pub code: CodeOptions,
     pub char_is_signed: bool,
     pub hosted: bool,
+    pub openmp: OpenMp,
     /// `inline` has its meaning from before C99, whatever the dialect.
     pub gnu89_inline: bool,
     /// `-trigraphs`. The strict dialects before C23 have them anyway.
@@ -111,6 +122,10 @@ pub struct Options {
     pub built_in_headers: bool,
     /// The C library's directories, then `-idirafter`.
     pub standard_directories: Vec<PathBuf>,
+    /// `-F`: where `<Name/file.h>` may be `Name.framework/Headers/file.h`. Searched after `-I`.
+    pub framework_directories: Vec<PathBuf>,
+    /// `-iframework`, then the system's. Searched last.
+    pub system_framework_directories: Vec<PathBuf>,
     /// `--embed-dir`.
     pub embed_directories: Vec<PathBuf>,
     /// A header that is not found is listed as a dependency, and is no error (`-MG`).
@@ -121,6 +136,28 @@ pub struct Options {
     pub source_date: Option<i64>,
     pub max_include_depth: u32,
     pub answer: Answer,
+    /// Attributes that plugins read: `name`, which is also `gnu::name`, or `scope::name`.
+    pub extra_attributes: Vec<String>,
+}
+
+impl Options {
+    pub fn has_extra_attribute(&self, scope: Option<&[u8]>, name: &[u8]) -> bool {
+        fn plain(word: &[u8]) -> &[u8] {
+            word.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"__")).unwrap_or(word)
+        }
+        let wanted = (scope.map(plain).filter(|&scope| scope != b"gnu"), plain(name));
+        self.extra_attributes.iter().any(|known| match known.split_once("::") {
+            Some((scope, name)) => wanted == (Some(scope.as_bytes()), name.as_bytes()),
+            None => wanted == (None, known.as_bytes()),
+        })
+    }
+
+    /// Whether a builtin belongs to another architecture than the target's.
+    #[inline]
+    pub fn is_foreign_builtin(&self, name: &[u8]) -> bool {
+        self.target.arch != Arch::X86_64
+            && (name.starts_with(b"__builtin_ia32_") || name.starts_with(b"__builtin_cpu_"))
+    }
 }
 
 impl Default for Options {
@@ -128,10 +165,11 @@ impl Default for Options {
         Options {
             input: Input::C,
             dialect: Dialect::default(),
-            target: Target::X86_64_LINUX,
+            target: Target::HOST,
             code: CodeOptions::default(),
-            char_is_signed: true,
+            char_is_signed: Target::HOST.char_is_signed(),
             hosted: true,
+            openmp: OpenMp::Off,
             gnu89_inline: false,
             trigraphs: false,
             gnu_keywords: true,
@@ -144,10 +182,13 @@ impl Default for Options {
             system_directories: Vec::new(),
             built_in_headers: true,
             standard_directories: Vec::new(),
+            framework_directories: Vec::new(),
+            system_framework_directories: Vec::new(),
             embed_directories: Vec::new(),
             missing_headers_are_generated: false,
             prefix_map: Vec::new(),
             source_date: None,
+            extra_attributes: Vec::new(),
             max_include_depth: 200,
             answer: |_, _, _| 0,
         }

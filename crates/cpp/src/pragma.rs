@@ -92,7 +92,10 @@ impl Preprocessor {
                 self.target_pragma(&second, &tokens[2..]);
                 parsed = true;
             }
-            ("pack" | "weak" | "STDC" | "omp" | "scalar_storage_order", _)
+            ("omp", _) if self.options.openmp != crate::OpenMp::Off => {
+                (tokens, parsed) = (self.expand_pragma(&tokens, 1), true);
+            }
+            ("pack" | "weak" | "STDC" | "scalar_storage_order", _)
             | ("GCC", "visibility" | "optimize" | "unroll" | "ivdep" | "novector") => parsed = true,
             _ if self.printer.is_some() => printed = true,
             _ => {
@@ -164,7 +167,8 @@ impl Preprocessor {
             _ => {
                 for &token in tokens.iter().filter(|token| token.kind == Kind::String) {
                     let list = String::from_utf8_lossy(between_quotes(&self.spelling(token))).into_owned();
-                    self.features = self.features.with_attribute(&list).unwrap_or(self.features);
+                    self.features =
+                        self.options.target.arch.with_attribute(self.features, &list).unwrap_or(self.features);
                 }
             }
         }

@@ -8,11 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use brisk_base::Loc;
-use brisk_target::{Arch, Features, OptLevel, Position, StackProtector};
+use brisk_target::{Arch, Features, OptLevel, Position, StackProtector, Target};
 
 use crate::include::HeaderName;
 use crate::source::Prelude;
-use crate::{Input, MacroOption, Options, Standard};
+use crate::{Input, MacroOption, OpenMp, Options, Standard};
 
 pub(crate) fn preludes(options: &Options) -> Vec<Prelude> {
     let mut preludes = vec![Prelude::Text { name: "<built-in>", text: built_in(options).into_bytes(), system: true }];
@@ -24,7 +24,7 @@ pub(crate) fn preludes(options: &Options) -> Vec<Prelude> {
         Prelude::File { name, quiet, optional: false }
     };
     preludes.extend(options.macro_files.iter().map(|path| file(path, true)));
-    if options.hosted && options.built_in_headers {
+    if options.hosted && options.built_in_headers && !options.target.is_macos() {
         let name = HeaderName { path: b"stdc-predef.h".to_vec(), angled: true, loc: Loc::NONE };
         preludes.push(Prelude::File { name, quiet: false, optional: true });
     }
@@ -49,14 +49,43 @@ fn command_line(macros: &[MacroOption]) -> Vec<u8> {
     text
 }
 
+/// The macros of the architecture, of the system, and of the two together.
+fn target_macros(target: &Target) -> [&'static str; 3] {
+    macro_rules! files {
+        ($($name:literal)*) => { [$(include_str!(concat!("../predefined/", $name, ".h"))),*] };
+    }
+    let [x86_64, aarch64, linux, macos] = files!("x86_64" "aarch64" "linux" "macos");
+    let [x86_64_linux, aarch64_linux, aarch64_macos] = files!("x86_64_linux" "aarch64_linux" "aarch64_macos");
+    match (target.arch, target.is_macos()) {
+        (Arch::X86_64, false) => [x86_64, linux, x86_64_linux],
+        (Arch::X86_64, true) => [x86_64, macos, ""],
+        (Arch::Aarch64, false) => [aarch64, linux, aarch64_linux],
+        (Arch::Aarch64, true) => [aarch64, macos, aarch64_macos],
+    }
+}
+
+/// Those that say that there are vector registers.
+fn vector_macros(target: &Target) -> &'static str {
+    match target.arch {
+        _ if target.features.contains(Features::NO_SSE) => "",
+        Arch::X86_64 => {
+            "#define __MMX__ 1\n#define __MMX_WITH_SSE__ 1\n#define __SSE__ 1\n#define __SSE2__ 1\n\
+             #define __SSE_MATH__ 1\n#define __SSE2_MATH__ 1\n"
+        }
+        Arch::Aarch64 => {
+            "#define __ARM_NEON 1\n#define __ARM_FP 14\n#define __ARM_FP16_ARGS 1\n\
+             #define __ARM_FP16_FORMAT_IEEE 1\n#define __ARM_FEATURE_FMA 1\n"
+        }
+    }
+}
+
 fn built_in(options: &Options) -> String {
+    let target = &options.target;
     let mut text = String::with_capacity(1 << 14);
     if options.predefined_macros {
         text += include_str!("../predefined/common.h");
-        text += match options.target.arch {
-            Arch::X86_64 => include_str!("../predefined/x86_64.h"),
-            Arch::Aarch64 => "",
-        };
+        text.extend(target_macros(target));
+        text += vector_macros(target);
     }
     let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");
     let (standard, gnu, code) = (options.dialect.standard, options.dialect.gnu, &options.code);
@@ -83,11 +112,23 @@ fn built_in(options: &Options) -> String {
         return text;
     }
     define("__BRISKCC_VERSION__", &concat!('"', env!("CARGO_PKG_VERSION"), '"'));
-    define("__BIGGEST_ALIGNMENT__", &options.target.vector_size());
+    define("__BIGGEST_ALIGNMENT__", &if target.is_apple_silicon() { 8 } else { target.vector_size() });
+    if target.is_macos() {
+        let [major, minor, patch] = target.macos_version.0.map(u32::from);
+        // Until 10.10 the last two numbers had one digit each.
+        let scale = if (major, minor) < (10, 10) { 10 } else { 100 };
+        let release = (major * scale + minor) * scale + patch.min(scale - 1);
+        define("__ENVIRONMENT_MAC_OS_X_VERSION_MIN_REQUIRED__", &release);
+        define("__ENVIRONMENT_OS_VERSION_MIN_REQUIRED__", &release);
+    }
+    if options.openmp == OpenMp::Full {
+        define("_OPENMP", &201107);
+    }
     let gnu89_inline = options.gnu89_inline || standard < Standard::C99;
     let flags = [
-        ("linux", gnu),
-        ("unix", gnu),
+        ("linux", gnu && !target.is_macos()),
+        ("unix", gnu && !target.is_macos()),
+        ("__ARM_NEON__", target.is_apple_silicon() && !target.features.contains(Features::NO_SSE)),
         ("__STRICT_ANSI__", !gnu),
         (if gnu89_inline { "__GNUC_GNU_INLINE__" } else { "__GNUC_STDC_INLINE__" }, true),
         (if code.optimizes() { "__OPTIMIZE__" } else { "__NO_INLINE__" }, true),
@@ -102,24 +143,20 @@ fn built_in(options: &Options) -> String {
     ];
     flags.into_iter().filter(|flag| flag.1).for_each(|(name, _)| define(name, &1));
     let position: &[&str] = match code.position {
+        _ if target.is_macos() => &["__PIC__", "__pic__"],
         Position::Fixed => &[],
         Position::SharedLibrary => &["__PIC__", "__pic__"],
         Position::Executable => &["__PIC__", "__pic__", "__PIE__", "__pie__"],
     };
     position.iter().for_each(|name| define(name, &2));
     options.target.features.macros().for_each(|name| define(&name, &1));
-    if options.target.arch == Arch::X86_64 && !options.target.features.contains(Features::NO_SSE) {
-        ["__MMX__", "__MMX_WITH_SSE__", "__SSE__", "__SSE2__", "__SSE_MATH__", "__SSE2_MATH__"]
-            .iter()
-            .for_each(|name| define(name, &1));
-    }
     match code.stack_protector {
         StackProtector::None => {}
         StackProtector::Plain => define("__SSP__", &1),
         StackProtector::All => define("__SSP_ALL__", &2),
         StackProtector::Strong => define("__SSP_STRONG__", &3),
     }
-    if code.branch_protection || code.return_protection {
+    if target.arch == Arch::X86_64 && (code.branch_protection || code.return_protection) {
         define("__CET__", &(u8::from(code.branch_protection) + 2 * u8::from(code.return_protection)));
     }
     define("__FINITE_MATH_ONLY__", &u8::from(code.finite_math));
