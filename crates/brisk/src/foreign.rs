@@ -10,6 +10,7 @@ use std::sync::Arc;
 use brisk_base::{HashMap, Loc, Name, Names};
 use brisk_emit::{Backend, Declaration, Divided, Division, Kind, Places, Scalar};
 use brisk_ir::Function;
+use brisk_object::{Error, Output};
 use brisk_source::Diagnostics;
 use brisk_symbols::{SymbolId, SymbolTable};
 use brisk_target::CodeOptions;
@@ -55,9 +56,10 @@ pub(crate) struct Foreign {
     pub report: BackendReport,
 }
 
-/// Writes the native part as assembly text, from these tables. The flag asks for debugging information.
-pub(crate) type WriteNative<'a> =
-    &'a mut dyn FnMut(&SymbolTable, &Names, bool, &Diagnostics) -> Result<brisk_object::Output, brisk_object::Error>;
+/// Writes the native part as assembly text, from these tables. The flag allows debugging information.
+pub(crate) trait WriteNative: FnOnce(&SymbolTable, &Names, bool, &Diagnostics) -> Result<Output, Error> {}
+
+impl<F: FnOnce(&SymbolTable, &Names, bool, &Diagnostics) -> Result<Output, Error>> WriteNative for F {}
 
 impl Foreign {
     pub fn new(backend: Arc<dyn Backend>) -> Box<Foreign> {
@@ -101,7 +103,7 @@ impl Foreign {
         source: &Path,
         diagnostics: &mut Diagnostics,
         options: &Options,
-        write_native: WriteNative<'_>,
+        write_native: impl WriteNative,
     ) -> Result<Product, Failure> {
         self.compile(unit, names, source, diagnostics, options, write_native).map_err(|error| {
             diagnostics.error(error.loc, &error.message);
@@ -116,9 +118,9 @@ impl Foreign {
         source: &Path,
         diagnostics: &Diagnostics,
         options: &Options,
-        write_native: WriteNative<'_>,
-    ) -> Result<Product, brisk_object::Error> {
-        let error = |loc: Loc, message: String| brisk_object::Error { loc, ..brisk_object::Error::invalid(message) };
+        write_native: impl WriteNative,
+    ) -> Result<Product, Error> {
+        let error = |loc: Loc, message: String| Error { loc, ..Error::invalid(message) };
         let name = |id: SymbolId| unit.symbols[id].name.map_or_else(String::new, |name| names.text(name).into_owned());
         let whole = brisk_emit::Unit { target: &options.target, code: &options.code, symbols: &unit.symbols, names };
         let places = Places { sources: &diagnostics.sources, source, prefix_map: &options.debug_prefix_map };

@@ -15,6 +15,7 @@ use brisk_symbols::{Symbol, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 pub use division::{Divided, Division};
 pub use module::{Declaration, Entity, Kind, Module, Place, Places, Role, Scalar};
+pub use rewrite::instructions;
 
 /// Why something goes through the native back end, in words that follow "because of".
 pub type Refusal = &'static str;
