@@ -40,6 +40,8 @@ pub struct Options {
     pub dependencies: Option<brisk_cpp::RuleOptions>,
     /// C has been through the preprocessor, whatever its files are called.
     pub preprocessed: bool,
+    /// All the files that the command names, in which a front end may find what a source imports.
+    pub inputs: std::sync::Arc<[PathBuf]>,
     /// Where a front end may look for libraries to import (`-L`).
     pub library_directories: Vec<PathBuf>,
     pub threads: Threads,
@@ -60,6 +62,7 @@ impl Default for Options {
             passes: Default::default(),
             dependencies: None,
             preprocessed: false,
+            inputs: Default::default(),
             library_directories: Vec::new(),
             threads: Threads::default(),
             debug_prefix_map: Vec::new(),

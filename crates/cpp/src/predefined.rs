@@ -134,6 +134,7 @@ fn built_in(options: &Options) -> String {
         (if code.optimizes() { "__OPTIMIZE__" } else { "__NO_INLINE__" }, true),
         ("__OPTIMIZE_SIZE__", code.level == OptLevel::Size),
         ("__CHAR_UNSIGNED__", !options.char_is_signed),
+        ("__EXCEPTIONS", code.exceptions),
         ("__NO_MATH_ERRNO__", !code.math_errno),
         ("__FAST_MATH__", code.associative_math && code.finite_math && !code.math_errno),
         ("__ASSOCIATIVE_MATH__", code.associative_math),

@@ -5,7 +5,7 @@
 //! at the end of the function.
 
 use brisk_base::{IdVec, Loc, define_id};
-use brisk_ir::{BlockId, Inst, Op, SlotId, Type};
+use brisk_ir::{BlockId, Inst, Op, Operand, SlotId, Type};
 use brisk_tree::{ExprId, LabelId};
 
 use crate::Lowering;
@@ -18,6 +18,8 @@ pub(crate) enum Action {
     /// Frees variable-length objects. The slot holds the stack pointer from before them.
     RestoreStack(SlotId),
     EndSlot(SlotId),
+    /// Takes a cleanup off the list that unwinding reads.
+    Unlist { head: SlotId, node: SlotId, outer: Operand },
     Nothing,
 }
 
@@ -39,17 +41,24 @@ pub(crate) struct Cleanups {
     /// A cleanup's id is greater than those of the ones around it.
     all: IdVec<CleanupId, Cleanup>,
     pub current: Option<CleanupId>,
+    /// The head of the list of cleanups in the frame, if unwinding must run them.
+    pub list_head: Option<SlotId>,
     forward_exits: Vec<ForwardExit>,
 }
 
 impl Cleanups {
     pub fn clear(&mut self) {
         self.all.clear();
-        self.current = None;
+        (self.current, self.list_head) = (None, None);
     }
 
     pub fn push(&mut self, action: Action) {
         self.current = Some(self.all.push(Cleanup { outer: self.current, action }));
+    }
+
+    pub fn innermost_listed(&self) -> Option<SlotId> {
+        let mut in_force = std::iter::successors(self.current, |&id| self.all[id].outer);
+        in_force.find_map(|id| if let Action::Unlist { node, .. } = self.all[id].action { Some(node) } else { None })
     }
 
     /// Memory from `alloca` outlives the scopes around the call, so they must not free the stack.
@@ -65,6 +74,13 @@ impl Cleanups {
 }
 
 impl Lowering<'_> {
+    pub(crate) fn defer(&mut self, action: ExprId) {
+        self.state.cleanups.push(Action::Evaluate(action));
+        if let Some(head) = self.state.cleanups.list_head {
+            self.list_cleanup(action, head);
+        }
+    }
+
     /// Runs the cleanups in force here but not at `destination`. `returning` skips those that a return does anyway.
     #[inline]
     pub(crate) fn run_cleanups(&mut self, destination: Option<CleanupId>, returning: bool) {
@@ -89,6 +105,7 @@ impl Lowering<'_> {
                     self.code.append(Inst::unary(Op::StackRestore, Type::Void, pointer));
                 }
                 Action::EndSlot(slot) if !returning => self.end_slot(slot),
+                Action::Unlist { head, outer, .. } => self.code.store(Type::POINTER, head.into(), 0, outer),
                 _ => {}
             }
         }

@@ -24,6 +24,7 @@ mod place;
 mod signature;
 mod slots;
 mod stmt;
+mod unwinding;
 mod varargs;
 mod vector;
 
@@ -155,16 +156,19 @@ impl Lowerer {
             error: None,
         };
         lowering.code.start(entry);
-        lowering.function();
+        lowering.function(options);
         self.buffers = lowering.state;
         lowering.error.map_or(Ok(lowering.noticed), Err)
     }
 }
 
 impl Lowering<'_> {
-    fn function(&mut self) {
+    fn function(&mut self, options: &CodeOptions) {
         self.locate(self.symbols[self.body.symbol].loc);
         self.receive_parameters();
+        if options.exceptions {
+            self.prepare_unwinding();
+        }
         self.optional_statement(self.body.root);
         self.locate(self.body.end);
         if self.open {

@@ -5,7 +5,6 @@ use brisk_ir::{Case, Condition, Edge, Op, Operand, Type as IrType};
 use brisk_tree::{ExprId, LabelId, StmtId, StmtKind, Switch, Type};
 
 use crate::Lowering;
-use crate::cleanup::Action;
 
 impl Lowering<'_> {
     #[inline]
@@ -27,7 +26,7 @@ impl Lowering<'_> {
             StmtKind::Declare(_) | StmtKind::DeclareStatic(_) => {}
             StmtKind::DeclareAt(local, address) => self.place_local(local, address),
             StmtKind::Directive(_) => _ = self.unexpanded(),
-            StmtKind::Defer(action) => self.state.cleanups.push(Action::Evaluate(action)),
+            StmtKind::Defer(action) => self.defer(action),
             StmtKind::If { condition, then, otherwise } => {
                 self.nested(|this| this.if_statement(condition, then, otherwise))
             }

@@ -56,6 +56,8 @@ pub struct CodeOptions {
     pub keep_frame_pointer: bool,
     pub red_zone: bool,
     pub unwind_tables: bool,
+    /// Cleanups also run when an exception unwinds the frame.
+    pub exceptions: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     pub debug_info: bool,
@@ -98,6 +100,7 @@ impl Default for CodeOptions {
             keep_frame_pointer: false,
             red_zone: true,
             unwind_tables: true,
+            exceptions: false,
             function_sections: false,
             data_sections: false,
             debug_info: false,

@@ -69,7 +69,7 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
     -fno-stack-limit -fno-leading-underscore -fno-single-precision-constant -freg-struct-return -fno-pcc-struct-return \
     -ftoplevel-reorder -fno-keep-static-functions -fzero-call-used-regs=skip \
     -ftrivial-auto-var-init=uninitialized -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
-    -fexec-charset=UTF-8 -fno-preprocessed -fno-exceptions -fno-non-call-exceptions \
+    -fexec-charset=UTF-8 -fno-preprocessed -fno-non-call-exceptions \
     -fno-short-wchar \
     -fno-plan9-extensions -fzero-initialized-in-bss -pipe -shared-libgcc \
     -no-canonical-prefixes -pass-exit-codes -static-libstdc++ -gcolumn-info -gno-column-info -gstrict-dwarf \

@@ -232,10 +232,11 @@ impl Invocation {
         let (compile, pending) = (&mut self.compile, &mut self.pending);
         let (target, platform) = pending.target.settle()?;
         compile.target = target;
-        compile.preprocessor.char_is_signed = pending.char_is_signed.unwrap_or(target.char_is_signed());
+        compile.preprocessor.char_is_signed = pending.char_is_signed.unwrap_or(target.char_is_signed()).into();
 
         let optimizes_fully = !matches!(compile.code.level, OptLevel::O0 | OptLevel::O1);
         compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
+        compile.code.unwind_tables |= compile.code.exceptions;
         compile.check_passes().map_err(|error| error.to_string())?;
         compile.passes.disabled.extend(pending.unwanted_passes.drain(..).map(String::from));
 
@@ -261,6 +262,12 @@ impl Invocation {
             self.link.product = Product::FixedExecutable;
         }
         self.link.directories.extend(path_list("LIBRARY_PATH"));
+        let file = |input: &Input| match input {
+            Input::Source(source) => Some(source.path.to_owned()),
+            Input::Linker(link::Input::File(path)) => Some(path.clone()),
+            Input::Linker(_) => None,
+        };
+        self.compile.inputs = self.inputs.iter().filter_map(file).collect();
         self.compile.library_directories.clone_from(&self.link.directories);
         Ok(platform)
     }
