@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use brisk_base::IdVec;
+use brisk_base::{IdVec, Loc};
 use brisk_ir::debug::{Home, ScopeId, Variable};
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId};
 use brisk_tree::{Type, TypeKind};
@@ -65,8 +65,12 @@ impl Builder<'_> {
                 self.lengths.insert(hidden.local, length);
             }
         }
-        for variable in code.info.variables.iter().filter(|variable| variable.name.is_some() || variable.is_parameter) {
-            scopes[variable.scope].into_iter().for_each(|parent| self.variable(parent, code, variable));
+        let stays = crate::locations::stays(code);
+        for (index, variable) in code.info.variables.iter().enumerate() {
+            if let Some(parent) = scopes[variable.scope].filter(|_| variable.name.is_some() || variable.is_parameter) {
+                let entry = self.variable(parent, code, variable);
+                self.set_location_list(entry, code, stays.get(index).map_or(&[], Vec::as_slice));
+            }
         }
         if matches!(self.unit.types.kind(self.unit.symbol_type(code.symbol)), TypeKind::Function(function) if function.variadic)
         {
@@ -102,7 +106,11 @@ impl Builder<'_> {
                 *self.inlined.entry(callee).or_insert(origin)
             });
             self.set(entry, dw::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
-            self.set_place(entry, [dw::DW_AT_call_file, dw::DW_AT_call_line], call);
+            self.set_place(
+                entry,
+                [dw::DW_AT_call_file, dw::DW_AT_call_line],
+                code.info.site(call).map_or(Loc::NONE, |site| site.loc),
+            );
         }
         let mut ends = |run: &ops::Range<usize>| [run.start, run.end].map(|number| self.addresses.mark(code, number));
         if let [only] = runs {
@@ -117,13 +125,14 @@ impl Builder<'_> {
         entry
     }
 
-    fn variable(&mut self, parent: UnitEntryId, code: &Code, variable: &Variable) {
+    fn variable(&mut self, parent: UnitEntryId, code: &Code, variable: &Variable) -> UnitEntryId {
         let tag = if variable.is_parameter { dw::DW_TAG_formal_parameter } else { dw::DW_TAG_variable };
         let entry = self.add(parent, tag, variable.name);
         self.set_type(entry, Type::from_bits(variable.ty));
         if let Some(location) = self.location(code, variable) {
             self.set(entry, dw::DW_AT_location, AttributeValue::Exprloc(location));
         }
+        entry
     }
 
     fn location(&mut self, code: &Code, variable: &Variable) -> Option<Expression> {
@@ -144,7 +153,7 @@ impl Builder<'_> {
             }
             Home::Argument(offset) => location.op_fbreg(offset.into()),
             Home::Static(symbol) => return self.static_location(symbol),
-            Home::OptimizedOut => return None,
+            Home::Bound | Home::OptimizedOut => return None,
         }
         Some(location)
     }

@@ -5,6 +5,7 @@
 
 mod functions;
 mod lines;
+mod locations;
 mod sections;
 mod types;
 

@@ -19,7 +19,11 @@ pub(crate) enum Action {
     RestoreStack(SlotId),
     EndSlot(SlotId),
     /// Takes a cleanup off the list that unwinding reads.
-    Unlist { head: SlotId, node: SlotId, outer: Operand },
+    Unlist {
+        head: SlotId,
+        node: SlotId,
+        outer: Operand,
+    },
     Nothing,
 }
 

@@ -62,8 +62,7 @@ impl Lowering<'_> {
         }
         let mut variables = std::mem::take(&mut self.code.function.debug.variables);
         variables.extend(declared);
-        for variable in variables.iter_mut().filter(|variable| variable.home == Home::OptimizedOut && !self.optimizing)
-        {
+        for variable in variables.iter_mut().filter(|variable| variable.home == Home::OptimizedOut) {
             variable.home = match self.state.locals[LocalId::new(variable.local as usize)] {
                 Storage::At(address) => address.as_slot().map_or_else(|| self.argument_home(address), Home::Slot),
                 Storage::Through(slot) => Home::ThroughSlot(slot),
@@ -71,6 +70,9 @@ impl Lowering<'_> {
             };
         }
         self.code.function.debug.variables = variables;
+        if self.optimizing {
+            self.code.function.bind_variables();
+        }
     }
 
     /// Where the caller put the copy that the parameter `address` points to.

@@ -55,7 +55,9 @@ impl Lowering<'_> {
         if !self.body.stmts.iter().any(|stmt| matches!(stmt.kind, StmtKind::Defer(_))) {
             return;
         }
-        let Some(rbx) = self.target.arch.register(b"rbx").filter(|_| self.target.arch == Arch::X86_64 && !self.target.is_macos()) else {
+        let Some(rbx) =
+            self.target.arch.register(b"rbx").filter(|_| self.target.arch == Arch::X86_64 && !self.target.is_macos())
+        else {
             return self.fail("the 'cleanup' attribute under -fexceptions is only implemented for x86-64 Linux");
         };
         let head = self.code.function.slots.push(Slot { size: 16, align: 8, name: None });
@@ -64,7 +66,10 @@ impl Lowering<'_> {
         let asm = InlineAsm {
             template: LANDING_PAD.into(),
             volatile: true,
-            operands: vec![Constraint { memory: true, ..input }, Constraint { immediate: Some((i64::MIN, i64::MAX)), ..input }],
+            operands: vec![
+                Constraint { memory: true, ..input },
+                Constraint { immediate: Some((i64::MIN, i64::MAX)), ..input },
+            ],
             clobbers: vec![rbx],
             clobbers_memory: true,
             ..InlineAsm::default()
@@ -81,19 +86,26 @@ impl Lowering<'_> {
         let body = self.body;
         let result = body[action].ty;
         let (callee, argument) = match body[action].kind {
-            ExprKind::Call(callee, args) if result == Type::VOID || self.is_scalar(result) && self.types.size(result) <= 8 => {
+            ExprKind::Call(callee, args)
+                if result == Type::VOID || self.is_scalar(result) && self.types.size(result) <= 8 =>
+            {
                 match body[args] {
                     [argument] => (callee, argument),
                     _ => return self.fail("under -fexceptions, a cleanup must take one argument"),
                 }
             }
-            _ => return self.fail("under -fexceptions, a cleanup must return nothing or a scalar of up to eight bytes"),
+            _ => {
+                return self.fail("under -fexceptions, a cleanup must return nothing or a scalar of up to eight bytes");
+            }
         };
         let node = self.code.function.slots.push(Slot { size: 24, align: 8, name: None });
         let outer = self.state.cleanups.innermost_listed().map_or(Operand::ZERO, Operand::from);
         if self.open {
             let words = [outer, self.value(callee), self.value(argument)];
-            words.into_iter().zip([0, 8, 16]).for_each(|(word, offset)| self.code.store(IrType::POINTER, node.into(), offset, word));
+            words
+                .into_iter()
+                .zip([0, 8, 16])
+                .for_each(|(word, offset)| self.code.store(IrType::POINTER, node.into(), offset, word));
             self.code.store(IrType::POINTER, head.into(), 0, node.into());
         }
         self.state.cleanups.push(Action::Unlist { head, node, outer });

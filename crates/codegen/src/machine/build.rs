@@ -73,6 +73,10 @@ impl Builder {
         *self.variables[value].get_or_insert_with(|| self.function.variables.push(widened(source[value].ty)))
     }
 
+    pub(super) fn existing_variable(&self, value: Value) -> Option<Variable> {
+        self.variables[value]
+    }
+
     /// Makes a value that is computed anew for each user start over with another variable.
     pub fn forget(&mut self, value: Value) {
         self.variables[value] = None;

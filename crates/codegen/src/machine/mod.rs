@@ -22,6 +22,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod whereabouts;
 mod wrap;
 
 use brisk_base::Loc;
@@ -33,6 +34,7 @@ pub use build::{Builder, block_for};
 pub use function::{BlockId, Constant, ConstantId, Function, Inst, Kind, Operand, Place, Role, Traits, Variable};
 pub use function::{Edge, FLAGS, Mask, Visit, registers_in};
 pub use inspect::{Dump, Inspector, PASSES};
+pub use whereabouts::Description;
 
 #[derive(Clone, Copy)]
 pub struct RegisterFile {
@@ -80,6 +82,7 @@ pub struct Generator {
     pub inspector: Inspector,
     /// The framed blocks that start with the prologue. With none, it is at the entry if that is framed.
     pub prologues: Vec<BlockId>,
+    pub whereabouts: whereabouts::Whereabouts,
     preparation: prepare::Preparation,
     liveness: liveness::Liveness,
     coalescer: coalesce::Coalescer,
@@ -97,6 +100,7 @@ impl Generator {
         options: &CodeOptions,
         rules: FrameRules,
     ) -> Result<(), Error> {
+        self.whereabouts.start(source, &self.builder);
         let Self { builder, inspector, preparation, liveness, coalescer, assignment, rewriter, tidier, .. } = self;
         let (function, callee_saved) = (&mut builder.function, machine.registers().callee_saved);
         let for_speed = options.level != OptLevel::Size;
@@ -117,6 +121,7 @@ impl Generator {
         liveness.compute(function);
         coalesce::commute(function, liveness);
         let original = options.checking.then(|| function.operands.clone());
+        self.whereabouts.tag(source, function);
         coalescer.run(function, liveness);
         inspector.after("coalesce", function, machine);
 
@@ -137,6 +142,7 @@ impl Generator {
         inspector.after("allocate", function, machine);
         original.map_or(Ok(()), |original| check::check(function, &original)).map_err(internal_error)?;
 
+        self.whereabouts.save_idle_copies(function);
         tidier.run(function);
         inspector.after("tidy", function, machine);
 
@@ -146,6 +152,7 @@ impl Generator {
         self.prologues = wrap::decide(function, callee_saved, shrinks);
         tidy::reuse_comparisons(function, &tidier.predecessors, machine);
         flow::schedule(function, for_speed);
+        self.whereabouts.follow(source, function);
         inspector.after("final", function, machine);
         if options.checking { check::check_liveness(function).map_err(internal_error) } else { Ok(()) }
     }

@@ -6,11 +6,12 @@
 
 mod bindings;
 
+pub(crate) use bindings::Version;
 pub use bindings::{Binding, Held};
 use brisk_base::{HashMap, IdVec, Loc, Name, define_id};
 use brisk_symbols::SymbolId;
 
-use crate::{Cloner, Function, Operand, SlotId, Value};
+use crate::{Cloner, Function, SlotId, Value};
 
 define_id!(pub ScopeId, "scope");
 
@@ -64,7 +65,7 @@ pub struct DebugInfo {
     /// Sorted by variable, and then by site.
     pub bindings: Vec<Binding>,
     /// What else stands for a value since code was duplicated.
-    versions: HashMap<Value, Vec<Operand>>,
+    versions: HashMap<Value, Vec<Version>>,
     /// The sites that the register allocator has added, which are the last ones.
     views: Vec<View>,
 }
@@ -111,12 +112,9 @@ impl DebugInfo {
     }
 
     /// Adds a site for each view. The first is of the function's entry.
-    pub fn set_views(&mut self, bindings: Vec<Binding>, views: impl Iterator<Item = (Loc, Vec<(Value, Place)>)>) {
-        self.bindings = bindings;
-        for (site, places) in views {
-            self.sites.push(self.sites[site.0 as usize - 1]);
-            self.views.push(View { site, places });
-        }
+    pub fn set_views(&mut self, bindings: Vec<Binding>, views: Vec<View>) {
+        views.iter().for_each(|view| self.sites.push(self.sites[view.site.0 as usize - 1]));
+        (self.bindings, self.views) = (bindings, views);
     }
 
     pub fn entry_view(&self) -> Option<&View> {
@@ -131,7 +129,8 @@ impl DebugInfo {
     /// change. `call` is the site where it is inlined, if it is.
     pub fn import(&mut self, source: &Function, cloner: &Cloner, call: Option<Loc>) -> impl Fn(Loc) -> Loc + use<> {
         let (first_site, first_scope, first_variable) = (self.site_count(), self.scopes.len(), self.variables.len());
-        let moved_site = move |location: Loc| if location == Loc::NONE { location } else { Loc(location.0 + first_site) };
+        let moved_site =
+            move |location: Loc| if location == Loc::NONE { location } else { Loc(location.0 + first_site) };
         let moved = |scope: ScopeId| ScopeId::new(first_scope + scope.index());
         let outermost = Scope {
             outer: call.map(|call| self.site(call).map_or(ScopeId::new(0), |site| site.scope)),

@@ -7,6 +7,7 @@
 use brisk_base::IdVec;
 use smallvec::SmallVec;
 
+use crate::debug::Version;
 use crate::{BlockId, Edge, Function, Inst, Op, Operand, OperandKind, Signature, SlotId, Value};
 
 /// It remembers what the last copying made of each block, value and slot.
@@ -23,6 +24,15 @@ impl Cloner {
     /// Copies some of a function's own blocks. The time depends on those blocks alone.
     pub fn clone_blocks(&mut self, function: &mut Function, blocks: &[BlockId]) {
         self.copy(function, None, blocks);
+        if function.tracks_locations {
+            for &value in &self.copied_values {
+                let (copy, is_parameter) = (self.value(value), function[value].op == Op::Param);
+                function.note_version(
+                    value,
+                    if is_parameter { Version::Parameter(copy) } else { Version::Operand(copy.into()) },
+                );
+            }
+        }
     }
 
     /// Copies all the blocks of `source`, with the slots, constants and tables that they use.
@@ -40,7 +50,12 @@ impl Cloner {
     /// A value's copy, or itself if it was not copied.
     #[inline]
     pub fn value(&self, value: Value) -> Value {
-        self.values.get(value.index()).copied().flatten().unwrap_or(value)
+        self.copy_of(value).unwrap_or(value)
+    }
+
+    #[inline]
+    pub fn copy_of(&self, value: Value) -> Option<Value> {
+        self.values.get(value.index()).copied().flatten()
     }
 
     /// The copy of a value; any other operand as it is.

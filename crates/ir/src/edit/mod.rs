@@ -204,9 +204,9 @@ impl Function {
         let mut compact = Function::new(self.symbol);
         (compact.features, compact.tracks_locations) = (self.features, self.tracks_locations);
         compact.signature = compact.import_signature(self, &self.signature);
-        compact.debug = self.debug.clone();
         let mut cloner = Cloner::default();
         cloner.import(&mut compact, self);
+        _ = compact.debug.import(self, &cloner, None);
         for &block in &self.layout {
             compact[cloner.block(block)].label = self[block].label;
         }

@@ -6,7 +6,8 @@
 
 use brisk_base::{HashMap, IdVec, define_id};
 
-use crate::{BlockId, Cfg, Cloner, Dominators, Function, Groups, Operand, Value};
+use crate::debug::Version;
+use crate::{BlockId, Cfg, Cloner, Dominators, Function, Groups, Op, Operand, Value};
 
 define_id!(Variable, "variable");
 
@@ -80,6 +81,14 @@ impl SsaRepair {
         }
         self.users.finish(self.originals.len());
         for variable in self.originals.ids() {
+            let original = self.originals[variable];
+            for &(_, definition) in self.definitions[variable].iter().filter(|it| it.1 != original.into()) {
+                let is_parameter = function[original].op == Op::Param;
+                function.note_version(
+                    original,
+                    if is_parameter { Version::Parameter(original) } else { Version::Operand(definition) },
+                );
+            }
             if self.users[variable].is_empty() {
                 continue;
             }
@@ -158,7 +167,9 @@ impl SsaRepair {
             self.path.push(block);
             if self.marks[block].meeting_of == Some(variable) {
                 self.work.push(block);
-                break function.add_param(block, function[self.originals[variable]].ty).into();
+                let param = function.add_param(block, function[self.originals[variable]].ty).into();
+                function.note_version(self.originals[variable], Version::Operand(param));
+                break param;
             }
             above = dominators.parent(block);
         };

@@ -263,7 +263,7 @@ fn splice(function: &mut Function, &Site { block, at, callee }: &Site<'_>, clone
     let first_value = function.insts.len();
     cloner.import(function, callee);
     if function.tracks_locations {
-        let moved = function.debug.import(callee.symbol, &callee.debug, loc);
+        let moved = function.debug.import(callee, cloner, Some(loc));
         function.locations.iter_mut().skip(first_value).for_each(|location| *location = moved(*location));
     }
     function.set_jump(block, Edge { args, ..Edge::to(cloner.block(callee.entry())) });

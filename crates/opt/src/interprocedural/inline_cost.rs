@@ -87,7 +87,9 @@ impl Shape {
                         shape.calls += u32::from(function[block.insts[block.insts.len() - 1]].op != Op::Unreachable);
                     }
                     // A personality routine is the whole function's.
-                    Op::Asm => shape.cannot_be_copied |= function.asm(inst).asm.template.starts_with(b".cfi_personality"),
+                    Op::Asm => {
+                        shape.cannot_be_copied |= function.asm(inst).asm.template.starts_with(b".cfi_personality")
+                    }
                     Op::Alloca => shape.allocates = true,
                     _ => {}
                 }

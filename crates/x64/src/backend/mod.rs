@@ -86,12 +86,14 @@ impl Backend {
         if !options.optimizes() {
             emitter.align_function(5);
         }
-        match options.optimizes() {
+        let description = match options.optimizes() {
             true => optimizer.compile(&context, uses, emitter)?,
-            false => quick::compile(&context, uses, allocator, emitter)?,
-        }
+            false => quick::compile(&context, uses, allocator, emitter).map(|()| None)?,
+        };
         emitter.finish(fragment);
-        if options.debug_info && !options.optimizes() {
+        if let Some(description) = description {
+            description.apply(&mut function.debug, fragment);
+        } else if options.debug_info {
             fragment.slots.extend(allocator.frame.slots.iter().map(|&offset| (Reg::RBP.dwarf(), offset)));
         }
         Ok(())

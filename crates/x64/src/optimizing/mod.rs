@@ -11,12 +11,12 @@ mod peephole;
 mod record;
 
 use brisk_codegen::Error;
-use brisk_codegen::machine::{FrameRules, Generator, Inspector};
+use brisk_codegen::machine::{Description, FrameRules, Generator, Inspector};
 use brisk_codegen::uses::Uses;
 
-use crate::Emitter;
 use crate::backend::context::Context;
-use natives::{Natives, Target};
+use crate::{Emitter, Mem, Reg};
+use natives::{Natives, Target, slot_base};
 
 /// So many bytes of slots and arguments are less than a page, however they are aligned.
 const UNPROBED: u64 = 4000;
@@ -34,7 +34,12 @@ impl Optimizer {
         &mut self.generator.inspector
     }
 
-    pub fn compile(&mut self, context: &Context, uses: &mut Uses, emitter: &mut Emitter) -> Result<(), Error> {
+    pub fn compile(
+        &mut self,
+        context: &Context,
+        uses: &mut Uses,
+        emitter: &mut Emitter,
+    ) -> Result<Option<Description>, Error> {
         let Self { generator, natives, lines } = self;
         generator.inspector.start(context.function.symbol);
         record::record(context, uses, &mut generator.builder, natives, emitter)?;
@@ -48,8 +53,16 @@ impl Optimizer {
             guard: context.guard,
         };
         generator.finish(context.function, &target, context.options, rules)?;
-        output::write(&target, &generator.builder.function, &generator.prologues, lines, emitter)?;
+        let frame = output::write(&target, &generator.builder.function, &generator.prologues, lines, emitter)?;
         generator.inspector.after("emit", &generator.builder.function, &target);
-        Ok(())
+        let function = &generator.builder.function;
+        let slot = |slot| {
+            let address = frame.resolve(function, Mem::at(slot_base(slot), 0), true);
+            (address.base.dwarf(), address.displacement)
+        };
+        Ok(context
+            .options
+            .debug_info
+            .then(|| generator.whereabouts.describe(function, |number| Reg(number.into()).dwarf(), slot)))
     }
 }

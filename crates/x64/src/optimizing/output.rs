@@ -35,7 +35,7 @@ pub(super) fn write(
     prologues: &[BlockId],
     lines: &mut Vec<Line>,
     emitter: &mut Emitter,
-) -> Result<(), Error> {
+) -> Result<Frame, Error> {
     let (frame, context) = (Frame::new(target, function)?, target.context);
     let first_label = emitter.new_labels(function.blocks.len()).0;
     let returns = function.layout.iter().copied().filter(|&block| {
@@ -85,7 +85,7 @@ pub(super) fn write(
             writer.line(line, visit, next)?;
         }
     }
-    Ok(())
+    Ok(writer.frame)
 }
 
 fn is_return(target: &Target, inst: &machine::Inst) -> bool {
