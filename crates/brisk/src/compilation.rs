@@ -17,6 +17,8 @@ pub struct Compilation {
     /// What the product must be linked with, such as the libraries that its source imports.
     pub link_inputs: Vec<brisk_link::Input>,
     pub dumps: Vec<Dump>,
+    /// What a back end other than the native one has to tell.
+    pub backend: Option<crate::BackendReport>,
     /// The time in each phase and pass, summed over the threads, if the options asked for it.
     pub times: Vec<(&'static str, Duration)>,
     /// The functions that a bisection holds, with their hashes.
@@ -76,6 +78,7 @@ impl Compilation {
             rule: None,
             link_inputs: vec![],
             dumps: vec![],
+            backend: None,
             times: vec![],
             bisected: vec![],
             remains: vec![],

@@ -21,8 +21,9 @@ use brisk_source::{Diagnostics, Warning};
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
 use brisk_tree::{Body, Forbidden, Unit};
 
+use crate::foreign::Foreign;
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
-use crate::{Failure, Goal, Options, Product, native};
+use crate::{Compilation, Failure, Goal, Options, Product, native};
 
 /// A thread is started for about this many instructions, so that small units start none.
 const INSTRUCTIONS_A_THREAD: usize = 10_000;
@@ -50,6 +51,9 @@ pub(crate) struct Generator {
     debug: Recorder,
     /// How many of the unit's file-scope `asm`s the writer has.
     assembly_written: usize,
+    foreign: Option<Box<Foreign>>,
+    /// Unoptimized functions that are offered to that back end once the symbols are final.
+    to_offer: Vec<Function>,
 }
 
 /// Runs `work`, adding its time to the report if the options ask for that.
@@ -153,13 +157,24 @@ impl Generator {
             worker: Worker::new(options, Optimizer::default()),
             required: RequiredInlining::default(),
             kept: Vec::new(),
-            writer: Writer::new(
-                &options.code,
-                if options.goal == Goal::Assembly { Format::Assembly } else { Format::Object },
-            ),
+            writer: match options.goal {
+                _ if options.backend.is_some() => {
+                    Writer::new(&Foreign::writer_options(&options.code), Format::Assembly)
+                }
+                Goal::Assembly => Writer::new(&options.code, Format::Assembly),
+                _ => Writer::new(&options.code, Format::Object),
+            },
+            foreign: options.backend.clone().map(Foreign::new),
+            to_offer: Vec::new(),
             debug: Recorder::default(),
             assembly_written: 0,
         }
+    }
+
+    /// Hands over the dumps, times and faults.
+    pub fn conclude(&mut self, compilation: &mut Compilation, unit: &Unit, names: &Names) {
+        compilation.backend = self.foreign.as_mut().map(|foreign| std::mem::take(&mut foreign.report));
+        compilation.take_report(std::mem::take(self.report()), &unit.symbols, names);
     }
 
     pub fn report(&mut self) -> &mut Report {
@@ -178,6 +193,9 @@ impl Generator {
         }
         if options.code.debug_info {
             self.debug.add_body(body, unit);
+        }
+        if let Some(foreign) = &mut self.foreign {
+            foreign.add_body(body);
         }
         let lower = || self.lowerer.lower(unit, body, &options.code, &mut self.function);
         match timed(options, &mut self.worker.optimizer.report, "lower", lower) {
@@ -214,7 +232,16 @@ impl Generator {
         if symbol.has(SymbolFlags::ALWAYS_INLINE) {
             self.required.offer(function, &mut worker.optimizer, unit);
         }
-        let errors = worker.errors.len();
+        match self.foreign {
+            Some(_) => self.to_offer.push(function.clone()),
+            None => self.write_quickly(unit, options),
+        }
+    }
+
+    #[inline]
+    fn write_quickly(&mut self, unit: brisk_opt::Unit<'_>, options: &Options) {
+        let (function, worker) = (&mut self.function, &mut self.worker);
+        let (symbol, errors) = (&unit.symbols[function.symbol], worker.errors.len());
         if symbol.has(SymbolFlags::DEFINED) && worker.generate(function, unit.symbols, &mut self.fragment, options) {
             self.writer.add(function.symbol, &self.fragment);
             if options.code.debug_info {
@@ -244,6 +271,14 @@ impl Generator {
             self.function = function;
             self.generate_quickly(true, whole, options);
         }
+        for mut function in std::mem::take(&mut self.to_offer) {
+            if unit.symbols[function.symbol].has(SymbolFlags::DEFINED)
+                && self.foreign.as_mut().is_some_and(|foreign| !foreign.offer(&mut function, whole, |_| {}))
+            {
+                self.function = function;
+                self.write_quickly(whole, options);
+            }
+        }
     }
 
     fn finish_optimizing(&mut self, unit: &mut Unit, names: &Names, options: &Options) {
@@ -251,8 +286,19 @@ impl Generator {
         let permit = options.threads.acquire(instructions / INSTRUCTIONS_A_THREAD);
         let mut optimizers: Vec<_> = (0..permit.count).map(|_| Optimizer::default()).collect();
         let settings = settings(options, names);
-        let (functions, summaries) =
-            optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, settings, &mut optimizers);
+        let passes = self.foreign.as_ref().map(|foreign| foreign.passes(options));
+        let first = Settings { options: passes.as_ref().unwrap_or(&options.passes), ..settings };
+        let (mut functions, summaries) =
+            optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, first, &mut optimizers);
+        if let Some(foreign) = &mut self.foreign {
+            let (worker, whole) = (&mut self.worker, first.unit(&unit.symbols, &summaries));
+            functions.retain_mut(|function| {
+                !foreign.offer(function, whole, |function| {
+                    worker.optimizer.run(Stage::Late, function, whole);
+                    worker.find_forbidden_calls(function, unit);
+                })
+            });
+        }
 
         let mut workers: Vec<_> = optimizers.into_iter().map(|optimizer| Worker::new(options, optimizer)).collect();
         let mut fragments: Vec<_> = functions.iter().map(|function| (function.symbol, None)).collect();
@@ -317,16 +363,22 @@ impl Generator {
         if options.goal == Goal::Ir {
             return Ok(Product::EMPTY);
         }
-        let mut describe = |is_kept: &dyn Fn(SymbolId) -> bool| {
-            if !options.code.debug_info {
-                return Vec::new();
-            }
-            self.debug.finish(unit, names, &diagnostics.sources, &options.for_debugger(source), is_kept)
-        };
         let writer = std::mem::replace(&mut self.writer, Writer::new(&options.code, Format::Object));
         let name = source.file_name().unwrap_or_default().as_encoded_bytes();
         let assemble = |text: &[u8]| native::assemble(text, options, &options.assembler);
-        let write = || writer.finish_described(&unit.symbols, names, name, &assemble, &mut describe);
+        let write = |symbols: &SymbolTable, spellings: &Names, describes: bool, diagnostics: &Diagnostics| {
+            let mut describe = |is_kept: &dyn Fn(SymbolId) -> bool| {
+                if !options.code.debug_info || !describes {
+                    return Vec::new();
+                }
+                self.debug.finish(unit, names, &diagnostics.sources, &options.for_debugger(source), is_kept)
+            };
+            writer.finish_described(symbols, spellings, name, &assemble, &mut describe)
+        };
+        if let Some(foreign) = &mut self.foreign {
+            return foreign.finish(unit, names, source, diagnostics, options, write);
+        }
+        let write = || write(&unit.symbols, names, true, diagnostics);
         timed(options, &mut self.worker.optimizer.report, "write", write).map(Product::Code).map_err(|error| {
             diagnostics.error(error.loc, &error.message);
             crate::languages::assembly_failure(&error)

@@ -142,7 +142,7 @@ fn compile_c(
         compilation.product =
             generator.finish(&mut unit, &preprocessor.names, source.path, &mut preprocessor.diagnostics, options);
     }
-    compilation.take_report(std::mem::take(generator.report()), &unit.symbols, &preprocessor.names);
+    generator.conclude(compilation, &unit, &preprocessor.names);
     compilation.remains.push(Box::new((unit, generator, body)));
     preprocessor
 }
@@ -171,7 +171,7 @@ fn compile_ir(
     let mut generator = Generator::new(options, ArgumentOrder::default());
     functions.into_iter().for_each(|function| generator.add_function(function, &unit, &names, options));
     compilation.product = generator.finish(&mut unit, &names, source.path, diagnostics, options);
-    compilation.take_report(std::mem::take(generator.report()), &unit.symbols, &names);
+    generator.conclude(compilation, &unit, &names);
 }
 
 fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &mut Compilation) {

@@ -14,6 +14,7 @@
 
 mod compilation;
 pub mod driver;
+mod foreign;
 mod front_end;
 mod generator;
 mod languages;
@@ -21,7 +22,9 @@ mod native;
 mod options;
 mod threads;
 
+pub use brisk_emit as emit;
 pub use compilation::{Compilation, Dump, Failure, Product};
+pub use foreign::{BackendReport, BackendTool};
 pub use front_end::{FrontEnd, Source, Steps};
 pub use languages::Language;
 pub use options::{Goal, Options};

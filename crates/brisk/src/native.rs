@@ -5,7 +5,7 @@ use brisk_codegen::NativeBackend;
 use crate::{Goal, Options};
 
 pub(crate) fn backend(options: &Options) -> Box<dyn NativeBackend> {
-    brisk_x64::backend::new(&options.target, &options.code, options.goal == Goal::Assembly)
+    brisk_x64::backend::new(&options.target, &options.code, options.goal == Goal::Assembly || options.backend.is_some())
 }
 
 pub(crate) fn assemble(

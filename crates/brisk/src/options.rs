@@ -44,6 +44,8 @@ pub struct Options {
     pub inputs: std::sync::Arc<[PathBuf]>,
     /// Where a front end may look for libraries to import (`-L`).
     pub library_directories: Vec<PathBuf>,
+    /// A back end other than the native one.
+    pub backend: Option<std::sync::Arc<dyn brisk_emit::Backend>>,
     pub threads: Threads,
     /// Old and new prefixes for the paths in debug information. The last match wins.
     pub debug_prefix_map: Vec<(PathBuf, PathBuf)>,
@@ -64,6 +66,7 @@ impl Default for Options {
             preprocessed: false,
             inputs: Default::default(),
             library_directories: Vec::new(),
+            backend: None,
             threads: Threads::default(),
             debug_prefix_map: Vec::new(),
         }

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use crate::cpp::{self, PrintOptions, RuleOptions};
 use crate::opt::DumpFormat;
-use crate::{Compilation, Dump, Failure, Goal, Product, Steps, link};
+use crate::{BackendReport, Compilation, Dump, Failure, Goal, Product, Steps, link};
 
 use super::job::Job;
 use super::options::{Invocation, Source, Stop};
@@ -99,8 +99,10 @@ impl Unit<'_> {
             _ if !object => (Goal::Check, None),
             Stop::Check => (Goal::Check, None),
             Stop::Ir => (Goal::Ir, None),
-            Stop::Assembly => (Goal::Assembly, Some(beside_us(".s"))),
-            Stop::Object => (Goal::Object, Some(beside_us(".o"))),
+            Stop::Assembly => (Goal::Assembly, Some(beside_us(self.invocation.backend.text_suffix()))),
+            Stop::Object => {
+                (Goal::Object, Some(beside_us(if translate { self.invocation.backend.object_suffix() } else { ".o" })))
+            }
             Stop::Code | Stop::Link => (Goal::Object, None),
         };
         let product = if goal == Goal::Object { self.object()? } else { self.compile_and_report(goal)? };
@@ -183,6 +185,9 @@ impl Unit<'_> {
                 self.job.write(&path, &|out| out.write_all(dump.text.as_bytes()))?;
             }
         }
+        if let Some(report) = &compilation.backend {
+            self.report_backend(report)?;
+        }
         for (name, hash) in &compilation.bisected {
             self.say(&format!("{}: bisect: {hash:064b} {name}\n", self.source.path.display()));
         }
@@ -204,6 +209,23 @@ impl Unit<'_> {
         Ok(product)
     }
 
+    fn report_backend(&mut self, report: &BackendReport) -> Result<(), String> {
+        for (suffix, bytes) in &report.dumps {
+            self.job.write(&self.dump_file(suffix), &|out| out.write_all(bytes))?;
+        }
+        if self.invocation.backend.reports {
+            let (file, native) = (self.source.path.display(), report.native.len());
+            for (name, reason) in &report.native {
+                self.say(&format!("{file}: {name} is compiled natively, because of {reason}\n"));
+            }
+            self.say(&format!(
+                "{file}: {native} of {} functions went through the native back end\n",
+                report.functions + native
+            ));
+        }
+        Ok(())
+    }
+
     /// Keeps the stages that come before `goal`.
     fn save_temporaries(&self, goal: Goal) -> Result<(), String> {
         let preprocess = Goal::Preprocess(PrintOptions::default());
@@ -211,7 +233,8 @@ impl Unit<'_> {
         let is_later = !matches!(goal, Goal::Preprocess(_) | Goal::Tokens);
         let preprocessed =
             (has_macros && object && is_later).then_some((preprocess, if translate { ".i" } else { ".s" }));
-        let assembly = (translate && goal == Goal::Object).then_some((Goal::Assembly, ".s"));
+        let assembly =
+            (translate && goal == Goal::Object).then_some((Goal::Assembly, self.invocation.backend.text_suffix()));
         for (goal, suffix) in preprocessed.into_iter().chain(assembly) {
             if let Ok(product) = self.compile(goal, None).product {
                 self.job.write(&with_suffix(&self.auxiliary_stem(), suffix), &|mut out| product.write_to(&mut out))?;
@@ -261,9 +284,13 @@ impl Unit<'_> {
             _ => "300r",
         };
         let is_wanted = if stage.ends_with('r') { self.invocation.dumps_machine_ir } else { self.invocation.dumps_ir };
-        let suffix = self.source.path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
         let graph = if dump.format == DumpFormat::Graphviz { ".dot" } else { "" };
-        is_wanted.then(|| with_suffix(&self.gcc_auxiliary_stem(), &format!("{suffix}.{stage}.{}{graph}", dump.pass)))
+        is_wanted.then(|| self.dump_file(&format!("{stage}.{}{graph}", dump.pass)))
+    }
+
+    fn dump_file(&self, ending: &str) -> PathBuf {
+        let suffix = self.source.path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
+        with_suffix(&self.gcc_auxiliary_stem(), &format!("{suffix}.{ending}"))
     }
 
     fn rule_options(&self) -> Option<RuleOptions> {

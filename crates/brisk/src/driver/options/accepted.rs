@@ -44,7 +44,7 @@ const TUNING: &str = "aggressive-loop-optimizations align-functions align-functi
     random-seed= ident verbose-asm record-gcc-switches dwarf2-cfi-asm debug-types-section gnu-unique \
     eliminate-unused-debug-symbols eliminate-unused-debug-types emit-struct-debug-* large-source-files \
     working-directory canonical-system-headers pch-deps pch-preprocess track-macro-expansion* message-length= \
-    tabstop= show-column diagnostics-show-* diagnostics-urls= diagnostics-path-format= openmp-simd report-bug \
+    tabstop= show-column diagnostics-show-* diagnostics-urls= diagnostics-path-format= report-bug \
     excess-precision=standard excess-precision=fast fp-contract=off fp-contract=on fp-contract=fast \
     dollars-in-identifiers extended-identifiers trampolines sync-libcalls";
 
@@ -64,7 +64,7 @@ const AARCH64_TUNING: &str = "tune= override= omit-leaf-frame-pointer no-omit-le
 const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -mlong-double-80 -m128bit-long-double \
     -mcmodel=small -mabi=sysv -mpc80 -malign-double -mno-ms-bitfields -mno-stackrealign -mpreferred-stack-boundary=4 \
     -mtls-direct-seg-refs -mindirect-branch=keep -mfunction-return=keep -mharden-sls=none -mstack-protector-guard=tls \
-    -fno-trapv -fno-openmp -fno-openacc -fno-sanitize= -fno-sanitize-recover* -fno-profile-arcs -fno-test-coverage \
+    -fno-trapv -fno-openacc -fno-sanitize= -fno-sanitize-recover* -fno-profile-arcs -fno-test-coverage \
     -fno-profile-generate -fno-instrument-functions -fno-stack-check -fstack-check=no -fno-split-stack \
     -fno-stack-limit -fno-leading-underscore -fno-single-precision-constant -freg-struct-return -fno-pcc-struct-return \
     -ftoplevel-reorder -fno-keep-static-functions -fzero-call-used-regs=skip \
@@ -81,7 +81,7 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
 const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-in-387 -mfpmath= -mlong-double-* \
     -mcmodel= -mabi= -mpc32 -mpc64 -mms-bitfields -mstackrealign -mpreferred-stack-boundary= \
     -mincoming-stack-boundary= -mregparm= -mindirect-branch* -mfunction-return= -mharden-sls= -mfentry* \
-    -mstack-protector-guard* -mno-tls-direct-seg-refs -ftrapv -fopenmp -fopenacc -fsanitize* -fprofile* \
+    -mstack-protector-guard* -mno-tls-direct-seg-refs -ftrapv -fopenacc -fsanitize* -fprofile* \
     -ftest-coverage --coverage -coverage -p -pg -finstrument-functions* -fstack-check* -fstack-limit* -fstack-usage \
     -fstack-protector-explicit -fsplit-stack -fleading-underscore -fsingle-precision-constant -fpcc-struct-return \
     -fno-toplevel-reorder -fkeep-static-functions -fzero-call-used-regs= \

@@ -2,6 +2,7 @@
 //! an [`Invocation`], and then settles whatever depends on several flags or on the environment.
 
 mod accepted;
+mod backend;
 pub mod manual;
 mod response;
 mod table;
@@ -12,13 +13,14 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::cpp::{MacroOption, PrintOptions, RuleOptions, Standard};
+use crate::cpp::{MacroOption, OpenMp, PrintOptions, RuleOptions, Standard};
 use crate::link::{self, Platform, Product};
 use crate::target::OptLevel;
 
 use super::Word;
 use super::query::Query;
 use crate::FrontEnd;
+use backend::{Backend, BackendFlags};
 use table::{Action, Form};
 use target::TargetFlags;
 
@@ -71,6 +73,7 @@ struct Pending {
     color: Option<bool>,
     /// Passes that a flag of gcc's turns off.
     unwanted_passes: Vec<&'static str>,
+    frameworks: Vec<link::Input>,
     no_pie: bool,
     static_pie: bool,
 }
@@ -90,6 +93,7 @@ pub struct Invocation {
     pub dumps_ir: bool,
     pub dumps_machine_ir: bool,
     pub dependencies: Dependencies,
+    pub backend: BackendFlags,
     pub assembler_arguments: Vec<Word>,
     pub external_assembler: bool,
     pub queries: Vec<Query>,
@@ -194,7 +198,7 @@ impl Invocation {
     }
 
     pub fn loads_libraries(&self) -> bool {
-        false
+        self.backend.kind == Backend::Gcc
     }
 
     /// A flag that no row of the table has.
@@ -208,6 +212,11 @@ impl Invocation {
 
     fn add_linker_argument(&mut self, pieces: &[&OsStr]) {
         self.inputs.push(Input::Linker(link::Input::Argument(OsString::from_iter(pieces.iter().copied()))));
+    }
+
+    /// Apple's linker takes these as two words. Where nothing is linked, they are no input.
+    fn framework_arguments(&mut self, words: &[&OsStr]) {
+        self.pending.frameworks.extend(words.iter().map(|&word| link::Input::Argument(word.into())));
     }
 
     /// Of several places to stop, the earliest counts.
@@ -237,6 +246,7 @@ impl Invocation {
         let optimizes_fully = !matches!(compile.code.level, OptLevel::O0 | OptLevel::O1);
         compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
         compile.code.unwind_tables |= compile.code.exceptions;
+        self.backend.settle(self.stop, compile)?;
         compile.check_passes().map_err(|error| error.to_string())?;
         compile.passes.disabled.extend(pending.unwanted_passes.drain(..).map(String::from));
 
@@ -245,6 +255,12 @@ impl Invocation {
         compile.diagnostics.color = pending.color.unwrap_or_else(super::output::wants_color);
         compile.threads.jobserver = super::process::jobserver();
         compile.preprocessor.source_date = source_date()?;
+        if compile.preprocessor.openmp == OpenMp::Full {
+            self.link.threads = true;
+            if self.stop == Stop::Link && !self.link.no_default_libraries && !self.inputs.is_empty() {
+                self.inputs.push(Input::Linker(link::Input::Argument("-lgomp".into())));
+            }
+        }
         if self.link.threads {
             compile.preprocessor.macros.insert(0, MacroOption::Define(b"_REENTRANT".into()));
         }
@@ -253,6 +269,9 @@ impl Invocation {
         self.external_assembler |=
             !super::assembler::apply_flags(&self.assembler_arguments, &mut self.compile.assembler);
 
+        if self.stop == Stop::Link && !self.inputs.is_empty() {
+            self.inputs.extend(self.pending.frameworks.drain(..).map(Input::Linker));
+        }
         self.link.verbose = self.verbose;
         self.link.in_memory = self.run.is_some();
         if self.link.product == Product::default()

@@ -6,13 +6,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::cpp::{self, Definitions, Dialect, MacroOption};
+use crate::cpp::{self, Definitions, Dialect, MacroOption, OpenMp};
 use crate::link::Product;
 use crate::opt::{Bisection, DumpFormat};
 use crate::source::Format;
 use crate::target::{Arch, OptLevel, Position, StackProtector, System, Target, TlsModel, Version};
 
-use super::{Invocation, Problem, Stop, Word};
+use super::{Backend, Invocation, Problem, Stop, Word};
 use crate::driver::query::Query;
 
 pub struct Flag {
@@ -158,6 +158,8 @@ pub static SECTIONS: &[Section] = &[
         any!("-isystem", Either, "DIR", "Search DIR for system headers", |it, word| it.compile.preprocessor.system_directories.push(word.into())),
         any!("-idirafter", Either, "DIR", "Search DIR last", |it, word| it.compile.preprocessor.standard_directories.push(word.into())),
         any!("-isysroot", Either, "DIR", "Find the C library's headers under DIR", |it, word| it.pending.target.header_sysroot = Some(Path::new(word))),
+        any!("-F", Either, "DIR", "Search DIR for frameworks, on macOS", |it, word| { it.compile.preprocessor.framework_directories.push(word.into()); it.framework_arguments(&["-F".as_ref(), word]) }),
+        any!("-iframework", Either, "DIR", "", |it, word| it.compile.preprocessor.system_framework_directories.push(word.into())),
         any!("--embed-dir", Long, "DIR", "Search DIR for #embed", |it, word| it.compile.preprocessor.embed_directories.push(word.into())),
         plain("-nostdinc", "Do not search the standard folders for headers", |it| it.pending.no_standard_headers = true),
         plain("-undef", "Predefine only the standard's macros", |it| it.compile.preprocessor.predefined_macros = false),
@@ -197,6 +199,8 @@ pub static SECTIONS: &[Section] = &[
         switch("-fkeep-inline-functions", "Emit static inline functions that are not used", |it, on| it.compile.language.keep_inline_functions = on),
         switch("-fgnu89-inline", "Give inline its meaning from before C99", |it, on| it.compile.preprocessor.gnu89_inline = on),
         switch("-fasm", "Make asm and typeof keywords", |it, on| it.compile.preprocessor.gnu_keywords = on),
+        switch("-fopenmp", "Obey OpenMP's directives, and link libgomp", |it, on| it.compile.preprocessor.openmp = if on { OpenMp::Full } else { OpenMp::Off }),
+        switch("-fopenmp-simd", "Obey only its simd directives", |it, on| if it.compile.preprocessor.openmp != OpenMp::Full { it.compile.preprocessor.openmp = if on { OpenMp::Simd } else { OpenMp::Off } }),
         switch("-fwrapv", "Let signed arithmetic wrap", |it, on| it.compile.code.wrapping_overflow = on),
         switch("-fstrict-overflow", "The opposite of -fwrapv", |it, on| it.compile.code.wrapping_overflow = !on),
         switch("-fstrict-aliasing", "Assume that objects of different types do not overlap; the default from -O2", |it, on| it.pending.strict_aliasing = Some(on)),
@@ -255,6 +259,15 @@ pub static SECTIONS: &[Section] = &[
         any!("-Xassembler", Separate, "WORD", "", |it, word| it.assembler_arguments.push(word)),
         switch("-fintegrated-as", "Assemble files with the built-in assembler, not GNU as; the default", |it, on| it.external_assembler = !on),
     ]},
+    Section { title: "Back ends", flags: &[
+        valued("--backend", Long, "NAME", "Generate code through native (the default), c, llvm or gcc", |it, word| set(&mut it.backend.kind, choice(word, "native, c, llvm or gcc", &[Backend::Native, Backend::C, Backend::Llvm, Backend::Gcc]))),
+        any!("--backend-tool", Long, "COMMAND", "The C compiler or the LLVM tool to run, or the path of libgccjit", |it, word| it.backend.tool.command = super::response::split(word.as_bytes()).into_iter().map(Into::into).collect()),
+        any!("-Xbackend", Separate, "WORD", "Pass one argument to that tool", |it, word| it.backend.tool.arguments.push(word.into())),
+        plain("-emit-llvm", "With -S, write LLVM's IR; with -c, its bitcode", |it| it.backend.tool.emit_llvm = true),
+        switch("-fbackend-report", "List the functions that went through the native back end instead", |it, on| it.backend.reports = on),
+        any!("-fdump-ipa-", Joined, "PASS", "", |it, word| pass_to_gcc(it, "-fdump-ipa-", word)),
+        any!("-fopt-info", Optional, "-KIND", "", |it, word| pass_to_gcc(it, "-fopt-info", word)),
+    ]},
     Section { title: "Linking", flags: &[
         plain("-pie", "Link a position-independent executable; the default", |it| it.pending.no_pie = false),
         plain("-no-pie", "Link an executable for a fixed address", |it| it.pending.no_pie = true),
@@ -267,6 +280,8 @@ pub static SECTIONS: &[Section] = &[
         plain("-nodefaultlibs", "Link neither the C library nor the compiler's runtime", |it| it.link.no_default_libraries = true),
         plain("-nostdlib", "Both of those", |it| (it.link.no_start_files, it.link.no_default_libraries) = (true, true)),
         plain("-nolibc", "Do not link the C library", |it| it.link.no_c_library = true),
+        any!("-framework", Separate, "NAME", "Link a framework, on macOS", |it, word| it.framework_arguments(&["-framework".as_ref(), word])),
+        plain("-dynamiclib", "", |it| it.link.product = Product::SharedLibrary),
         plain("-static-libgcc", "Link the compiler's runtime statically", |it| it.link.static_runtime = true),
         any!("-fuse-ld=", Joined, "LINKER", "Use an installed linker: bfd, gold, lld, mold, or a path", |it, word| it.link.linker = Some(word.into())),
         any!("-B", Either, "DIR", "Look in DIR first for start files, libraries, ld and as", |it, word| it.link.prefixes.push(word.into())),
@@ -294,8 +309,8 @@ pub static SECTIONS: &[Section] = &[
         plain("-save-temps", "Keep NAME.i and NAME.s", |it| it.save_temporaries = true),
         valued("-save-temps=", Joined, "", "", |it, word| set(&mut it.save_temporaries, choice(word, "obj or cwd", &[true, true]))),
         plain("--debug", "The same as -save-temps", |it| it.save_temporaries = true),
-        valued("-fdump-tree-", Joined, "PASS", "Write the tree (original) or the IR (gimple, ssa, optimized, all, or after a pass); PASS-graph writes Graphviz", |it, word| add_dump(it, word).map(|()| it.dumps_ir = true)),
-        valued("-fdump-rtl-", Joined, "PASS", "Write the machine IR after a pass, or after all", |it, word| add_dump(it, word).map(|()| it.dumps_machine_ir = true)),
+        valued("-fdump-tree-", Joined, "PASS", "Write the tree (original) or the IR (gimple, ssa, optimized, all, or after a pass); PASS-graph writes Graphviz", |it, word| add_dump(it, "-fdump-tree-", word).map(|()| it.dumps_ir = true)),
+        valued("-fdump-rtl-", Joined, "PASS", "Write the machine IR after a pass, or after all", |it, word| add_dump(it, "-fdump-rtl-", word).map(|()| it.dumps_machine_ir = true)),
         valued("-fdisable-pass=", Joined, "A,B", "Do not run these passes", |it, word| text(word).map(|names| it.compile.passes.disabled.extend(names.split(',').map(String::from)))),
         valued("-fbisect=", Optional, "BITS", "Optimize only the functions whose name's hash ends in these binary digits", set_bisection),
         switch("-fchecking", "Run every verifier", |it, on| it.compile.code.checking = on),
@@ -466,7 +481,13 @@ fn set_macos_version(it: &mut Invocation, word: Word) -> Applied {
     set(&mut it.pending.target.macos_version, version.map(Some))
 }
 
-fn add_dump(it: &mut Invocation, word: Word) -> Applied {
+fn pass_to_gcc(it: &mut Invocation, flag: &'static str, value: Word) {
+    it.backend.dumps.push([flag.as_ref(), value].into_iter().collect());
+    it.backend.only_for_gcc = Some(flag.as_ref());
+}
+
+fn add_dump(it: &mut Invocation, flag: &str, word: Word) -> Applied {
+    it.backend.dumps.push([flag.as_ref(), word].into_iter().collect());
     let name = text(word)?;
     let (pass, format) =
         name.strip_suffix("-graph").map_or((name, DumpFormat::Text), |pass| (pass, DumpFormat::Graphviz));
