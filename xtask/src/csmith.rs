@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     };
     if let Some(seed) = arguments.reduce {
         let case = prepare(&seed)?.pop().context("gcc's build of that program does not end")?;
-        return reduce::reduce(&suite, &suite.gcc, &case, seed);
+        return reduce::reduce(&suite, &suite.gcc, &[case], seed);
     }
     Ok(suite.run(&arguments.suite.levels, &arguments.seeds.list(), prepare)? == 100.0)
 }

@@ -7,7 +7,7 @@ mod corpus;
 mod csmith;
 mod dice;
 mod hot;
-mod loops;
+mod kernels;
 mod macros;
 mod package;
 mod process;
@@ -29,12 +29,12 @@ enum Task {
     Bench(bench::Arguments),
     /// Run GCC's gcc.c-torture/execute tests
     Torture(torture::Arguments),
-    /// Compare with gcc on random programs
+    /// Compare with gcc on random programs from Csmith
     Csmith(csmith::Arguments),
     /// Call between our code and gcc's, with random records and signatures
     Abi(abi::Arguments),
-    /// Compare with gcc on random programs full of loops
-    Loops(loops::Arguments),
+    /// Compare with gcc on random programs of what Csmith leaves out
+    Kernels(kernels::Arguments),
     /// Compare -E with gcc on random macros and conditionals
     Macros(macros::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
@@ -51,7 +51,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),
-        Task::Loops(arguments) => loops::run(&arguments),
+        Task::Kernels(arguments) => kernels::run(&arguments),
         Task::Macros(arguments) => macros::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Hot(arguments) => hot::run(&arguments),

@@ -14,9 +14,9 @@ const STRICT: &str = "-Werror=uninitialized -Werror=return-type -Werror=implicit
 const SANITIZED: &str = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=alignment,shift-base \
     -fno-sanitize-recover=all";
 
-/// Leaves the result in `reduced-SEED.c`.
-pub fn reduce(suite: &Suite<'_>, reference: &Toolchain, case: &Case, seed: u64) -> Result<bool> {
-    for level in &suite.arguments.levels {
+/// Shrinks the first of the candidates that fails, into `reduced-SEED.c`.
+pub fn reduce(suite: &Suite<'_>, reference: &Toolchain, candidates: &[Case], seed: u64) -> Result<bool> {
+    for (case, level) in candidates.iter().flat_map(|case| suite.arguments.levels.iter().map(move |it| (case, it))) {
         let Some(failure) = suite.failure(case, level, &mut Vec::new())? else { continue };
         let scratch = tempfile::tempdir()?;
         fs::copy(&case.source, scratch.path().join("case.c"))?;

@@ -108,6 +108,12 @@ pub enum Passing {
     VariadicPack,
 }
 
+impl Passing {
+    pub const fn result_address(_size: u32) -> Passing {
+        Passing::ResultAddress
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter {
     pub ty: Type,

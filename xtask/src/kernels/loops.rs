@@ -3,9 +3,11 @@
 //! There is no undefined behaviour. Each integer expression carries a bound on its size, and is made unsigned
 //! before it could overflow; counters stay near 100, and every pointer has hundreds of elements on each side.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
-pub const PRELUDE: &str = include_str!("prelude.c");
+use crate::dice::Dice;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Scalar {
@@ -47,9 +49,8 @@ struct Generator {
     labels: u32,
 }
 
-/// Defines `test{number}`.
-pub fn kernel(seed: u64, number: u64) -> String {
-    let mut random = Rng::with_seed(seed << 8 | number);
+/// Defines `test{number}`, and adds the definitions of the arrays that it needs to `pools`.
+pub fn kernel(mut random: Rng, number: u64, pools: &mut BTreeSet<String>) -> String {
     let usual = SCALARS[random.usize(..SCALARS.len())];
     let mut related = || match random.u32(..6) {
         0..3 => usual,
@@ -57,19 +58,21 @@ pub fn kernel(seed: u64, number: u64) -> String {
         _ => SCALARS[random.usize(..SCALARS.len())],
     };
     let (pointees, variables) = ([(); 3].map(|()| related()), [(); 3].map(|()| related()));
+    pools.extend(pointees.map(|ty| match ty.bits {
+        0 => format!("POOL({}, (i16)draw() / 7.0)\n", ty.name),
+        _ => format!("POOL({}, draw())\n", ty.name),
+    }));
     let is_plain = random.u32(..3) != 0;
     Generator { random, pointees, variables, counters: Vec::new(), is_plain, labels: 0 }.function(number)
 }
 
+impl Dice for Generator {
+    fn random(&mut self) -> &mut Rng {
+        &mut self.random
+    }
+}
+
 impl Generator {
-    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.random.usize(..items.len())]
-    }
-
-    fn one_in(&mut self, count: u32) -> bool {
-        self.random.u32(..count) == 0
-    }
-
     fn function(&mut self, number: u64) -> String {
         let ([a, b, c], is_restricted) = (self.pointees.map(|it| it.name), self.one_in(4));
         let restrict = if is_restricted { "restrict " } else { "" };
