@@ -123,6 +123,9 @@ pub enum Type {
         /// The integer type that it is stored as.
         underlying: TypeId,
         constants: Vec<Constant>,
+        /// See [`Record::header`].
+        #[serde(default, skip_serializing_if = "is_default")]
+        header: Option<String>,
     },
     Function {
         result: TypeId,
@@ -165,6 +168,9 @@ pub struct Record {
     pub layout: Option<Layout>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub fields: Vec<Field>,
+    /// The system header that brought its definition, as in `sys/stat.h`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub header: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub properties: Properties,
 }
@@ -185,6 +191,9 @@ pub struct Field {
     pub ty: TypeId,
     /// In bytes.
     pub offset: u64,
+    /// Its alignment, where that is not its type's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub align: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub bits: Option<Bits>,
 }
@@ -248,6 +257,12 @@ impl Symbol {
 
     pub fn linker_name(&self) -> &str {
         self.link_name.as_deref().unwrap_or(&self.name)
+    }
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, ty: TypeId, offset: u64) -> Self {
+        Self { name: Some(name.into()), ty, offset, align: None, bits: None }
     }
 }
 
@@ -328,4 +343,34 @@ impl IndexMut<TypeId> for Module {
     fn index_mut(&mut self, id: TypeId) -> &mut Type {
         &mut self.types[id.index()]
     }
+}
+
+/// Where a byte that is not part of UTF-8 stands among the private characters.
+const RAW_BYTES: u32 = 0x10_ff00;
+
+/// The text for a name, which may have any bytes. [`name_bytes`] gives them back.
+pub fn name_text(bytes: &[u8]) -> String {
+    let raw = |byte: u8| char::from_u32(RAW_BYTES + u32::from(byte));
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match u32::from(character) {
+                ..RAW_BYTES => text.push(character),
+                _ => text.extend(character.to_string().bytes().filter_map(raw)),
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(raw));
+    }
+    text
+}
+
+pub fn name_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for character in text.chars() {
+        match u32::from(character).checked_sub(RAW_BYTES) {
+            Some(byte) => bytes.push(byte as u8),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
 }
