@@ -45,6 +45,9 @@ impl Command {
             lacks_runtime_archive: false,
             directories: options.prefixes.iter().cloned().chain(platform.library_directories()).collect(),
         };
+        if platform.system() == System::MacOs {
+            return command.push_for_apple(platform, options, inputs).map(|()| command);
+        }
         command.push_mode(platform, options);
         for directory in options.directories.iter().chain(&command.directories) {
             command.arguments.push([OsStr::new("-L"), directory.as_os_str()].into_iter().collect());
@@ -58,13 +61,7 @@ impl Command {
             }
             command.push_object(Path::new("crtbegin.o"), Arc::new(start::object(platform.arch(), options.product)));
         }
-        for input in inputs {
-            match input {
-                Input::Object { name, bytes } => command.push_object(name, Arc::clone(bytes)),
-                Input::File(path) => command.push(path),
-                Input::Argument(word) => command.push(word),
-            }
-        }
+        command.push_inputs(inputs);
         if is_final && !options.no_default_libraries {
             command.push_libraries(platform, options, runtime);
         }
@@ -78,7 +75,17 @@ impl Command {
         self.arguments.push(word.as_ref().to_owned());
     }
 
-    fn push_all(&mut self, words: &[&str]) {
+    pub fn push_inputs(&mut self, inputs: &[Input]) {
+        for input in inputs {
+            match input {
+                Input::Object { name, bytes } => self.push_object(name, Arc::clone(bytes)),
+                Input::File(path) => self.push(path),
+                Input::Argument(word) => self.push(word),
+            }
+        }
+    }
+
+    pub fn push_all(&mut self, words: &[&str]) {
         self.arguments.extend(words.iter().map(OsString::from));
     }
 

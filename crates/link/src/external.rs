@@ -1,12 +1,14 @@
 //! Linking with an installed linker: the one that `-fuse-ld=` names, or any, for what libwild lacks.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
+use brisk_target::System;
+
 use crate::command::{Command, MEMORY_FOLDER};
-use crate::{Linked, Options, Report};
+use crate::{Linked, Options, Platform, Report};
 
 /// Looks for a program in `prefixes` and then along `PATH`.
 pub fn find_program(name: &OsStr, prefixes: &[PathBuf]) -> Option<PathBuf> {
@@ -16,24 +18,38 @@ pub fn find_program(name: &OsStr, prefixes: &[PathBuf]) -> Option<PathBuf> {
     prefixes.iter().cloned().chain(env::split_paths(&path)).map(|folder| folder.join(name)).find(is_program)
 }
 
-pub fn find_linker(options: &Options) -> Result<PathBuf, String> {
-    let find = |name: &OsStr| find_program(name, &options.prefixes);
-    match &options.linker {
-        Some(path) if path.as_encoded_bytes().contains(&b'/') => Ok(path.into()),
-        Some(flavor) => {
-            let name: OsString = [OsStr::new("ld."), flavor].into_iter().collect();
-            let package = if flavor == "bfd" || flavor == "gold" { OsStr::new("binutils") } else { flavor };
-            find(&name).ok_or_else(|| format!("cannot find '{}'; install {}", name.display(), package.display()))
+pub fn find_linker(platform: &Platform, options: &Options) -> Result<PathBuf, String> {
+    let find = |name: &str| find_program(name.as_ref(), &options.prefixes);
+    // Debian installs LLVM's programs with the version in their names.
+    let find_llvm =
+        |name: &str| find(name).or_else(|| (14..=30).rev().find_map(|version| find(&format!("{name}-{version}"))));
+    let lld = if platform.system() == System::MacOs { "ld64.lld" } else { "ld.lld" };
+    let missing = |name: &str, package: &str| format!("cannot find '{name}'; install {package}");
+    match options.linker.as_ref().map(|linker| (linker, linker.to_string_lossy())) {
+        Some((path, text)) if text.contains('/') => Ok(path.into()),
+        Some((_, flavor)) if flavor == "lld" => find_llvm(lld).ok_or_else(|| missing(lld, "lld")),
+        Some((_, flavor)) if flavor == "bfd" || flavor == "gold" => {
+            let name = platform.tool(&format!("ld.{flavor}"));
+            find(&name).ok_or_else(|| missing(&name, "binutils"))
         }
-        None => ["ld", "ld.lld", "ld.mold"]
-            .into_iter()
-            .find_map(|name| find(name.as_ref()))
-            .ok_or_else(|| "cannot find 'ld'; install binutils".into()),
+        Some((_, flavor)) => find(&format!("ld.{flavor}")).ok_or_else(|| missing(&format!("ld.{flavor}"), &flavor)),
+        None => {
+            let own = find(&platform.tool("ld")).or_else(|| find_llvm(lld));
+            match platform.system() {
+                System::MacOs => own.ok_or_else(|| missing(lld, "lld")),
+                _ => own.or_else(|| find("ld.mold")).ok_or_else(|| missing(&platform.tool("ld"), "binutils")),
+            }
+        }
     }
 }
 
-pub fn link(mut command: Command, options: &Options, report: &mut Report) -> Result<Linked, String> {
-    let linker = find_linker(options)?;
+pub fn link(
+    mut command: Command,
+    platform: &Platform,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Linked, String> {
+    let linker = find_linker(platform, options)?;
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     spill(&mut command, scratch.path()).map_err(|error| format!("cannot write a temporary file: {error}"))?;
     // A linker that fails removes its output, so it is never given a device.

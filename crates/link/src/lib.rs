@@ -2,8 +2,9 @@
 //!
 //! [`Platform`] knows where a system keeps its headers and libraries. [`link`] writes the command that
 //! GNU ld would be given, and runs it in this process on libwild; what libwild cannot do goes to an
-//! installed linker. Nothing here needs gcc or binutils.
+//! installed linker. Nothing here needs gcc or binutils. A link for macOS always goes to an installed linker.
 
+mod apple;
 mod command;
 mod external;
 mod message;
@@ -15,6 +16,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brisk_target::{System, Version};
 use command::{Command, Runtime};
 pub use external::find_program;
 use message::{Reference, Trouble};
@@ -64,6 +66,8 @@ pub struct Options {
     pub linker: Option<OsString>,
     /// The result must be a [`Linked::Image`], even from an installed linker.
     pub in_memory: bool,
+    /// The oldest release of macOS that the result must run on, if not the default.
+    pub macos_version: Option<Version>,
     /// Adds the command to the messages.
     pub verbose: bool,
 }
@@ -95,8 +99,8 @@ pub fn link(
     report: &mut Report,
 ) -> Result<Linked, String> {
     let command = |runtime| Command::new(platform, options, inputs, output, runtime);
-    if options.linker.is_some() {
-        return external::link(command(Runtime::Whole)?, options, report);
+    if options.linker.is_some() || platform.system() == System::MacOs {
+        return external::link(command(Runtime::Whole)?, platform, options, report);
     }
     let has = |names: &[&str]| {
         inputs.iter().any(|input| matches!(input, Input::Argument(word) if names.iter().any(|name| word == name)))
@@ -130,12 +134,12 @@ pub fn link(
         result = link_in_process(&command, true, report);
     }
     match result {
-        Err(Trouble::Option(reason) | Trouble::Other(reason)) if external::find_linker(options).is_ok() => {
+        Err(Trouble::Option(reason) | Trouble::Other(reason)) if external::find_linker(platform, options).is_ok() => {
             if options.verbose {
                 let reason = reason.lines().next().unwrap_or_default();
                 report.messages.extend(format!("The built-in linker cannot do this: {reason}\n").as_bytes());
             }
-            return external::link(command, options, report);
+            return external::link(command, platform, options, report);
         }
         Err(Trouble::Option(_)) => link_in_process(&command, false, report),
         result => result,

@@ -36,7 +36,7 @@ impl Reference {
         let advice = if MATH.split(' ').any(is_math) && !command.arguments.iter().any(|word| word == "-lm") {
             "; add -lm to link the math library"
         } else if command.lacks_runtime_archive && self.may_be_in_runtime() {
-            "; it may be in libgcc.a, which is not installed (libgcc-12-dev on Debian, gcc elsewhere)"
+            "; it may be in libgcc.a, which is not installed (libgcc-12-dev or libgcc-12-dev-arm64-cross on Debian, gcc elsewhere)"
         } else {
             ""
         };

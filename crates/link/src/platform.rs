@@ -2,8 +2,8 @@
 //! first whose telltale folder exists under the root is taken. Every compilation pays for this search:
 //! on Debian it is one system call, elsewhere three or four.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use brisk_target::{Arch, System, Target};
 
@@ -33,6 +33,13 @@ const LAYOUTS: &[Layout] = &[
             "usr/local/lib/{}-linux-gnu",
             "usr/local/lib",
         ],
+    },
+    // A cross compiler's C library on Debian, Ubuntu and Arch. Headers that suit any machine stay in the usual place.
+    Layout {
+        system: System::LinuxGnu,
+        telltale: "usr/{}-linux-gnu/include/gnu",
+        headers: &["usr/{}-linux-gnu/include", "usr/include/{}-linux-gnu", "usr/include"],
+        libraries: &["usr/{}-linux-gnu/lib", "usr/{}-linux-gnu/lib64", "usr/lib/{}-linux-gnu", "lib/{}-linux-gnu"],
     },
     // Fedora, Arch, openSUSE.
     Layout {
@@ -81,6 +88,10 @@ const LAYOUTS: &[Layout] = &[
 const BARE: Layout =
     Layout { system: System::LinuxGnu, telltale: "", headers: PLAIN_HEADERS, libraries: PLAIN_LIBRARIES };
 
+/// The root is Apple's SDK, and the linker knows where its libraries are.
+const APPLE_SDK: Layout = Layout { system: System::MacOs, telltale: "usr", headers: PLAIN_HEADERS, libraries: &[] };
+const COMMAND_LINE_TOOLS_SDK: &str = "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk";
+
 pub struct Platform {
     arch: Arch,
     system: System,
@@ -91,12 +102,41 @@ pub struct Platform {
 impl Platform {
     /// Looks under `sysroot`, or `/`, for the C library of `system`, or else for whichever is there.
     pub fn find(arch: Arch, system: Option<System>, sysroot: Option<&Path>) -> Platform {
+        if system.unwrap_or(Target::HOST.system) == System::MacOs {
+            let named = sysroot.map(Path::to_owned).or_else(|| Some(env::var_os("SDKROOT")?.into()));
+            let root = named.or_else(|| Some(COMMAND_LINE_TOOLS_SDK.into()).filter(|_| Target::HOST.is_macos()));
+            let layout = root.as_ref().is_some_and(|root| root.join(APPLE_SDK.telltale).exists()).then_some(&APPLE_SDK);
+            return Platform { arch, system: System::MacOs, root: root.unwrap_or_else(|| "/".into()), layout };
+        }
         let root = sysroot.unwrap_or(Path::new("/")).to_owned();
         let mut platform = Platform { arch, system: BARE.system, root, layout: None };
         let mut candidates = LAYOUTS.iter().filter(|layout| system.is_none_or(|system| system == layout.system));
-        platform.layout = candidates.find(|layout| platform.path(layout.telltale).exists());
+        // A folder that is not named for an architecture has the host's files.
+        let suits = |layout: &Layout| layout.telltale.contains("{}") || !platform.is_foreign_to_root();
+        platform.layout = candidates.find(|layout| suits(layout) && platform.path(layout.telltale).exists());
         platform.system = system.or(platform.layout.map(|layout| layout.system)).unwrap_or(BARE.system);
         platform
+    }
+
+    fn is_foreign_to_root(&self) -> bool {
+        self.arch != Arch::HOST && self.sysroot().is_none()
+    }
+
+    /// What `as`, `ld` or another of the binary tools is called when it is for this platform.
+    pub fn tool(&self, name: &str) -> String {
+        match (self.system == System::MacOs, Target::HOST.is_macos()) {
+            (true, true) => name.to_owned(),
+            (false, false) if self.arch == Arch::HOST => name.to_owned(),
+            (true, false) => format!("{}-{name}", Target::new(self.arch, self.system).triple()),
+            (false, _) => format!("{}-linux-gnu-{name}", self.arch.name()),
+        }
+    }
+
+    /// The system's own, in search order.
+    pub fn framework_directories(&self) -> Vec<PathBuf> {
+        let folders: &[&str] =
+            if self.system == System::MacOs { &["System/Library/Frameworks", "Library/Frameworks"] } else { &[] };
+        folders.iter().map(|path| self.path(path)).collect()
     }
 
     pub fn system(&self) -> System {
@@ -113,8 +153,8 @@ impl Platform {
 
     /// The name of Debian's folders for this target, where the layout has them.
     pub fn multiarch(&self) -> Option<&'static str> {
-        let triple = Target { arch: self.arch, system: self.system, ..Target::X86_64_LINUX }.triple();
-        self.layout?.telltale.starts_with("usr/include/{}").then_some(triple)
+        let triple = Target::new(self.arch, self.system).triple();
+        self.layout?.headers.iter().any(|path| path.starts_with("usr/include/{}")).then_some(triple)
     }
 
     /// The way from a `lib` folder to the one beside it that has this target's libraries.
@@ -138,6 +178,12 @@ impl Platform {
 
     pub(crate) fn what_to_install(&self) -> String {
         let packages = match self.system {
+            System::MacOs if self.sysroot().is_none() => return "name Apple's SDK with '-isysroot' or SDKROOT".into(),
+            System::LinuxGnu if self.is_foreign_to_root() => match self.arch {
+                Arch::X86_64 => "libc6-dev-amd64-cross on Debian and Ubuntu; or name another copy with '--sysroot'",
+                Arch::Aarch64 => "libc6-dev-arm64-cross on Debian and Ubuntu; or name another copy with '--sysroot'",
+            },
+            _ if self.is_foreign_to_root() => "those of that architecture, in a folder that '--sysroot' names",
             System::LinuxGnu => {
                 "libc6-dev on Debian and Ubuntu, glibc-devel on Fedora, glibc on Arch, musl-dev on Alpine"
             }
@@ -163,14 +209,14 @@ impl Platform {
 
     /// When musl is wanted and absent, the plain folders hold another library's files.
     fn usable_layout(&self) -> Option<&'static Layout> {
-        self.layout.or((self.system == BARE.system).then_some(&BARE))
+        self.layout.or((self.system == BARE.system && !self.is_foreign_to_root()).then_some(&BARE))
     }
 
     /// The folder of the newest installed `libgcc.a`, which also holds libatomic and libgomp.
     fn gcc_directory(&self) -> Option<PathBuf> {
         let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
         let is_ours =
-            |name: &str| name.starts_with(self.arch_name()) && name.contains("linux") && !name.ends_with("x32");
+            |name: &str| name.starts_with(self.arch.name()) && name.contains("linux") && !name.ends_with("x32");
         let newest_in = |folder: PathBuf| {
             children(folder)
                 .filter(|triple| triple.file_name().to_str().is_some_and(is_ours))
@@ -179,8 +225,9 @@ impl Platform {
                 .max_by_key(|version| version_numbers(&version.file_name().to_string_lossy()))
         };
         // A bare sysroot has no compiler runtime, and the host's is the same code.
-        let folders = [self.path("usr/lib/gcc"), self.path("usr/lib64/gcc"), PathBuf::from("/usr/lib/gcc")];
-        folders.into_iter().find_map(newest_in).map(|version| version.path())
+        let folders =
+            [self.path("usr/lib/gcc"), self.path("usr/lib64/gcc"), "/usr/lib/gcc".into(), "/usr/lib/gcc-cross".into()];
+        folders.into_iter().filter(|_| self.system != System::MacOs).find_map(newest_in).map(|version| version.path())
     }
 
     pub(crate) fn dynamic_linker(&self) -> &'static str {
@@ -200,12 +247,8 @@ impl Platform {
         }
     }
 
-    fn arch_name(&self) -> &'static str {
-        self.arch.name()
-    }
-
     fn path(&self, pattern: &str) -> PathBuf {
-        self.root.join(pattern.replace("{}", self.arch_name()))
+        self.root.join(pattern.replace("{}", self.arch.name()))
     }
 }
 

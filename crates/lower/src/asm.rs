@@ -58,7 +58,8 @@ impl Lowering<'_> {
         match self.types.kind(ty) {
             _ if self.is_scalar(ty) => self.types.machine_type(ty),
             TypeKind::Vector { lane, .. } if size >= 16 => {
-                self.types.machine_type(lane).vector(size as u32).unwrap_or_default()
+                let lane = self.types.machine_type(lane);
+                lane.vector(size as u32).or(IrType::I64.vector(size as u32)).unwrap_or_default()
             }
             _ if size == 8 && constraint.registers == Some(Registers::Vector) => IrType::F64,
             _ if matches!(size, 1 | 2 | 4 | 8) => IrType::int(size),

@@ -2,12 +2,12 @@
 
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
 use brisk_symbols::{Libcall, SymbolFlags, SymbolId};
-use brisk_target::abi::ArgumentRegisters;
+use brisk_target::Arch;
+use brisk_target::abi::{ArgumentRegisters, aapcs64};
 use brisk_tree::{ExprId, ExprKind, Intrinsic, Type};
 
 use crate::passing::{is_direct, result_types, widened};
 use crate::place::Place;
-use crate::signature::RESULT_ADDRESS;
 use crate::{ArgumentOrder, Lowering};
 
 /// Where the caller would like a result that is not a scalar, and whether the callee cannot see that place.
@@ -24,7 +24,8 @@ struct Call {
 enum Outcome {
     Scalar,
     Registers(brisk_target::abi::Pieces, Operand),
-    Memory(Operand),
+    /// With what the callee returns beside.
+    Memory(Operand, IrType),
 }
 
 impl Lowering<'_> {
@@ -35,7 +36,7 @@ impl Lowering<'_> {
         let has_pack = args.last().is_some_and(is_pack);
         let args = &args[..args.len() - usize::from(has_pack)];
 
-        let backward = self.argument_order == ArgumentOrder::RightToLeft;
+        let backward = self.argument_order == ArgumentOrder::RightToLeft && self.follows_gcc_on_x86();
         let first = self.state.evaluated.len();
         let address = self.value(callee);
         for number in 0..args.len() {
@@ -48,11 +49,13 @@ impl Lowering<'_> {
 
         let mut call = self.begin_call(result, destination);
         let fixed = if function.variadic { function.parameter_count.into() } else { usize::MAX };
+        let mut places = aapcs64::Places::new(&self.target);
         for (number, &arg) in args.iter().enumerate() {
             if number == fixed {
                 call.fixed = Some(self.state.args.len() as u32);
+                places.start_variadic();
             }
-            self.add_argument(&mut call, body[arg].ty, self.state.evaluated[first + number]);
+            self.add_argument(&mut call, &mut places, body[arg].ty, self.state.evaluated[first + number]);
         }
         self.state.evaluated.truncate(first);
         if function.variadic || !function.prototyped {
@@ -66,14 +69,21 @@ impl Lowering<'_> {
 
     pub(crate) fn call_library(&mut self, callee: Libcall, args: &[(Type, Operand)], result: Type) -> Operand {
         let mut call = self.begin_call(result, None);
+        let mut places = aapcs64::Places::new(&self.target);
         for &(ty, value) in args {
-            self.add_argument(&mut call, ty, value);
+            self.add_argument(&mut call, &mut places, ty, value);
         }
         self.finish_call(call, callee.symbol().into())
     }
 
+    /// The usual compilers of the other targets evaluate arguments from left to right.
     #[inline]
-    fn pass(&mut self, parameter: Parameter, value: Operand) {
+    fn follows_gcc_on_x86(&self) -> bool {
+        self.target.arch == Arch::X86_64 && !self.target.is_macos()
+    }
+
+    #[inline]
+    pub(crate) fn pass(&mut self, parameter: Parameter, value: Operand) {
         self.state.parameters.push(parameter);
         self.state.args.push(value);
     }
@@ -87,25 +97,28 @@ impl Lowering<'_> {
             return call;
         }
         let pieces = self.classify_result(result);
+        let returned = pieces.as_ref().filter(|pieces| pieces.len() <= 2);
         let address = match destination {
-            Some((address, fresh)) if pieces.as_ref().map_or(fresh, |pieces| self.pieces_fit(result, pieces)) => {
-                address
-            }
+            Some((address, fresh)) if returned.map_or(fresh, |pieces| self.pieces_fit(result, pieces)) => address,
             _ => self.temporary(result),
         };
         call.outcome = match pieces {
-            Some(pieces) => Outcome::Registers(pieces, address),
-            None => {
+            Some(pieces) if pieces.len() <= 2 => Outcome::Registers(pieces, address),
+            pieces => {
                 call.registers.take(IrType::POINTER);
-                self.pass(RESULT_ADDRESS, address);
-                Outcome::Memory(address)
+                let (parameter, returned) = self.result_address(result, pieces.as_ref());
+                self.pass(parameter, address);
+                Outcome::Memory(address, returned)
             }
         };
         call
     }
 
     #[inline]
-    fn add_argument(&mut self, call: &mut Call, ty: Type, value: Operand) {
+    fn add_argument(&mut self, call: &mut Call, places: &mut aapcs64::Places, ty: Type, value: Operand) {
+        if self.target.arch == Arch::Aarch64 {
+            return self.add_aapcs64_argument(places, ty, value);
+        }
         let machine = self.types.machine_type(ty);
         if !is_direct(machine) {
             return self.add_composite_argument(call, ty, value);
@@ -135,10 +148,11 @@ impl Lowering<'_> {
 
     #[inline]
     fn finish_call(&mut self, call: Call, callee: Operand) -> Operand {
+        let machine = self.types.machine_type(call.result);
         let results = match &call.outcome {
-            Outcome::Scalar => [self.types.machine_type(call.result), IrType::Void],
+            Outcome::Scalar => [self.returned_as(machine), IrType::Void],
             Outcome::Registers(pieces, _) => result_types(pieces),
-            Outcome::Memory(_) => [IrType::POINTER, IrType::Void],
+            &Outcome::Memory(_, returned) => [returned, IrType::Void],
         };
         let flags = callee.as_symbol().map_or(SymbolFlags::empty(), |symbol| self.symbols[symbol].flags);
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
@@ -153,12 +167,15 @@ impl Lowering<'_> {
             self.reopen();
         }
         match call.outcome {
-            Outcome::Scalar => self.normalized(call.result, values[0]),
-            Outcome::Registers(pieces, address) => {
-                let value = self.join(call.result, address, &pieces, values);
+            Outcome::Scalar => {
+                let value = self.code.resize(machine, results[0], false, values[0]);
                 self.normalized(call.result, value)
             }
-            Outcome::Memory(address) => self.read(Place::punned(address, 0), call.result.unqualified()),
+            Outcome::Registers(pieces, address) => {
+                let value = self.join(call.result, address, &pieces, &values);
+                self.normalized(call.result, value)
+            }
+            Outcome::Memory(address, _) => self.read(Place::punned(address, 0), call.result.unqualified()),
         }
     }
 }

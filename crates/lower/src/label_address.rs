@@ -5,6 +5,7 @@
 //! reads the instruction pointer instead, so the function can be inlined and each copy has its own answer.
 
 use brisk_ir::{Asm, Inst, Op, Operand, Type};
+use brisk_target::Arch;
 use brisk_target::inline_asm::{Constraint, InlineAsm};
 use brisk_tree::{ExprKind, LabelId, StmtKind};
 
@@ -38,13 +39,12 @@ impl Lowering<'_> {
     }
 
     fn instruction_pointer(&mut self) -> Operand {
-        let operands = Constraint::parse(b"=r").into_iter().collect();
-        let asm = InlineAsm {
-            template: b"{leaq 0(%%rip), %0|lea %0, [rip]}".into(),
-            volatile: true,
-            operands,
-            ..Default::default()
+        let operands = Constraint::parse_for(self.target.arch, b"=r").into_iter().collect();
+        let template = match self.target.arch {
+            Arch::X86_64 => "{leaq 0(%%rip), %0|lea %0, [rip]}",
+            Arch::Aarch64 => "adr %0, .",
         };
+        let asm = InlineAsm { template: template.into(), volatile: true, operands, ..Default::default() };
         let number = self.code.function.asms.push(Asm { asm, types: vec![Type::POINTER], loc: self.loc });
         let list = self.code.function.new_list(&[Operand::NONE]);
         let asm =

@@ -1,7 +1,8 @@
 //! The function's own side of a call: receiving its parameters, and returning.
 
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
-use brisk_target::abi::{ArgumentRegisters, Pieces};
+use brisk_target::Arch;
+use brisk_target::abi::{ArgumentRegisters, Pieces, aapcs64};
 use brisk_tree::{ExprId, FunctionType, LocalId, Qualifiers, Type, TypeKind};
 
 use crate::Lowering;
@@ -9,12 +10,12 @@ use crate::passing::{is_direct, result_types, widened};
 use crate::place::Place;
 use crate::slots::Storage;
 
-pub(crate) const RESULT_ADDRESS: Parameter = Parameter { ty: IrType::POINTER, passing: Passing::ResultAddress };
-
 #[derive(Clone)]
 pub(crate) enum ResultPlace {
     /// Or nothing at all.
     Scalar,
+    /// A narrow integer, extended to `int`.
+    Extended,
     Registers(Pieces),
     Memory(Operand),
 }
@@ -30,7 +31,7 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    fn parameter(&mut self, parameter: Parameter) -> Operand {
+    pub(crate) fn parameter(&mut self, parameter: Parameter) -> Operand {
         self.state.parameters.push(parameter);
         self.code.function.add_param(self.code.block, parameter.ty).into()
     }
@@ -39,18 +40,26 @@ impl Lowering<'_> {
         let function = self.function_type(self.body.ty);
         let mut registers = ArgumentRegisters::default();
         self.state.parameters.clear();
-        let mut results = [self.types.machine_type(function.result), IrType::Void];
-        if !is_direct(results[0]) && !self.is_void(function.result) {
+        let machine = self.types.machine_type(function.result);
+        let mut results = [self.returned_as(machine), IrType::Void];
+        if results[0] != machine {
+            self.result = ResultPlace::Extended;
+        } else if !is_direct(machine) && !self.is_void(function.result) {
             (self.result, results) = match self.classify_result(function.result) {
-                Some(pieces) => (ResultPlace::Registers(pieces.clone()), result_types(&pieces)),
-                None => {
+                Some(pieces) if pieces.len() <= 2 => (ResultPlace::Registers(pieces.clone()), result_types(&pieces)),
+                pieces => {
                     registers.take(IrType::POINTER);
-                    (ResultPlace::Memory(self.parameter(RESULT_ADDRESS)), [IrType::POINTER, IrType::Void])
+                    let (address, returned) = self.result_address(function.result, pieces.as_ref());
+                    (ResultPlace::Memory(self.parameter(address)), [returned, IrType::Void])
                 }
             };
         }
-        for (&local, &ty) in self.body.parameters.iter().zip(self.types.parameters(function)) {
-            self.receive(local, ty.unqualified(), &mut registers);
+        let parameters = self.body.parameters.iter().zip(self.types.parameters(function));
+        if self.target.arch == Arch::X86_64 {
+            parameters.for_each(|(&local, &ty)| self.receive(local, ty.unqualified(), &mut registers));
+        } else {
+            let mut places = aapcs64::Places::new(&self.target);
+            parameters.for_each(|(&local, &ty)| self.receive_aapcs64(&mut places, local, ty.unqualified()));
         }
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
         signature.fixed = function.variadic.then_some(self.state.parameters.len() as u32);
@@ -58,26 +67,39 @@ impl Lowering<'_> {
     }
 
     fn receive(&mut self, local: LocalId, ty: Type, registers: &mut ArgumentRegisters) {
-        let (machine, local_type) = (self.types.machine_type(ty), self.body.locals[local].ty);
-        let value = if is_direct(machine) {
+        let machine = self.types.machine_type(ty);
+        if is_direct(machine) {
             registers.take(machine);
-            let is_restrict = local_type.has(Qualifiers::RESTRICT) && self.optimizing;
-            let passing = if is_restrict { Passing::Restrict } else { Passing::Direct };
-            let passed = self.parameter(Parameter { ty: widened(machine), passing });
-            let value = self.code.resize(machine, widened(machine), false, passed);
-            self.normalized(ty, value)
-        } else if let Some(pieces) = self.classify_argument(ty, registers) {
+            return self.receive_scalar(local, ty, widened(machine));
+        }
+        let value = if let Some(pieces) = self.classify_argument(ty, registers) {
             let values = [0, 1]
                 .map(|at| pieces.get(at).map_or(Operand::NONE, |piece| self.parameter(Parameter::direct(piece.ty))));
             let address = self.local_address(local);
-            self.join(ty, address, &pieces, values)
+            self.join(ty, address, &pieces, &values)
         } else {
             let address = self.parameter(self.copied_parameter(ty));
-            if self.types.align(local_type) <= self.stack_alignment(ty) {
+            if self.types.align(self.body.locals[local].ty) <= self.stack_alignment(ty) {
                 return self.state.locals[local] = Storage::At(address);
             }
             self.read(Place::punned(address, 0), ty)
         };
+        self.initialize_parameter(local, ty, value);
+    }
+
+    #[inline]
+    pub(crate) fn receive_scalar(&mut self, local: LocalId, ty: Type, passed: IrType) {
+        let is_restrict = self.body.locals[local].ty.has(Qualifiers::RESTRICT) && self.optimizing;
+        let passing = if is_restrict { Passing::Restrict } else { Passing::Direct };
+        let value = self.parameter(Parameter { ty: passed, passing });
+        let value = self.code.resize(self.types.machine_type(ty), passed, false, value);
+        let value = self.normalized(ty, value);
+        self.initialize_parameter(local, ty, value);
+    }
+
+    #[inline]
+    pub(crate) fn initialize_parameter(&mut self, local: LocalId, ty: Type, value: Operand) {
+        let local_type = self.body.locals[local].ty;
         let value = self.convert(value, ty, local_type);
         let address = self.local_address(local);
         self.write(
@@ -101,6 +123,10 @@ impl Lowering<'_> {
             }
             (_, None) => [Operand::UNDEFINED; 2],
             (ResultPlace::Scalar, Some(value)) => [self.value(value); 2],
+            (ResultPlace::Extended, Some(id)) => {
+                let (ty, value) = (self.body[id].ty, self.value(id));
+                [self.code.resize(IrType::I32, self.types.machine_type(ty), self.types.is_signed(ty), value); 2]
+            }
             (ResultPlace::Registers(pieces), Some(id)) => {
                 let pieces = pieces.clone();
                 let value = self.value(id);

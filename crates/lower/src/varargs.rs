@@ -2,6 +2,7 @@
 //! and from the stack after.
 
 use brisk_ir::{Condition, Op, Operand, Type as IrType};
+use brisk_target::Arch;
 use brisk_target::abi::{ArgumentRegisters, va_list};
 use brisk_tree::Type;
 
@@ -24,9 +25,13 @@ const BANKS: [Bank; 2] = [
 impl Lowering<'_> {
     pub(crate) fn va_arg(&mut self, list: Operand, ty: Type) -> Operand {
         let ty = ty.unqualified();
+        if self.target.arch == Arch::Aarch64 {
+            return self.aapcs64_va_arg(list, ty);
+        }
+        let (size, align) = (self.types.size(ty), self.stack_alignment(ty));
         let mut needed = ArgumentRegisters::default();
-        let Some(pieces) = self.classify_argument(ty, &mut needed).filter(|_| self.types.size(ty) <= 16) else {
-            let address = self.next_on_stack(list, ty);
+        let Some(pieces) = self.classify_argument(ty, &mut needed).filter(|_| size <= 16) else {
+            let address = self.next_on_stack(list, va_list::OVERFLOW_AREA, size, align);
             return self.read(Place::punned(address, 0), ty);
         };
         let (on_stack, join) = (self.new_block(), self.new_block());
@@ -48,11 +53,11 @@ impl Lowering<'_> {
             self.code.load(piece.ty, address, 0)
         });
         let room = self.temporary(ty);
-        self.join(ty, room, &pieces, values);
+        self.join(ty, room, &pieces, &values);
         self.jump(join);
         self.enter(on_stack);
         if self.open {
-            let address = self.next_on_stack(list, ty);
+            let address = self.next_on_stack(list, va_list::OVERFLOW_AREA, size, align);
             let value = self.read(Place::punned(address, 0), ty);
             self.write(Place::punned(room, 0), ty, value);
         }
@@ -61,17 +66,17 @@ impl Lowering<'_> {
         self.normalized(ty, value)
     }
 
-    fn next_on_stack(&mut self, list: Operand, ty: Type) -> Operand {
-        let mut address = self.code.load(IrType::POINTER, list, va_list::OVERFLOW_AREA);
-        let align = self.stack_alignment(ty) as i128;
+    /// Steps the pointer at offset `field` of the list over one argument, and gives that argument's address.
+    pub(crate) fn next_on_stack(&mut self, list: Operand, field: i32, size: u64, align: u64) -> Operand {
+        let (mut address, align) = (self.code.load(IrType::POINTER, list, field), i128::from(align));
         if align > 8 {
             let [slack, mask] = [align - 1, -align].map(|bits| self.code.constant(IrType::I64, bits));
             let past = self.add_to_pointer(address, slack);
             address = self.code.binary(Op::And, IrType::POINTER, past, mask);
         }
-        let size = self.code.constant(IrType::I64, self.types.size(ty).next_multiple_of(8).into());
+        let size = self.code.constant(IrType::I64, size.next_multiple_of(8).into());
         let after = self.add_to_pointer(address, size);
-        self.code.store(IrType::POINTER, list, va_list::OVERFLOW_AREA, after);
+        self.code.store(IrType::POINTER, list, field, after);
         address
     }
 }

@@ -80,6 +80,10 @@ bitflags::bitflags! {
         const HOT = 1 << 18;
         /// It is the C library's function of this name, so the optimizer may rely on what it does.
         const LIBRARY = 1 << 19;
+        /// Its name goes into the object as it is, even where the target puts an underscore before others.
+        const UNPREFIXED = 1 << 20;
+        /// The compiler made it; it is not written in the source.
+        const ARTIFICIAL = 1 << 21;
     }
 }
 

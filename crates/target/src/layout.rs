@@ -1,6 +1,8 @@
-//! Where the members of a record go, by the System V rules and gcc's packing extensions.
+//! Where the members of a record go, by the System V rules, which AAPCS64 nearly shares, and gcc's packing extensions.
 
 use brisk_base::align_up;
+
+use crate::Target;
 
 /// What layout needs to know of one member. Sizes and alignments are in bytes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,13 +22,20 @@ pub struct RecordLayout {
     is_union: bool,
     /// The limit that `#pragma pack` sets.
     max_align: u64,
+    /// AAPCS64 lets a bit-field with no name align the record, too.
+    unnamed_fields_align: bool,
     end_bit: u128,
     align: u64,
 }
 
 impl RecordLayout {
     pub fn new(is_union: bool, max_align: Option<u64>) -> Self {
-        Self { is_union, max_align: max_align.unwrap_or(u64::MAX), end_bit: 0, align: 1 }
+        Self { is_union, max_align: max_align.unwrap_or(u64::MAX), unnamed_fields_align: false, end_bit: 0, align: 1 }
+    }
+
+    /// Targets differ only in bit-fields, so a record that may have any needs this.
+    pub fn on(self, target: &Target) -> Self {
+        Self { unnamed_fields_align: target.is_aarch64_linux(), ..self }
     }
 
     /// Returns the member's byte offset, and for a bit-field its first bit within that byte.
@@ -46,7 +55,9 @@ impl RecordLayout {
                 (if may_straddle || fits { start } else { round(start, member.type_align) }, width)
             }
         };
-        if member.named || member.bit_width.is_none() {
+        if self.unnamed_fields_align && member.bit_width == Some(0) {
+            self.align = self.align.max(member.type_align).max(member.requested_align);
+        } else if member.named || member.bit_width.is_none() || self.unnamed_fields_align {
             // Under `#pragma pack`, gcc lets even a packed bit-field's type align the record.
             let is_limited = member.bit_width.is_some() && self.max_align != u64::MAX;
             self.align = self.align.max(align).max(if is_limited { member.type_align.min(self.max_align) } else { 1 });

@@ -120,6 +120,12 @@ impl Target {
         if self.is_macos() { "_" } else { "" }
     }
 
+    /// A vector is aligned to its size, up to this.
+    pub fn largest_vector_alignment(&self) -> Option<u64> {
+        let has = |features| u32::from(self.features.contains(features));
+        (self.arch == Arch::Aarch64 || self.is_macos()).then(|| 16 << has(Features::AVX) << has(Features::AVX512F))
+    }
+
     /// The size of the widest vector register that integer and floating code can both use.
     pub fn vector_size(&self) -> u32 {
         if self.features.contains(Features::AVX2) { 32 } else { 16 }

@@ -7,6 +7,8 @@ use brisk_base::int::IntType;
 use super::floating::SUFFIXES;
 use super::integer::BitOperation;
 use crate::expression::conversion::Purpose;
+use brisk_base::float::FloatFormat;
+
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -230,7 +232,7 @@ impl Parser {
                 b'S' => (CHAR.with(constant), true),
                 b'I' => (INT, true),
                 b't' => (function.float, true),
-                _ => (VA_LIST_RECORD, true),
+                _ => (VA_LIST_STATE, self.is_array(VA_LIST)),
             };
             types.push(if is_pointer { self.unit.types.pointer_to(ty) } else { ty });
         }
@@ -273,7 +275,11 @@ impl Parser {
         let linked: &[u8] = match &plain[..] {
             b"powi" => b"__powidf2",
             b"powif" => b"__powisf2",
-            b"powil" => b"__powixf2",
+            b"powil" => match self.unit.target.long_double() {
+                FloatFormat::X87 => b"__powixf2",
+                FloatFormat::Quad => b"__powitf2",
+                _ => b"__powidf2",
+            },
             other => other,
         };
         let ty = self.library_type(&function);

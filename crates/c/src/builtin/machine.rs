@@ -1,5 +1,7 @@
 //! Builtins for hints, the stack, variadic arguments and the processor.
 
+use brisk_target::Arch;
+
 use super::Call;
 use crate::prelude::*;
 
@@ -42,7 +44,8 @@ impl Parser {
     }
 
     pub(super) fn speculation_safe_value(&mut self, call: Call<'_>) -> Operand {
-        let (value, fence) = (self.value(call.arguments[0]), self.instruction("lfence", call.loc));
+        let barrier = if self.unit.target.arch == Arch::X86_64 { "lfence" } else { "isb\ndsb sy" };
+        let (value, fence) = (self.value(call.arguments[0]), self.instruction(barrier, call.loc));
         let result = self.after(Some(fence.expr), value);
         self.after_arguments(&call.arguments[1..], result)
     }
@@ -91,7 +94,29 @@ impl Parser {
 
     pub(super) fn thread_pointer(&mut self, call: Call<'_>) -> Operand {
         let result = self.new_temporary(Type::VOID_POINTER, call.loc);
-        self.asm_expression("{movq %%fs:0, %0|mov %0, QWORD PTR fs:0}", &[("=r", result.expr)], Some(result), call.loc)
+        let template = match self.unit.target.arch {
+            _ if self.unit.target.is_macos() => {
+                return invalid!(self, call.loc, "{} is not supported on macOS", call.name);
+            }
+            Arch::X86_64 => "{movq %%fs:0, %0|mov %0, QWORD PTR fs:0}",
+            Arch::Aarch64 => "mrs %0, tpidr_el0",
+        };
+        self.asm_expression(template, &[("=r", result.expr)], Some(result), call.loc)
+    }
+
+    pub(super) fn clear_cache_builtin(&mut self, call: Call<'_>) -> Operand {
+        if self.unit.target.arch == Arch::X86_64 {
+            return self.only_effects(call);
+        }
+        let range = [0, 1].map(|index| self.argument(call, index, Type::VOID_POINTER));
+        self.clear_cache(range, call.loc)
+    }
+
+    /// Makes the processor see code that has just been written between two addresses.
+    pub(crate) fn clear_cache(&mut self, range: [Operand; 2], loc: Loc) -> Operand {
+        let ty = self.unit.types.function(Type::VOID, &[Type::VOID_POINTER; 2], false, true);
+        let function = self.runtime_symbol(b"__clear_cache", ty, SymbolFlags::empty(), loc);
+        self.build_call(function, &range)
     }
 
     pub(super) fn jump_builtin(&mut self, sets: bool, call: Call<'_>) -> Operand {
@@ -123,11 +148,17 @@ impl Parser {
         self.compared_with(Comparison::NotEqual, masked, 0)
     }
 
-    /// The pointer that a `va_list` decays to.
+    /// A pointer to the state of a `va_list`.
     fn variadic_list(&mut self, operand: Operand, builtin: Name) -> Operand {
-        let value = self.value(operand);
+        let value = match self.unit.target.arch {
+            Arch::Aarch64 if operand.has(Traits::LVALUE) => self.address_of(operand.loc, operand),
+            Arch::Aarch64 if operand.ty != ERROR => {
+                return invalid!(self, operand.loc, "{} needs an object of type 'va_list'", builtin);
+            }
+            _ => self.value(operand),
+        };
         if value.ty != ERROR
-            && self.unit.types.pointee(value.ty).is_none_or(|ty| self.unit.types.canonical(ty) != VA_LIST_RECORD)
+            && self.unit.types.pointee(value.ty).is_none_or(|ty| self.unit.types.canonical(ty) != VA_LIST_STATE)
         {
             return invalid!(self, operand.loc, "{} needs a 'va_list', not {}", builtin, operand.ty);
         }
@@ -144,10 +175,17 @@ impl Parser {
 
     pub(super) fn va_copy(&mut self, call: Call<'_>) -> Operand {
         let [to, from] = [0, 1].map(|index| {
-            let list = self.variadic_list(call.arguments[index], call.name);
-            self.body.expr(VA_LIST_RECORD, ExprKind::Deref(list.expr))
+            let list = call.arguments[index];
+            if index == 1
+                && self.unit.target.arch == Arch::Aarch64
+                && self.unit.types.canonical(list.ty) == VA_LIST_STATE
+            {
+                return self.value(list).expr;
+            }
+            let list = self.variadic_list(list, call.name);
+            self.body.expr(VA_LIST_STATE, ExprKind::Deref(list.expr))
         });
-        let copy = self.body.expr(VA_LIST_RECORD, ExprKind::Assign(to, from));
+        let copy = self.body.expr(VA_LIST_STATE, ExprKind::Assign(to, from));
         self.node(Type::VOID, ExprKind::Convert(copy), call.loc)
     }
 

@@ -63,7 +63,7 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"extract_return_addr" | b"frob_return_addr" => {
             Function(1, 1, |parser, call| parser.argument(call, 0, Type::VOID_POINTER))
         }
-        b"__clear_cache" => Function(2, 2, Parser::only_effects),
+        b"__clear_cache" => Function(2, 2, Parser::clear_cache_builtin),
         b"ia32_pause" => Function(0, 0, |parser, call| parser.instruction("pause", call.loc)),
         b"ia32_mfence" => Function(0, 0, |parser, call| parser.instruction("mfence", call.loc)),
         b"ia32_lfence" => Function(0, 0, |parser, call| parser.instruction("lfence", call.loc)),
@@ -110,6 +110,9 @@ impl Parser {
     pub(crate) fn builtin(&mut self, token: Token) -> Option<Operand> {
         let (name, loc) = (token.name(), token.loc);
         let Some(builtin) = find(self.pp.names.bytes(name)) else { return self.reserved_library_name(name, loc) };
+        if self.pp.options.is_foreign_builtin(self.pp.names.bytes(name)) {
+            return Some(invalid!(self, loc, "built-in function {} exists only on x86-64", name));
+        }
         if !self.at(Kind::LeftParen) {
             return Some(invalid!(self, loc, "built-in function {} must be directly called", name));
         }

@@ -6,6 +6,7 @@
 //! trampoline on the stack, which sets the chain and jumps. A `goto` out of one is a `longjmp`.
 
 use brisk_symbols::TlsModel;
+use brisk_target::Arch;
 
 use super::declarator::Declarator;
 use super::function::Definition;
@@ -56,6 +57,19 @@ pub struct Enclosing {
 
 /// Room for the `jmp_buf` of any C library.
 const JUMP_BUFFER_WORDS: u64 = 48;
+
+/// Given the chain's address, a buffer, the frame and the target, this writes into the buffer
+/// `endbr64; movabs $frame, %r10; mov %r10, %fs:offset; movabs $target, %r11; jmp *%r11`.
+const X86_TRAMPOLINE: &str = "subq %%fs:0, %q0\nmovl $0xfa1e0ff3, (%q1)\nmovw $0xba49, 4(%q1)\nmovq %q2, 6(%q1)\n\
+    movl $0x14894c64, 14(%q1)\nmovb $0x25, 18(%q1)\nmovl %k0, 19(%q1)\nmovw $0xbb49, 23(%q1)\nmovq %q3, 25(%q1)\n\
+    movl $0x90e3ff41, 33(%q1)\n.pushsection .note.GNU-stack,\"x\",@progbits\n.popsection";
+
+/// The same with a scratch register as the second operand. It copies the code at its label 1, and puts the
+/// chain's offset, the frame and the target after it.
+const AARCH64_TRAMPOLINE: &str = "mrs %1, tpidr_el0\nsub %0, %0, %1\nstp %0, %3, [%2, 32]\nstr %4, [%2, 48]\n\
+    adr %0, 1f\nldp %0, %1, [%0]\nstp %0, %1, [%2]\nadr %0, 1f\nldp %0, %1, [%0, 16]\nstp %0, %1, [%2, 16]\nb 2f\n\
+    1: mrs x16, tpidr_el0\nldr x17, .+28\nadd x16, x16, x17\nldr x17, .+28\nstr x17, [x16]\nldr x16, .+28\nbr x16\nnop\n\
+    2:\n.pushsection .note.GNU-stack,\"x\",%%progbits\n.popsection";
 
 impl Parser {
     pub(super) fn declare_nested_function(&mut self, declarator: &Declarator, name: Name) -> SymbolId {
@@ -423,17 +437,32 @@ impl Parser {
     fn trampoline(&mut self, function: SymbolId, frame: ExprId, loc: Loc) -> ExprId {
         let place = self.body.expr(self.unit.symbol_type(function), ExprKind::Global(function));
         let target = self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(place));
-        let (code, chain) = (self.word_array(5, loc), self.chain_variable());
+        if self.unit.target.is_macos() {
+            error!(self, loc, "a nested function that uses its parent's variables has no address on macOS");
+            return target;
+        }
+        let (code, chain) = (self.word_array(7, loc), self.chain_variable());
         let (address, chain) =
             (self.address_of_local(code), self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(chain)));
         let offset = self.save(Operand::new(chain, Type::VOID_POINTER, loc));
-        // endbr64; movabs $frame, %r10; mov %r10, %fs:offset; movabs $target, %r11; jmp *%r11
-        let template = "subq %%fs:0, %q0\nmovl $0xfa1e0ff3, (%q1)\nmovw $0xba49, 4(%q1)\nmovq %q2, 6(%q1)\n\
-            movl $0x14894c64, 14(%q1)\nmovb $0x25, 18(%q1)\nmovl %k0, 19(%q1)\nmovw $0xbb49, 23(%q1)\nmovq %q3, 25(%q1)\n\
-            movl $0x90e3ff41, 33(%q1)\n.pushsection .note.GNU-stack,\"x\",@progbits\n.popsection";
         let operands = [("+&r", offset.value.expr), ("r", address), ("r", frame), ("r", target)];
-        let write = self.asm_expression(template, &operands, None, loc);
-        let result = self.after(Some(write.expr), Operand::new(address, Type::VOID_POINTER, loc));
+        let result = Operand::new(address, Type::VOID_POINTER, loc);
+        let write = match self.unit.target.arch {
+            Arch::X86_64 => self.asm_expression(X86_TRAMPOLINE, &operands, None, loc),
+            Arch::Aarch64 => {
+                let scratch = self.new_temporary(Type::VOID_POINTER, loc);
+                let (place, start) =
+                    (self.body.expr(self.body.locals[code].ty, ExprKind::Local(code)), self.address_of_local(code));
+                let data = self.view(place, 32, Type::VOID_POINTER);
+                let end = self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(data));
+                let operands = [&operands[..1], &[("=&r", scratch.expr)], &operands[1..]].concat();
+                let write = self.asm_expression(AARCH64_TRAMPOLINE, &operands, None, loc);
+                let flush =
+                    self.clear_cache([start, end].map(|address| Operand::new(address, Type::VOID_POINTER, loc)), loc);
+                self.after(Some(write.expr), flush)
+            }
+        };
+        let result = self.after(Some(write.expr), result);
         self.after(offset.setup, result).expr
     }
 }

@@ -1,7 +1,5 @@
 //! Declarations of objects: automatic, static and external (C17 6.7 and 6.9.2).
 
-use brisk_target::inline_asm::Register;
-
 use super::declarator::Declarator;
 use super::specifier::{Said, Specifiers, Storage};
 use crate::prelude::*;
@@ -125,8 +123,8 @@ impl Parser {
             self.body.locals[local].align_log2 = ARRAY_ALIGNMENT.max(self.unit.types.align(ty)).trailing_zeros() as u8;
         }
         match declarator.asm_name {
-            Some(register) if is_register => match Register::parse(self.pp.names.bytes(register)) {
-                Some(Register::General(4 | 5)) => self.bind_register(binding, register),
+            Some(register) if is_register => match self.register_named(register) {
+                Some(fixed) if self.is_fixed_register(fixed) => self.bind_register(binding, register),
                 Some(register) => self.function.register_locals.push((local, register)),
                 None => error!(self, loc, "invalid register name for {}", name),
             },
@@ -293,7 +291,7 @@ impl Parser {
     #[inline(never)]
     fn bind_register(&mut self, binding: BindingId, register: Name) {
         let Binding { ty, loc, .. } = self.scopes[binding];
-        if !matches!(Register::parse(self.pp.names.bytes(register)), Some(Register::General(4 | 5)))
+        if !self.register_named(register).is_some_and(|register| self.is_fixed_register(register))
             || !self.is_scalar(ty)
         {
             error!(self, loc, "global register variables are supported only in the stack and frame pointers");

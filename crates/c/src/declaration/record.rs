@@ -316,7 +316,7 @@ impl Parser {
 
     fn lay_out(&mut self, id: RecordId, first: usize, attributes: &Attributes) {
         let (record, records, pack) = (&self.unit.types.records[id], &mut self.records, self.pragmas.pack);
-        let (loc, mut layout) = (record.loc, RecordLayout::new(record.is_union, pack));
+        let (loc, mut layout) = (record.loc, RecordLayout::new(record.is_union, pack).on(&self.unit.target));
         let mut is_variable = false;
         records.laid_out.clear();
         for (mut field, mut member) in records.pending.drain(first..) {

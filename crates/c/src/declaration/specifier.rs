@@ -2,6 +2,8 @@
 //!
 //! Each keyword that is part of a basic type sets one bit, and the set is looked up at the end.
 
+use brisk_target::Arch;
+
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,17 +119,32 @@ fn qualifier(kind: Kind) -> Option<Qualifiers> {
 
 impl Parser {
     pub(crate) fn declare_builtin_types(&mut self) {
-        for (name, ty) in [
-            ("__builtin_va_list", VA_LIST),
-            ("__builtin_sysv_va_list", VA_LIST),
-            ("__int128_t", Type::I128),
-            ("__uint128_t", Type::U128),
-            ("__float128", Type::F128),
-            ("__float80", LONG_DOUBLE),
-        ] {
+        let common = [("__builtin_va_list", VA_LIST), ("__int128_t", Type::I128), ("__uint128_t", Type::U128)];
+        let own: &[_] = match self.unit.target.arch {
+            Arch::X86_64 => {
+                &[("__builtin_sysv_va_list", VA_LIST), ("__float128", Type::F128), ("__float80", LONG_DOUBLE)]
+            }
+            Arch::Aarch64 => &self.aarch64_types(),
+        };
+        for &(name, ty) in common.iter().chain(own) {
             let name = self.pp.names.intern(name.as_bytes());
             self.scopes.bind(Binding::new(name, Loc::NONE, ty, Meaning::Typedef));
         }
+    }
+
+    /// glibc's `<math.h>` declares functions of the vector types. Those of SVE stay incomplete, so none can be called.
+    fn aarch64_types(&mut self) -> [(&'static str, Type); 6] {
+        let [floats, doubles, predicate] = ["__SVFloat32_t", "__SVFloat64_t", "__SVBool_t"].map(|name| {
+            (name, self.unit.types.record(Some(self.pp.names.intern(name.as_bytes())), false, Loc::NONE).0)
+        });
+        [
+            ("__fp16", self.unit.types.distinct(Type::F16, self.pp.names.intern(b"__fp16"))),
+            ("__Float32x4_t", self.vector_type(Type::F32, 4)),
+            ("__Float64x2_t", self.vector_type(Type::F64, 2)),
+            floats,
+            doubles,
+            predicate,
+        ]
     }
 
     #[inline(always)]

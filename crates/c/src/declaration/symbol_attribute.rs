@@ -1,6 +1,7 @@
 //! What attributes and assembler names say about a symbol, and what must wait for the end of the unit.
 
 use brisk_symbols::Alias;
+use brisk_target::Arch;
 
 use super::declarator::Declarator;
 use crate::prelude::*;
@@ -11,8 +12,11 @@ impl Parser {
         let (attributes, entry) = (&declarator.attributes, &mut self.unit.symbols[symbol]);
         entry.flags |=
             if entry.kind == SymbolKind::Function { attributes.symbol } else { attributes.symbol & SymbolFlags::USED };
+        if self.unit.target.arch == Arch::Aarch64 {
+            self.allow_for_copies(symbol, declarator.ty);
+        }
         if let Some(name) = declarator.asm_name {
-            self.rename(symbol, name, declarator.loc);
+            self.apply_assembler_name(symbol, name, declarator.loc);
         }
         if !attributes.marks.is_empty() {
             self.apply_marks(symbol, attributes, declarator.loc);
@@ -20,6 +24,30 @@ impl Parser {
         if attributes.has_values() {
             self.apply_values(symbol, declarator);
         }
+    }
+
+    /// On AArch64 a large value crosses a call as an address, so even a `const` function uses memory for it.
+    fn allow_for_copies(&mut self, symbol: SymbolId, ty: Type) {
+        let (promises, types) = (SymbolFlags::CONST | SymbolFlags::PURE, &self.unit.types);
+        let Some(function) = self.as_function(ty).filter(|_| self.unit.symbols[symbol].has(promises)) else { return };
+        let may_be_large = |&ty: &Type| !self.is_complete(ty) && !self.is_void(ty) || types.size(ty) > 16;
+        if function.variadic || !function.prototyped || types.parameters(function).iter().any(may_be_large) {
+            self.unit.symbols[symbol].flags -= promises;
+        }
+    }
+
+    /// Symbols are named as in C, so an assembler name loses the prefix that the object writer will add.
+    fn apply_assembler_name(&mut self, symbol: SymbolId, name: Name, loc: Loc) {
+        let (text, prefix) = (self.pp.names.bytes(name), self.unit.target.symbol_prefix().as_bytes());
+        let name = match text.strip_prefix(b"*").unwrap_or(text).strip_prefix(prefix) {
+            _ if prefix.is_empty() => name,
+            Some(plain) => self.pp.names.intern(&Vec::from(plain)),
+            None => {
+                self.unit.symbols[symbol].flags |= SymbolFlags::UNPREFIXED;
+                name
+            }
+        };
+        self.rename(symbol, name, loc);
     }
 
     pub(crate) fn rename(&mut self, symbol: SymbolId, name: Name, loc: Loc) {

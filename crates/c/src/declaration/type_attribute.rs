@@ -1,5 +1,7 @@
 //! The attributes that make one type of another: `mode`, `vector_size`, `aligned` and `may_alias`.
 
+use brisk_base::float::FloatFormat;
+
 use crate::prelude::*;
 use crate::types::arithmetic::integer_of_size;
 
@@ -55,7 +57,8 @@ impl Parser {
             "HF" | "HC" => Type::F16,
             "SF" | "SC" => Type::F32,
             "DF" | "DC" => Type::F64,
-            "XF" | "XC" => LONG_DOUBLE,
+            "XF" | "XC" if self.unit.target.long_double() == FloatFormat::X87 => LONG_DOUBLE,
+            "TF" | "TC" if self.unit.target.long_double() == FloatFormat::Quad => LONG_DOUBLE,
             "TF" | "TC" => Type::F128,
             _ => return invalid!(self, loc, "unknown machine mode {}", mode).ty,
         };

@@ -107,7 +107,8 @@ impl Parser {
             Encoding::Plain | Encoding::Utf8 => CHAR,
             Encoding::Utf16 => Type::U16,
             Encoding::Utf32 => Type::U32,
-            Encoding::Wide => INT,
+            Encoding::Wide if self.unit.target.wchar_is_signed() => INT,
+            Encoding::Wide => Type::U32,
         }
     }
 

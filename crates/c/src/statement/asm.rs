@@ -1,5 +1,6 @@
 //! GNU C's `asm`: basic, extended, with labels, and at file scope.
 
+use brisk_target::Arch;
 use brisk_target::inline_asm::{Constraint, InlineAsm, Register, Registers};
 
 use crate::prelude::*;
@@ -14,6 +15,8 @@ struct Reading {
     labels: Vec<LabelId>,
     /// What `%[name]` may say, for each operand and then each label.
     names: Vec<Option<Name>>,
+    /// The operands that only the first so many vector registers can hold.
+    limited: Vec<(usize, u8)>,
 }
 
 impl Parser {
@@ -57,6 +60,17 @@ impl Parser {
         if reading.names.len() > MOST_OPERANDS {
             error!(self, loc, "more than {} operands in 'asm'", MOST_OPERANDS);
         }
+        for &(number, limit) in &reading.limited {
+            let asm = &mut reading.asm;
+            let is_taken = |register: &Register| {
+                asm.clobbers.contains(register)
+                    || asm.operands.iter().any(|operand| operand.registers == Some(Registers::Exactly(*register)))
+            };
+            match (0..limit).map(Register::Vector).find(|register| !is_taken(register)) {
+                Some(register) => asm.operands[number].registers = Some(Registers::Exactly(register)),
+                None => error!(self, loc, "'asm' operand has impossible constraints"),
+            }
+        }
         reading.asm.basic = section == 0;
         reading.asm.volatile |= !reading.asm.operands.iter().any(|operand| operand.writes);
         reading.asm.template = if section == 0 { template } else { self.numbered_template(&template, &reading, loc) };
@@ -77,7 +91,7 @@ impl Parser {
     fn clobber(&mut self, asm: &mut InlineAsm) {
         let (loc, name) = (self.token.loc, self.interned_string());
         let text = self.pp.names.bytes(name);
-        match (text.strip_prefix(b"%").unwrap_or(text), Register::parse(text)) {
+        match (text.strip_prefix(b"%").unwrap_or(text), self.register_named(name)) {
             (b"memory", _) => asm.clobbers_memory = true,
             (_, Some(register)) => asm.clobbers.push(register),
             // No value is ever kept in these.
@@ -103,17 +117,19 @@ impl Parser {
             self.expect(Kind::RightBracket);
         }
         let (loc, text) = (self.token.loc, self.plain_string().to_vec());
+        let limit = self.unit.target.arch.vector_limit(&text);
         let tied = text.strip_prefix(b"[").and_then(|rest| self.operand_number(rest, reading, loc));
-        let mut constraint = Constraint::parse(&tied.map_or(text, |(number, _)| number.to_string().into()))
-            .unwrap_or_else(|letter| {
-                error!(
-                    self,
-                    loc,
-                    "invalid or unsupported character '{}' in an 'asm' constraint",
-                    &letter.escape_ascii().to_string()
-                );
-                Constraint::default()
-            });
+        let mut constraint =
+            Constraint::parse_for(self.unit.target.arch, &tied.map_or(text, |(number, _)| number.to_string().into()))
+                .unwrap_or_else(|letter| {
+                    error!(
+                        self,
+                        loc,
+                        "invalid or unsupported character '{}' in an 'asm' constraint",
+                        &letter.escape_ascii().to_string()
+                    );
+                    Constraint::default()
+                });
         let outputs = reading.asm.operands.iter().filter(|operand| operand.writes).count();
         if name.is_some() && reading.names.contains(&name) {
             error!(self, loc, "duplicate 'asm' operand name {}", name);
@@ -128,20 +144,20 @@ impl Parser {
         self.expect(Kind::RightParen);
         if let Some(register) = self.register_of(operand).filter(|_| constraint.registers.is_some()) {
             // The stack pointer is named only to order the statement, and nothing can be put in it.
-            if register == Register::General(4)
+            if register == self.unit.target.arch.stack_pointer()
                 && is_output
                 && matches!(self.body[operand.expr].kind, ExprKind::Statements(_))
             {
                 let unused = self.save(operand).value;
                 return reading.add(name, Constraint { reads: false, ..constraint }, unused.expr);
             }
-            if !matches!(constraint.registers, Some(Registers::Tied(_)))
-                && !matches!(register, Register::General(4 | 5))
-            {
+            if !matches!(constraint.registers, Some(Registers::Tied(_))) && !self.is_fixed_register(register) {
                 (constraint.registers, constraint.memory) = (Some(Registers::Exactly(register)), false);
             }
         }
         let expr = self.asm_operand_node(operand, &mut constraint);
+        let limit = limit.filter(|_| constraint.registers == Some(Registers::Vector));
+        reading.limited.extend(limit.map(|limit| (reading.operands.len(), limit)));
         reading.add(name, constraint, expr);
     }
 
@@ -176,13 +192,22 @@ impl Parser {
         value.expr
     }
 
+    pub(crate) fn register_named(&self, name: Name) -> Option<Register> {
+        self.unit.target.arch.register(self.pp.names.bytes(name))
+    }
+
+    /// Whether it is the stack or the frame pointer, which never holds anything else.
+    pub(crate) fn is_fixed_register(&self, register: Register) -> bool {
+        [self.unit.target.arch.stack_pointer(), self.unit.target.arch.frame_pointer()].contains(&register)
+    }
+
     /// The register that a variable was declared to be in.
     fn register_of(&self, operand: Operand) -> Option<Register> {
         match self.body[operand.expr].kind {
             ExprKind::Local(local) => {
                 self.function.register_locals.iter().find(|&&(own, _)| own == local).map(|&(_, register)| register)
             }
-            ExprKind::Statements(_) if operand.form == Form::Name => Some(Register::General(4)),
+            ExprKind::Statements(_) if operand.form == Form::Name => Some(self.unit.target.arch.stack_pointer()),
             _ => None,
         }
     }
@@ -237,7 +262,9 @@ impl Parser {
         result: Option<Operand>,
         loc: Loc,
     ) -> Operand {
-        let constraints = operands.iter().filter_map(|(text, _)| Constraint::parse(text.as_bytes()).ok()).collect();
+        let arch = self.unit.target.arch;
+        let constraints =
+            operands.iter().filter_map(|(text, _)| Constraint::parse_for(arch, text.as_bytes()).ok()).collect();
         let asm = InlineAsm {
             template: template.into(),
             volatile: true,
@@ -262,9 +289,15 @@ impl Parser {
     /// Reads a variable that stands for the stack or frame pointer.
     pub(crate) fn global_register(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         let name = self.entities.registers.iter().find(|&&(own, _)| own == symbol).map(|&(_, name)| name);
-        let is_stack = name.and_then(|name| Register::parse(self.pp.names.bytes(name))) == Some(Register::General(4));
+        let arch = self.unit.target.arch;
+        let is_stack = name.and_then(|name| self.register_named(name)) == Some(arch.stack_pointer());
         let place = self.new_temporary(ty.unqualified(), loc);
-        let template = if is_stack { "{movq %%rsp, %q0|mov %q0, rsp}" } else { "{movq %%rbp, %q0|mov %q0, rbp}" };
+        let template = match (arch, is_stack) {
+            (Arch::X86_64, true) => "{movq %%rsp, %q0|mov %q0, rsp}",
+            (Arch::X86_64, false) => "{movq %%rbp, %q0|mov %q0, rbp}",
+            (Arch::Aarch64, true) => "mov %x0, sp",
+            (Arch::Aarch64, false) => "mov %x0, x29",
+        };
         self.asm_expression(template, &[("=r", place.expr)], Some(place), loc).in_form(Form::Name)
     }
 }

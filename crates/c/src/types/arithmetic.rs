@@ -1,6 +1,7 @@
 //! The integer promotions and the usual arithmetic conversions (C17 6.3.1), on types alone.
 
 use brisk_base::HashMap;
+use brisk_target::{Arch, MachineType};
 use brisk_tree::{Origin, Type, TypeKind};
 
 use super::*;
@@ -34,11 +35,18 @@ impl Parser {
 
     pub(crate) fn vector_type(&mut self, lane: Type, count: u32) -> Type {
         let lane = self.unit.types.canonical(lane);
-        *self.made_types.vectors.entry((lane, count)).or_insert_with(|| self.unit.types.vector_of(lane, count))
+        *self.made_types.vectors.entry((lane, count)).or_insert_with(|| {
+            let ty = self.unit.types.vector_of(lane, count);
+            match self.unit.target.largest_vector_alignment() {
+                Some(most) if self.unit.types.align(ty) > most => self.unit.types.with_alignment(ty, most),
+                _ => ty,
+            }
+        })
     }
 
     /// A `_BitInt`, or else the type that gcc computes in for a bit-field wider than `int`.
     pub(crate) fn integer_of_width(&mut self, bits: u16, signed: bool, bit_precise: bool) -> Type {
+        let most_aligned = if self.unit.target.arch == Arch::X86_64 { 8 } else { 16 };
         let (types, names) = (&mut self.unit.types, &mut self.pp.names);
         *self.made_types.integers.entry((bits, signed, bit_precise)).or_insert_with(|| {
             let ty = types.int(bits, signed);
@@ -46,7 +54,7 @@ impl Parser {
                 return ty;
             }
             let name = format!("{}_BitInt({bits})", if signed { "" } else { "unsigned " });
-            let aligned = types.with_alignment(ty, types.align(ty).min(8));
+            let aligned = types.with_alignment(ty, types.align(ty).min(most_aligned));
             types.distinct(aligned, names.intern(name.as_bytes()))
         })
     }
@@ -66,6 +74,8 @@ impl Parser {
             _ => match self.as_enumeration(canonical) {
                 Some(id) if self.unit.types.size(ty) >= 4 => self.unit.types.enumerations[id].underlying,
                 Some(_) => INT,
+                // Only `__fp16` is a half of its own name, and it is for storage alone.
+                None if self.unit.types.machine_type(ty) == MachineType::F16 => Type::F32,
                 None => ty,
             },
         }
@@ -73,7 +83,8 @@ impl Parser {
 
     /// The default argument promotions (C17 6.5.2.2p6).
     pub(crate) fn argument_promoted(&self, ty: Type) -> Type {
-        if self.unit.types.canonical(ty) == Type::F32 { Type::F64 } else { self.promoted(ty) }
+        let promoted = self.promoted(ty);
+        if self.unit.types.canonical(promoted) == Type::F32 { Type::F64 } else { promoted }
     }
 
     /// The common type of two real types.
@@ -108,7 +119,8 @@ impl Parser {
             TypeKind::Float(format) => {
                 let preference = match ty {
                     FLOAT32X | FLOAT64X => 0,
-                    FLOAT32 | FLOAT64 | Type::F128 => 2,
+                    FLOAT32 | FLOAT64 | Type::F128 => 3,
+                    LONG_DOUBLE => 2,
                     _ => 1,
                 };
                 (true, format as u16, preference)

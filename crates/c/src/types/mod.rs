@@ -9,6 +9,7 @@ pub mod compatible;
 pub mod print;
 
 use brisk_base::{Loc, Names};
+use brisk_target::{Arch, abi};
 use brisk_tree::{ArrayLength, EnumerationId, Field, FunctionType, Origin, Qualifiers, Type, TypeKind, Types, Unit};
 
 pub const INT: Type = Type::I32;
@@ -25,7 +26,8 @@ pub const FLOAT64X: Type = Type::nth(Type::PREDEFINED + 7);
 pub const NULLPTR: Type = Type::nth(Type::PREDEFINED + 8);
 /// The type of something that has already been reported. It acts as an `int`.
 pub const ERROR: Type = Type::nth(Type::PREDEFINED + 9);
-pub const VA_LIST_RECORD: Type = Type::nth(Type::PREDEFINED + 10);
+/// What holds the state of a `va_list`: a record, or on Apple silicon a pointer. On x86-64 the list is an array of one.
+pub const VA_LIST_STATE: Type = Type::nth(Type::PREDEFINED + 10);
 pub const VA_LIST: Type = Type::nth(Type::PREDEFINED + 11);
 
 /// Adds the types that the constants above name.
@@ -51,15 +53,46 @@ pub fn predefine(unit: &mut Unit, names: &mut Names, char_is_signed: bool) {
     ] {
         types.distinct(like, names.intern(name.as_bytes()));
     }
-    let (tag, record) = types.record(Some(names.intern(b"__va_list_tag")), false, Loc::NONE);
-    use brisk_target::abi::va_list;
-    let fields = [
-        ("gp_offset", Type::U32, va_list::INTEGER_OFFSET),
-        ("fp_offset", Type::U32, va_list::VECTOR_OFFSET),
-        ("overflow_arg_area", Type::VOID_POINTER, va_list::OVERFLOW_AREA),
-        ("reg_save_area", Type::VOID_POINTER, va_list::SAVE_AREA),
-    ]
-    .map(|(name, ty, offset)| Field {
+    let state = match unit.target.arch {
+        Arch::X86_64 => {
+            use abi::va_list::{INTEGER_OFFSET, OVERFLOW_AREA, SAVE_AREA, VECTOR_OFFSET};
+            let fields = [
+                ("gp_offset", Type::U32, INTEGER_OFFSET),
+                ("fp_offset", Type::U32, VECTOR_OFFSET),
+                ("overflow_arg_area", Type::VOID_POINTER, OVERFLOW_AREA),
+                ("reg_save_area", Type::VOID_POINTER, SAVE_AREA),
+            ];
+            built_in_record(types, names, "__va_list_tag", fields, abi::va_list::SIZE)
+        }
+        Arch::Aarch64 if unit.target.is_macos() => types.pointer_to(CHAR),
+        Arch::Aarch64 => {
+            use abi::aapcs64::va_list::{INTEGER_OFFSET, INTEGER_TOP, STACK, VECTOR_OFFSET, VECTOR_TOP};
+            let fields = [
+                ("__stack", Type::VOID_POINTER, STACK),
+                ("__gr_top", Type::VOID_POINTER, INTEGER_TOP),
+                ("__vr_top", Type::VOID_POINTER, VECTOR_TOP),
+                ("__gr_offs", INT, INTEGER_OFFSET),
+                ("__vr_offs", INT, VECTOR_OFFSET),
+            ];
+            built_in_record(types, names, "__va_list", fields, abi::aapcs64::va_list::SIZE)
+        }
+    };
+    let list = match unit.target.arch {
+        Arch::X86_64 => types.array_of(state, ArrayLength::Fixed(1)),
+        Arch::Aarch64 => types.alias(state, None),
+    };
+    debug_assert_eq!((state, list), (VA_LIST_STATE, VA_LIST));
+}
+
+fn built_in_record<const COUNT: usize>(
+    types: &mut Types,
+    names: &mut Names,
+    tag: &str,
+    fields: [(&str, Type, i32); COUNT],
+    size: u64,
+) -> Type {
+    let (ty, record) = types.record(Some(names.intern(tag.as_bytes())), false, Loc::NONE);
+    let fields = fields.map(|(name, ty, offset)| Field {
         name: Some(names.intern(name.as_bytes())),
         loc: Loc::NONE,
         ty,
@@ -70,9 +103,8 @@ pub fn predefine(unit: &mut Unit, names: &mut Names, char_is_signed: bool) {
         record,
         runtime_offset: None,
     });
-    types.complete_record(record, &fields, va_list::SIZE, 8);
-    let list = types.array_of(tag, ArrayLength::Fixed(1));
-    debug_assert_eq!((tag, list), (VA_LIST_RECORD, VA_LIST));
+    types.complete_record(record, &fields, size, 8);
+    ty
 }
 
 /// The standard's classes of types.

@@ -29,7 +29,6 @@ pub struct Places {
     /// The end of the last stack argument.
     pub stack_size: u64,
     is_apple: bool,
-    /// Each stack argument takes its own size, not a multiple of eight bytes.
     packs: bool,
 }
 
@@ -37,6 +36,12 @@ impl Places {
     #[inline]
     pub fn new(target: &Target) -> Places {
         Places { is_apple: target.is_macos(), packs: target.is_macos(), ..Places::default() }
+    }
+
+    /// Whether a stack argument takes only its own size.
+    #[inline]
+    pub fn packs(&self) -> bool {
+        self.packs
     }
 
     /// Says that the fixed parameters have ended. Apple passes all the rest on the stack, in whole slots.

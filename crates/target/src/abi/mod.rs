@@ -22,7 +22,7 @@ pub struct Piece {
     pub ty: MachineType,
 }
 
-pub type Pieces = SmallVec<[Piece; 2]>;
+pub type Pieces = SmallVec<[Piece; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Class {

@@ -187,6 +187,12 @@ impl Arch {
         }
     }
 
+    /// How many of the first vector registers a constraint allows, if it does not allow them all.
+    pub fn vector_limit(self, constraint: &[u8]) -> Option<u8> {
+        let limits = [(b'w', None), (b'x', Some(16)), (b'y', Some(8))];
+        limits.into_iter().find(|(letter, _)| self == Arch::Aarch64 && constraint.contains(letter))?.1
+    }
+
     pub fn stack_pointer(self) -> Register {
         Register::General(if self == Arch::X86_64 { 4 } else { aarch64::STACK_POINTER })
     }

@@ -1,6 +1,9 @@
 //! How a value of a tree type crosses a call: the target classifies the scalars that this finds in it.
 
+mod aapcs64;
+
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
+use brisk_target::Arch;
 use brisk_target::abi::{ArgumentRegisters, Classifier, LARGEST_IN_REGISTERS, Piece, Pieces};
 use brisk_tree::{Type, TypeKind};
 
@@ -25,6 +28,9 @@ impl Lowering<'_> {
         if self.types.has_runtime_size(ty) || self.types.size(ty) > i32::MAX as u64 {
             self.fail("an object this large, or whose size is not fixed, cannot be passed or returned by value");
         }
+        if self.target.arch == Arch::Aarch64 {
+            return self.aapcs64_pieces(ty);
+        }
         let size = self.types.size(ty);
         if size > LARGEST_IN_REGISTERS {
             return None;
@@ -37,10 +43,26 @@ impl Lowering<'_> {
     pub(crate) fn classify_result(&mut self, ty: Type) -> Option<Pieces> {
         match self.types.kind(ty) {
             TypeKind::Complex(part) if self.types.machine_type(part) == IrType::F80 => {
-                Some([0, 16].map(|offset| Piece { offset, ty: IrType::F80 }).into())
+                Some([0, 16].map(|offset| Piece { offset, ty: IrType::F80 })[..].into())
             }
             _ => self.classify(ty),
         }
+    }
+
+    /// The first parameter of a function whose result the IR has in memory, and what is then returned.
+    pub(crate) fn result_address(&self, ty: Type, pieces: Option<&Pieces>) -> (Parameter, IrType) {
+        let passing = match pieces {
+            Some(pieces) => Passing::ResultInRegisters { member: pieces[0].ty, count: pieces.len() as u8 },
+            None => Passing::result_address(self.types.size(ty) as u32),
+        };
+        let returned = if self.target.arch == Arch::X86_64 { IrType::POINTER } else { IrType::Void };
+        (Parameter { ty: IrType::POINTER, passing }, returned)
+    }
+
+    /// Apple's functions extend a narrow result, and their callers count on that.
+    #[inline]
+    pub(crate) fn returned_as(&self, machine: IrType) -> IrType {
+        if matches!(machine, IrType::I8 | IrType::I16) && self.target.is_macos() { IrType::I32 } else { machine }
     }
 
     /// The argument's pieces if registers are left for them all.
@@ -67,6 +89,7 @@ impl Lowering<'_> {
                     let at = offset + field.offset;
                     match field.bit_width {
                         Some(0) => {}
+                        Some(_) if field.name.is_none() && self.target.is_macos() => {}
                         Some(width) => classifier.bit_field(at * 8 + u64::from(field.bit_offset), width.into()),
                         None => self.describe(classifier, field.ty, at),
                     }
@@ -83,6 +106,7 @@ impl Lowering<'_> {
                     _ if count == 1 && lane.is_float() => classifier.memory(),
                     ..=4 if lane.is_int() => classifier.scalar(offset, IrType::int(size)),
                     ..=4 => classifier.scalar(offset, IrType::F32),
+                    8 if count == 1 && self.target.is_macos() => classifier.scalar(offset, IrType::I64),
                     8 => classifier.scalar(offset, IrType::F64),
                     _ => match lane.vector(size as u32).or(IrType::I64.vector(size as u32)) {
                         Some(vector) => classifier.scalar(offset, vector),
@@ -99,19 +123,23 @@ impl Lowering<'_> {
         pieces.last().is_none_or(|last| u64::from(last.offset) + u64::from(last.ty.size()) <= self.types.size(ty))
     }
 
+    /// An address from which the pieces of a value can be loaded.
+    fn address_of_pieces(&mut self, ty: Type, value: Operand, pieces: &[Piece]) -> Operand {
+        let ty = ty.unqualified();
+        if self.pieces_fit(ty, pieces) { self.in_memory(ty, value) } else { self.copy_to_temporary(ty, value) }
+    }
+
     /// Cuts a value into at most two pieces.
     pub(crate) fn split(&mut self, ty: Type, value: Operand, pieces: &[Piece]) -> [Operand; 2] {
-        let ty = ty.unqualified();
-        let address =
-            if self.pieces_fit(ty, pieces) { self.in_memory(ty, value) } else { self.copy_to_temporary(ty, value) };
+        let address = self.address_of_pieces(ty, value, pieces);
         [0, 1].map(|number| {
             pieces.get(number).map_or(Operand::NONE, |piece| self.code.load(piece.ty, address, piece.offset.into()))
         })
     }
 
     /// Stores pieces at `address`, which has room for them, and gives the value that they make.
-    pub(crate) fn join(&mut self, ty: Type, address: Operand, pieces: &[Piece], values: [Operand; 2]) -> Operand {
-        for (piece, value) in pieces.iter().zip(values) {
+    pub(crate) fn join(&mut self, ty: Type, address: Operand, pieces: &[Piece], values: &[Operand]) -> Operand {
+        for (piece, &value) in pieces.iter().zip(values) {
             self.code.store(piece.ty, address, piece.offset.into(), value);
         }
         self.read(Place::punned(address, 0), ty.unqualified())
