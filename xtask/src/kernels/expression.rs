@@ -82,7 +82,7 @@ const INTEGER: &[&str] = &[
     "__builtin_bswap$w($a)",
     "({ $T result; __builtin_$A_overflow($a, $b, &result) ? $c : result; })",
     "({ $T result; __builtin_$A_overflow($x, $y, &result) ? ~result : result; })",
-    "({ $T value = $a; __asm__(\"\" : \"+m\"(value)); value; })",
+    "({ u64 value = $a; __asm__(\"\" : \"+m\"(value)); value; })",
     "({ __auto_type real = $f; real > $L && real < $H ? ($T)real : $c; })",
 ];
 
