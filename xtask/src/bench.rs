@@ -5,6 +5,7 @@
 //! gcc links all objects, and all builds of a program must print the same. A program that the first
 //! compiler cannot build is left out of the means.
 
+pub mod calls;
 mod chart;
 pub mod programs;
 
@@ -20,6 +21,7 @@ use object::{Object, ObjectSection};
 use tempfile::TempDir;
 
 use crate::process;
+use crate::toolchain::Toolchain;
 use programs::{FURTHER_PROGRAMS, PROGRAMS, Program};
 
 #[derive(clap::Args)]
@@ -28,7 +30,7 @@ pub struct Arguments {
     /// `briskcc` means a fresh release build
     #[arg(required = true)]
     compilers: Vec<String>,
-    /// Only these programs, which may also be pcre2, xz and expat
+    /// Only these programs
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// Rounds of compiling
@@ -40,6 +42,9 @@ pub struct Arguments {
     /// Use only this many cores
     #[arg(long)]
     cpus: Option<usize>,
+    /// Link for this target, which the compilers must be for, and run under qemu
+    #[arg(long)]
+    target: Option<String>,
     /// Compile figures only
     #[arg(long)]
     no_run: bool,
@@ -71,11 +76,7 @@ struct Build<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let compilers = arguments.compilers.iter().map(|text| command_words(text)).collect::<Result<Vec<_>>>()?;
-    let named = |name: &String| {
-        let found = PROGRAMS.iter().chain(FURTHER_PROGRAMS).find(|program| program.name == name);
-        found.with_context(|| format!("there is no program `{name}`"))
-    };
-    let chosen = arguments.only.iter().map(named).collect::<Result<Vec<_>>>()?;
+    let chosen = arguments.only.iter().map(|name| programs::named(name)).collect::<Result<Vec<_>>>()?;
     if let Some(count) = arguments.cpus {
         keep_cores(count)?;
     }
@@ -83,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     println!("{:1$}{2}", "", width + 11, String::from_iter(TITLES.map(|title| format!("{title:>19}"))));
     let mut ratios = vec![Samples::default(); compilers.len()];
     let mut passed = true;
-    for recipe in if chosen.is_empty() { PROGRAMS.iter().collect() } else { chosen } {
+    for recipe in if chosen.is_empty() { PROGRAMS.iter().chain(FURTHER_PROGRAMS).collect() } else { chosen } {
         let program = recipe.prepare()?;
         let mut builds = compilers.iter().map(|compiler| Build::new(&program, compiler)).collect::<Result<Vec<_>>>()?;
         measure(&mut builds, arguments);
@@ -139,9 +140,9 @@ fn measure(builds: &mut [Build], arguments: &Arguments) {
     rounds(arguments.compiles, &mut |build| build.compile());
     rounds(1, &mut |build| build.weigh());
     if !arguments.no_run {
-        let mut expected = None;
-        rounds(1, &mut |build| build.link());
-        rounds(arguments.runs, &mut |build| build.run(&mut expected));
+        let (mut expected, gcc) = (None, Toolchain::gcc(arguments.target.as_deref()));
+        rounds(1, &mut |build| build.link(&gcc));
+        rounds(arguments.runs, &mut |build| build.run(&gcc, &mut expected));
     }
 }
 
@@ -201,15 +202,16 @@ impl<'a> Build<'a> {
         Ok(())
     }
 
-    fn link(&mut self) -> Result<()> {
-        let mut gcc = Command::new("gcc");
+    fn link(&mut self, gcc: &Toolchain) -> Result<()> {
+        let mut gcc = gcc.command();
         gcc.arg("-no-pie").args(self.objects()).args(["-lm", "-lpthread", "-ldl"]).current_dir(&self.folder);
         timed(&mut gcc).map(drop)
     }
 
-    fn run(&mut self, expected: &mut Option<Vec<u8>>) -> Result<()> {
-        let (wall, printed) =
-            timed(process::limited(120, self.folder.path().join("a.out")).args(&self.program.arguments))?;
+    fn run(&mut self, gcc: &Toolchain, expected: &mut Option<Vec<u8>>) -> Result<()> {
+        let program = self.folder.path().join("a.out").display().to_string();
+        let words = Vec::from_iter(gcc.emulator.iter().chain([&program]).chain(&self.program.arguments));
+        let (wall, printed) = timed(process::limited(600, words[0]).args(&words[1..]))?;
         ensure!(*expected.get_or_insert_with(|| printed.clone()) == printed, "WRONG OUTPUT");
         self.record(Figure::Run, wall);
         Ok(())

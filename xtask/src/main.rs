@@ -27,6 +27,8 @@ use clap::Parser;
 enum Task {
     /// Build and run real programs with several compilers, and print ratios to the first
     Bench(bench::Arguments),
+    /// Time every way of calling the compiler, beside the quickest peer
+    Calls(bench::calls::Arguments),
     /// Run GCC's gcc.c-torture/execute tests
     Torture(torture::Arguments),
     /// Compare with gcc on random programs from Csmith
@@ -48,6 +50,7 @@ enum Task {
 fn main() -> anyhow::Result<ExitCode> {
     let passed = match Task::parse() {
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Calls(arguments) => bench::calls::run(&arguments),
         Task::Torture(arguments) => torture::run(&arguments),
         Task::Abi(arguments) => abi::run(&arguments),
         Task::Csmith(arguments) => csmith::run(&arguments),

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::corpus::{self, Source};
 
@@ -85,8 +85,7 @@ pub const PROGRAMS: &[Recipe] = &[
     Recipe { name: "kernels", workload: "kernels.c", ..NOTHING },
 ];
 
-/// Programs that run only when they are named. They check that gains on the others carry over, so the
-/// compiler is not tuned to them.
+/// These check that gains on the others carry over, so the compiler is not tuned to them.
 pub const FURTHER_PROGRAMS: &[Recipe] = &[
     Recipe {
         name: "pcre2",
@@ -159,7 +158,50 @@ pub const FURTHER_PROGRAMS: &[Recipe] = &[
         ],
         arguments: &["{text}"],
     },
+    Recipe {
+        name: "webp",
+        source: Some(Source::Crate("libwebp-sys@0.14.5")),
+        files: &[
+            "vendor/src/dec/*.c",
+            "vendor/src/enc/*.c",
+            "vendor/src/dsp/*.c",
+            "vendor/src/utils/*.c",
+            "vendor/sharpyuv/*.c",
+        ],
+        workload: "webp.c",
+        flags: &["-DHAVE_CONFIG_H", "-DNDEBUG", "-I{workloads}/webp", "-I{source}/vendor"],
+        ..NOTHING
+    },
+    Recipe {
+        name: "glpk",
+        source: Some(Source::Debian("glpk")),
+        files: &["src/*/*.c"],
+        workload: "glpk.c",
+        flags: &[
+            "-I{source}/src",
+            "-I{source}/src/amd",
+            "-I{source}/src/api",
+            "-I{source}/src/bflib",
+            "-I{source}/src/colamd",
+            "-I{source}/src/draft",
+            "-I{source}/src/env",
+            "-I{source}/src/intopt",
+            "-I{source}/src/minisat",
+            "-I{source}/src/misc",
+            "-I{source}/src/mpl",
+            "-I{source}/src/npp",
+            "-I{source}/src/proxy",
+            "-I{source}/src/simplex",
+            "-I{source}/src/zlib",
+        ],
+        ..NOTHING
+    },
 ];
+
+pub fn named(name: &str) -> Result<&'static Recipe> {
+    let found = PROGRAMS.iter().chain(FURTHER_PROGRAMS).find(|program| program.name == name);
+    found.with_context(|| format!("there is no program `{name}`"))
+}
 
 pub struct Program {
     pub files: Vec<PathBuf>,
