@@ -176,6 +176,7 @@ pub const FURTHER_PROGRAMS: &[Recipe] = &[
         name: "glpk",
         source: Some(Source::Debian("glpk")),
         files: &["src/*/*.c"],
+        skip: &["main.c"],
         workload: "glpk.c",
         flags: &[
             "-I{source}/src",

@@ -9,6 +9,7 @@ use std::process::Command;
 use super::options::Invocation;
 use super::output::{self, describe};
 use super::unit::Error;
+use crate::link::Platform;
 
 /// OpenSSL reads the version here to decide which instructions it may use.
 const BANNER: &str = "briskcc assembler, compatible with GNU assembler version 2.40\n";
@@ -58,8 +59,8 @@ pub fn answer_questions(invocation: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-pub fn find(invocation: &Invocation) -> Option<PathBuf> {
-    crate::link::find_program("as".as_ref(), &invocation.link.prefixes)
+pub fn find(invocation: &Invocation, platform: &Platform) -> Option<PathBuf> {
+    crate::link::find_program(platform.tool("as").as_ref(), &invocation.link.prefixes)
 }
 
 /// Assembles `text`, or else the file `source`, and returns the object file.
@@ -74,7 +75,11 @@ pub fn run(
     let scratch = tempfile::tempdir().map_err(cannot_run)?;
     let (input, object) = (scratch.path().join("input"), scratch.path().join("object"));
     let mut command = Command::new(program);
-    command.args(["--64", "--noexecstack"]).args(&invocation.assembler_arguments).arg("-o").arg(&object);
+    command
+        .args((!invocation.compile.target.is_macos()).then_some("--noexecstack"))
+        .args(&invocation.assembler_arguments)
+        .arg("-o")
+        .arg(&object);
     for directory in &invocation.compile.preprocessor.include_directories {
         command.arg("-I").arg(directory);
     }

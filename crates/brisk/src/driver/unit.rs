@@ -143,9 +143,12 @@ impl Unit<'_> {
             }
             excuse = compilation.messages;
         }
-        let Some(program) = assembler::find(self.invocation) else {
+        let Some(program) = assembler::find(self.invocation, self.job.platform) else {
             self.outcome.messages.extend(excuse);
-            return Err(Error::New("this needs GNU as, which is not installed (package binutils)".into()));
+            return Err(Error::New(format!(
+                "this needs GNU as, and '{}' is not installed (package binutils)",
+                self.job.platform.tool("as")
+            )));
         };
         if self.invocation.verbose {
             let reason = String::from_utf8_lossy(&excuse);

@@ -74,6 +74,7 @@ struct Pending {
     /// Passes that a flag of gcc's turns off.
     unwanted_passes: Vec<&'static str>,
     frameworks: Vec<link::Input>,
+    omits_frame_pointer: bool,
     no_pie: bool,
     static_pie: bool,
 }
@@ -242,6 +243,12 @@ impl Invocation {
         let (target, platform) = pending.target.settle()?;
         compile.target = target;
         compile.preprocessor.char_is_signed = pending.char_is_signed.unwrap_or(target.char_is_signed()).into();
+        if target.is_macos() {
+            // Apple's library sets no errno in mathematics, and its tools walk the frame pointers.
+            compile.code.math_errno = false;
+            compile.code.keep_frame_pointer |= !pending.omits_frame_pointer;
+            self.link.macos_version = Some(target.macos_version);
+        }
 
         let optimizes_fully = !matches!(compile.code.level, OptLevel::O0 | OptLevel::O1);
         compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
@@ -305,6 +312,7 @@ impl Invocation {
         }
         if !self.pending.no_standard_headers {
             cpp.standard_directories.splice(..0, platform.header_directories());
+            cpp.system_framework_directories.extend(platform.framework_directories());
         }
         // Builds put the compiler's own headers back with `-nostdinc -isystem $(cc -print-file-name=include)`.
         let count = cpp.system_directories.len();
