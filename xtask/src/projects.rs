@@ -70,6 +70,8 @@ struct Build<'a> {
     folder: PathBuf,
     /// Where the recipe's functions start.
     tree: PathBuf,
+    /// The tests that matter, one on each line. Empty for all.
+    only: String,
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
@@ -105,7 +107,13 @@ fn try_project(recipe: &Path, compiler: &Path, arguments: &Arguments) -> Result<
         gcc_findings.difference(&our_findings).for_each(|line| println!("  only gcc:     {line}"));
     }
     if !failures.is_empty() {
-        let gcc_failures = gcc()?.advance(Step::Check)?;
+        let mut gcc = gcc()?;
+        gcc.only = Vec::from_iter(failures.iter().map(String::as_str)).join("\n");
+        // An earlier run may have been of other tests.
+        if gcc.file(Step::Check, "seconds").exists() && !failures.is_subset(&gcc.lines("failures")?) {
+            fs::remove_file(gcc.file(Step::Check, "seconds"))?;
+        }
+        let gcc_failures = gcc.advance(Step::Check)?;
         let ours_alone = Vec::from_iter(failures.difference(&gcc_failures).map(String::as_str));
         ensure!(ours_alone.is_empty(), "these pass with gcc:\n    {}", ours_alone.join("\n    "));
         println!("  {} tests fail, as they do with gcc", failures.len());
@@ -132,7 +140,7 @@ impl<'a> Build<'a> {
                 )?;
             }
         }
-        Ok(Build { recipe, compiler, jobs, folder, tree })
+        Ok(Build { recipe, compiler, jobs, folder, tree, only: String::new() })
     }
 
     /// Takes the steps that have not been taken, and returns the tests that failed.
@@ -169,7 +177,7 @@ impl<'a> Build<'a> {
         let mut shell = Command::new(launcher[0]);
         shell.args(&launcher[1..]).args(["bash", "-ec", &format!("source \"$0\"; source \"$1\"; {function}")]);
         shell.arg(self.recipe.with_file_name("defaults.sh")).arg(self.recipe).current_dir(&self.tree);
-        shell.env("CC", self.compiler).env("JOBS", self.jobs.to_string()).stdin(Stdio::null());
+        shell.env("CC", self.compiler).env("JOBS", self.jobs.to_string()).env("ONLY", &self.only).stdin(Stdio::null());
         shell
     }
 
