@@ -6,6 +6,7 @@ mod bench;
 mod corpus;
 mod csmith;
 mod dice;
+mod fuzz;
 mod hot;
 mod kernels;
 mod macros;
@@ -39,6 +40,8 @@ enum Task {
     Kernels(kernels::Arguments),
     /// Compare -E with gcc on random macros and conditionals
     Macros(macros::Arguments),
+    /// Feed damaged input to the readers of C, assembly, IR, metadata and the command line
+    Fuzz(fuzz::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// List the functions that run at -O0, for the linker to put side by side
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Csmith(arguments) => csmith::run(&arguments),
         Task::Kernels(arguments) => kernels::run(&arguments),
         Task::Macros(arguments) => macros::run(&arguments),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Hot(arguments) => hot::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),

@@ -1,5 +1,6 @@
 //! What every other crate stands on: typed ids, interned names, bit sets and target arithmetic.
 
+pub mod activity;
 mod bitset;
 mod depth;
 pub mod float;

@@ -96,8 +96,8 @@ pub enum Passing {
     /// `Direct`, for a pointer that is the only way to the memory that the function reaches through it,
     /// if that memory is written at all.
     Restrict,
-    /// The first parameter, when it is the address where the result goes. It is also returned.
-    ResultAddress,
+    /// The first parameter, when it is the address where the result of `size` bytes goes. x86-64 also returns it.
+    ResultAddress { size: u32 },
     /// The first parameter, when the result travels in `count` vector registers though the IR has it in memory.
     /// The caller gives the address that receives them, and the callee gets that of a place which it fills.
     ResultInRegisters { member: Type, count: u8 },
@@ -109,8 +109,13 @@ pub enum Passing {
 }
 
 impl Passing {
-    pub const fn result_address(_size: u32) -> Passing {
-        Passing::ResultAddress
+    pub const fn result_address(size: u32) -> Passing {
+        Passing::ResultAddress { size }
+    }
+
+    /// Whether the callee writes its result through this parameter.
+    pub const fn is_result(self) -> bool {
+        matches!(self, Passing::ResultAddress { .. } | Passing::ResultInRegisters { .. })
     }
 }
 

@@ -123,14 +123,13 @@ impl<'t> Parser<'t, '_, '_> {
         if self.scanner.eat("by_copy") {
             return Ok(Passing::Copy { size: self.scanner.number()?, align_log2: self.scanner.alignment()? });
         }
+        if self.scanner.eat("result_address") {
+            return Ok(Passing::ResultAddress { size: self.scanner.number()? });
+        }
         if self.scanner.eat("result_in_registers") {
             return Ok(Passing::ResultInRegisters { count: self.scanner.number()?, member: self.ty()? });
         }
-        let words = &[
-            ("restrict", Passing::Restrict),
-            ("result_address", Passing::ResultAddress),
-            ("variadic_pack", Passing::VariadicPack),
-        ];
+        let words = &[("restrict", Passing::Restrict), ("variadic_pack", Passing::VariadicPack)];
         Ok(self.scanner.eat_one_of(words).unwrap_or(Passing::Direct))
     }
 

@@ -176,7 +176,7 @@ impl Printer<'_> {
             let passing = match parameter.passing {
                 Passing::Direct => String::new(),
                 Passing::Restrict => " restrict".to_owned(),
-                Passing::ResultAddress => " result_address".to_owned(),
+                Passing::ResultAddress { size } => format!(" result_address {size}"),
                 Passing::ResultInRegisters { member, count } => {
                     format!(" result_in_registers {count} {}", member.name())
                 }

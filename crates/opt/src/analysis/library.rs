@@ -14,6 +14,8 @@ const fn through(reads: u32, writes: u32, captures: u32) -> Summary {
 
 const PURE: Summary = Summary { reads: Footprint::ALL, captures: !0, ..Summary::NOTHING };
 const CONST: Summary = Summary { captures: !0, ..Summary::NOTHING };
+/// A `pure` or `const` function that is given the address of its result.
+const FILLS_RESULT: Summary = Summary { writes: Footprint::of_parameters(1), ..PURE };
 const SETS_ERRNO: Summary = Summary {
     writes: Footprint { elsewhere: AccessSet::outside_records(Access::of(AliasClass::Int)), ..Footprint::NONE },
     ..Summary::NOTHING
@@ -66,11 +68,13 @@ impl<'a> Unit<'a> {
             return summary;
         }
         let (symbol, inferred) = (&self.symbols[callee], self.summaries.get(callee));
-        let promises = !symbol.has(SymbolFlags::NO_RETURN);
+        let promises = symbol.has(SymbolFlags::CONST | SymbolFlags::PURE) && !symbol.has(SymbolFlags::NO_RETURN);
+        let first = || function.parameters(function.call_signature(call)).first();
         match inferred {
             Some(inferred) if inferred.removable && inferred.writes.is_empty() => inferred,
+            _ if promises && first().is_some_and(|first| first.passing.is_result()) => &FILLS_RESULT,
             _ if promises && symbol.has(SymbolFlags::CONST) => &CONST,
-            _ if promises && symbol.has(SymbolFlags::PURE) => &PURE,
+            _ if promises => &PURE,
             _ => inferred.unwrap_or(&Summary::UNKNOWN),
         }
     }

@@ -82,12 +82,8 @@ pub(super) fn drop_unused(bodies: &mut Bodies, graph: &CallGraph, unit: Unit<'_>
         }
         let entry = function.entry();
         let parameters = function[entry].params.iter().zip(function.parameters(&function.signature));
-        let keep: Vec<bool> = parameters
-            .map(|(&param, parameter)| {
-                used.contains(param)
-                    || matches!(parameter.passing, Passing::ResultAddress | Passing::ResultInRegisters { .. })
-            })
-            .collect();
+        let keep: Vec<bool> =
+            parameters.map(|(&param, parameter)| used.contains(param) || parameter.passing.is_result()).collect();
         if !keep.contains(&false) {
             continue;
         }

@@ -55,7 +55,7 @@ pub(super) fn frame_is_private(function: &Function, alias: &Alias) -> bool {
 
 /// Whether a call's arguments would stay valid without this frame.
 pub(super) fn arguments_outlive_frame(function: &Function, alias: &Alias, call: &Inst) -> bool {
-    let by_value = |passing| matches!(passing, Passing::Direct | Passing::Restrict | Passing::ResultAddress);
+    let by_value = |passing| matches!(passing, Passing::Direct | Passing::Restrict | Passing::ResultAddress { .. });
     let is_in_frame = |&arg: &Operand| match alias.object(function, arg) {
         Object::Slot(_) => true,
         _ => arg.as_slot().is_some(),
