@@ -7,7 +7,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use brisk_base::{Loc, Names, parallel};
+use brisk_base::{Loc, Names, activity, parallel};
 use brisk_codegen::{NativeBackend, machine};
 use brisk_debug::Recorder;
 use brisk_ir::debug::DebugInfo;
@@ -59,6 +59,7 @@ pub(crate) struct Generator {
 /// Runs `work`, adding its time to the report if the options ask for that.
 #[inline]
 pub(crate) fn timed<R>(options: &Options, report: &mut Report, phase: &'static str, work: impl FnOnce() -> R) -> R {
+    activity::set_pass(phase);
     let start = options.passes.time_report.then(Instant::now);
     let result = work();
     if let Some(start) = start {
@@ -110,6 +111,12 @@ impl Worker {
         }
         let result =
             timed(options, &mut self.optimizer.report, GENERATE, || self.backend.compile(function, symbols, fragment));
+        if let Some(fault) =
+            result.as_ref().err().and_then(|error| error.message.strip_prefix("internal compiler error "))
+        {
+            self.optimizer.report.faults.push(activity::describe() + fault);
+            return false;
+        }
         let place = |loc| if loc == Loc::NONE { symbols[function.symbol].loc } else { loc };
         result.map_err(|error| self.errors.push((place(error.loc), error.message.to_string()))).is_ok()
     }
@@ -135,6 +142,7 @@ impl Worker {
         source: &Unit,
         options: &Options,
     ) -> Option<(Fragment, DebugInfo)> {
+        activity::set_function(unit.name(function.symbol));
         self.optimizer.run(Stage::Late, function, unit);
         if !source.forbidden.is_empty() {
             self.find_forbidden_calls(function, source);
@@ -182,6 +190,7 @@ impl Generator {
     }
 
     pub fn add_body(&mut self, body: &Body, unit: &Unit, names: &Names, options: &Options) {
+        activity::set_function(unit.symbols[body.symbol].name.map_or(&[], |name| names.bytes(name)));
         if options.passes.dumps.iter().any(|(pass, _)| pass == TREE_DUMP || pass == "all") {
             let text = brisk_tree::print_body(unit, names, body);
             self.report().dumps.push(brisk_opt::Dump {
@@ -202,6 +211,7 @@ impl Generator {
             Ok(lowered) => self.add_lowered(lowered.calls_always_inline, unit, names, options),
             Err(error) => self.worker.errors.push((error.loc, error.message.to_owned())),
         }
+        activity::set_function(b"");
     }
 
     pub fn add_function(&mut self, function: Function, unit: &Unit, names: &Names, options: &Options) {
@@ -268,6 +278,7 @@ impl Generator {
         kept.reverse();
         kept.sort_by_key(|function| !unit.symbols[function.symbol].has(SymbolFlags::ALWAYS_INLINE));
         for function in kept {
+            activity::set_function(whole.name(function.symbol));
             self.function = function;
             self.generate_quickly(true, whole, options);
         }
@@ -352,6 +363,7 @@ impl Generator {
             true => self.finish_optimizing(unit, names, options),
             false => self.finish_quickly(unit, names, options),
         }
+        activity::set_function(b"");
         self.report_forbidden_calls(unit, diagnostics);
         self.worker.errors.sort();
         for (loc, message) in self.worker.errors.drain(..) {

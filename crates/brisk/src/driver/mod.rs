@@ -117,7 +117,13 @@ fn internal_error(name: &str, message: &str) -> String {
 
 fn report_panic(name: &str, panic: &PanicHookInfo) {
     let place = panic.location().map(|place| format!(" (at {}:{})", place.file(), place.line())).unwrap_or_default();
-    output::complain(internal_error(name, &format!("{}{place}", panic.payload_as_str().unwrap_or("panic"))).as_bytes());
+    output::complain(
+        internal_error(
+            name,
+            &format!("{}{}{place}", brisk_base::activity::describe(), panic.payload_as_str().unwrap_or("panic")),
+        )
+        .as_bytes(),
+    );
     if cfg!(debug_assertions) && std::env::var_os("BRISKCC_BACKTRACE").is_some() {
         output::complain(std::backtrace::Backtrace::force_capture().to_string().as_bytes());
     }
