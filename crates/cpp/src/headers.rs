@@ -3,7 +3,10 @@
 use brisk_target::Arch;
 
 pub(crate) fn find(arch: Arch, name: &[u8]) -> Option<&'static str> {
-    freestanding(name).or_else(|| brisk_intrinsics::header(name).filter(|_| arch == Arch::X86_64))
+    freestanding(name).or_else(|| match arch {
+        Arch::X86_64 => brisk_intrinsics::x86_64::header(name),
+        Arch::Aarch64 => brisk_intrinsics::aarch64::header(name),
+    })
 }
 
 fn freestanding(name: &[u8]) -> Option<&'static str> {

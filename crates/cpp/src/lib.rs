@@ -311,7 +311,7 @@ impl Preprocessor {
     }
 
     pub fn character(&mut self, token: Token) -> Character {
-        let (char_is_signed, wchar_is_signed) = (self.options.char_is_signed, self.options.target.wchar_is_signed());
+        let (char_is_signed, wchar_is_signed) = (self.options.has_signed_char(), self.options.target.wchar_is_signed());
         let (mut decoder, text) = self.decoder(token);
         decoder.character(text, char_is_signed, wchar_is_signed)
     }

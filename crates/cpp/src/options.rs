@@ -95,7 +95,8 @@ pub struct Options {
     pub target: Target,
     /// Decides `__OPTIMIZE__`, `__PIC__` and their like. Other flags' macros belong in `macros`.
     pub code: CodeOptions,
-    pub char_is_signed: bool,
+    /// `None` leaves it to the target.
+    pub char_is_signed: Option<bool>,
     pub hosted: bool,
     pub openmp: OpenMp,
     /// `inline` has its meaning from before C99, whatever the dialect.
@@ -141,6 +142,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn has_signed_char(&self) -> bool {
+        self.char_is_signed.unwrap_or(self.target.char_is_signed())
+    }
+
     pub fn has_extra_attribute(&self, scope: Option<&[u8]>, name: &[u8]) -> bool {
         fn plain(word: &[u8]) -> &[u8] {
             word.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"__")).unwrap_or(word)
@@ -167,7 +172,7 @@ impl Default for Options {
             dialect: Dialect::default(),
             target: Target::HOST,
             code: CodeOptions::default(),
-            char_is_signed: Target::HOST.char_is_signed(),
+            char_is_signed: None,
             hosted: true,
             openmp: OpenMp::Off,
             gnu89_inline: false,

@@ -133,7 +133,7 @@ fn built_in(options: &Options) -> String {
         (if gnu89_inline { "__GNUC_GNU_INLINE__" } else { "__GNUC_STDC_INLINE__" }, true),
         (if code.optimizes() { "__OPTIMIZE__" } else { "__NO_INLINE__" }, true),
         ("__OPTIMIZE_SIZE__", code.level == OptLevel::Size),
-        ("__CHAR_UNSIGNED__", !options.char_is_signed),
+        ("__CHAR_UNSIGNED__", !options.has_signed_char()),
         ("__EXCEPTIONS", code.exceptions),
         ("__NO_MATH_ERRNO__", !code.math_errno),
         ("__FAST_MATH__", code.associative_math && code.finite_math && !code.math_errno),

@@ -3,7 +3,7 @@
 //! optimizer sees a variable only as whole registers and can keep it in them.
 
 use brisk_ir::{Access, Inst, Op, Operand, Type as IrType};
-use brisk_target::Features;
+use brisk_target::{Arch, Features};
 use brisk_tree::{BinaryOp, Comparison, ExprId, ExprKind, Intrinsic, Type, TypeKind, UnaryOp};
 
 use crate::Lowering;
@@ -92,7 +92,11 @@ impl Lowering<'_> {
         const MOST_RUNS: u64 = 4;
         let TypeKind::Vector { lane, .. } = self.types.kind(ty) else { return false };
         let size = self.types.size(ty);
-        let run = self.types.machine_type(lane).vector(size.min(self.widest_register().into()) as u32);
+        let run = match size {
+            // AArch64 keeps a short vector where it keeps a double.
+            8 if self.target.arch == Arch::Aarch64 => Some(IrType::F64),
+            _ => self.types.machine_type(lane).vector(size.min(self.widest_register().into()) as u32),
+        };
         let has_registers = !self.target.features.contains(Features::NO_SSE);
         let Some(run) = run.filter(|run| has_registers && size <= MOST_RUNS * u64::from(run.size())) else {
             return false;

@@ -5,7 +5,24 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-fn results(compiler: &str, flags: &[&str], folder: &Path) -> BTreeMap<String, String> {
+struct Machine {
+    calls: &'static str,
+    gcc: &'static str,
+    our_flags: &'static [&'static str],
+    /// What starts a program.
+    runner: &'static [&'static str],
+}
+
+const X86_64: Machine =
+    Machine { calls: brisk_intrinsics::x86_64::CALLS, gcc: "gcc", our_flags: &[], runner: &["env"] };
+const AARCH64: Machine = Machine {
+    calls: brisk_intrinsics::aarch64::CALLS,
+    gcc: "aarch64-linux-gnu-gcc",
+    our_flags: &["--target=aarch64-linux-gnu"],
+    runner: &["qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu"],
+};
+
+fn results(machine: &Machine, compiler: &str, flags: &[&str], folder: &Path) -> BTreeMap<String, String> {
     let (source, program) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/intrinsics/all.c"), folder.join("all"));
     let built = Command::new(compiler)
         .args(flags)
@@ -16,21 +33,22 @@ fn results(compiler: &str, flags: &[&str], folder: &Path) -> BTreeMap<String, St
         .output()
         .unwrap();
     assert!(built.status.success(), "{compiler} {flags:?}: {}", String::from_utf8_lossy(&built.stderr));
-    let run = Command::new(program).output().unwrap();
+    let run = Command::new(machine.runner[0]).args(&machine.runner[1..]).arg(program).output().unwrap();
     assert!(run.status.success(), "{compiler} {flags:?}: {}", run.status);
     let text = String::from_utf8(run.stdout).unwrap();
     text.lines().filter_map(|line| line.split_once(' ')).map(|(name, hash)| (name.into(), hash.into())).collect()
 }
 
 /// `extensions` are allowed in the functions that call the intrinsics of `header`.
-fn compare(header: &str, extensions: &str, least: usize) {
+fn compare(machine: &Machine, header: &str, extensions: &str, least: usize) {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("calls.h"), brisk_intrinsics::CALLS).unwrap();
+    std::fs::write(folder.path().join("calls.h"), machine.calls).unwrap();
     let (header, extensions) = (format!("-DHEADER=<{header}>"), format!("-DEXTENSIONS=\"{extensions}\""));
     // Without optimization, a few of gcc 12's macros drop their mask.
-    let expected = results("gcc", &[&header, &extensions, "-O1"], folder.path());
+    let expected = results(machine, machine.gcc, &[&header, &extensions, "-O1"], folder.path());
     for level in ["-O0", "-O2"] {
-        let found = results(env!("CARGO_BIN_EXE_briskcc"), &[&header, &extensions, level, "-fchecking"], folder.path());
+        let flags = [machine.our_flags, &[&header, &extensions, level, "-fchecking"]].concat();
+        let found = results(machine, env!("CARGO_BIN_EXE_briskcc"), &flags, folder.path());
         let differs = |(name, hash): &(&String, &String)| expected.get(*name).is_some_and(|expected| expected != *hash);
         let wrong: Vec<_> =
             found.iter().filter(differs).map(|(name, _)| name).filter(|name| !name.contains("undefined")).collect();
@@ -41,7 +59,7 @@ fn compare(header: &str, extensions: &str, least: usize) {
 
 #[test]
 fn in_their_sse_forms() {
-    compare("smmintrin.h", "sse4.2,popcnt", 550);
+    compare(&X86_64, "smmintrin.h", "sse4.2,popcnt", 550);
 }
 
 #[test]
@@ -50,5 +68,10 @@ fn in_their_avx_forms() {
         "avx512f,avx512vl,avx512bw,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512ifma,avx512vnni,avx512bitalg";
     let others =
         "avx512vpopcntdq,avxvnni,fma,f16c,aes,vaes,pclmul,vpclmulqdq,gfni,sha,bmi,bmi2,lzcnt,adx,clflushopt,clwb";
-    compare("x86intrin.h", &format!("{avx512},{others}"), 100);
+    compare(&X86_64, "x86intrin.h", &format!("{avx512},{others}"), 100);
+}
+
+#[test]
+fn of_neon() {
+    compare(&AARCH64, "arm_neon.h", "arch=armv8.4-a+crypto+sha3", AARCH64.calls.lines().count());
 }

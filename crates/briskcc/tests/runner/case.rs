@@ -4,10 +4,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const DIRECTIVES: [&str; 15] = [
+const DIRECTIVES: [&str; 16] = [
     "mode",
     "flags",
     "levels",
+    "targets",
     "with",
     "library",
     "args",
@@ -23,6 +24,18 @@ const DIRECTIVES: [&str; 15] = [
 ];
 pub const SEVERITIES: [&str; 2] = ["error", "warning"];
 
+/// Programs in these folders are also run for AArch64, unless they say otherwise.
+const PORTABLE_TOPICS: [&str; 8] =
+    ["allocation", "codegen", "interprocedural", "language", "loops", "lowering", "optimizer", "pitfalls"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Machine {
+    X86_64,
+    /// Under qemu.
+    Aarch64,
+}
+
+#[derive(Clone)]
 pub struct Case {
     pub name: String,
     /// The file that holds the case.
@@ -60,6 +73,29 @@ impl Case {
 
     pub fn is_script(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension == "sh")
+    }
+
+    pub fn mode(&self) -> &str {
+        let expects_messages = !self.marks().is_empty() || self.value("refused").is_some();
+        self.value("mode").unwrap_or(if expects_messages { "compile" } else { "run" })
+    }
+
+    /// Those that the case is tried for.
+    pub fn machines(&self) -> Vec<Machine> {
+        let named = |name: &str| match name {
+            "x86_64" => Machine::X86_64,
+            "aarch64" => Machine::Aarch64,
+            other => panic!("{}: unknown target `{other}`", self.name),
+        };
+        if self.value("targets").is_some() {
+            return self.words("targets").into_iter().map(named).collect();
+        }
+        let is_portable = PORTABLE_TOPICS.iter().any(|topic| Path::new(&self.name).starts_with(topic))
+            && self.path.extension().is_some_and(|extension| extension == "c" || extension == "cases")
+            && matches!(self.mode(), "run" | "abi")
+            && self.value("needs-cpu").is_none()
+            && !self.words("flags").iter().any(|flag| flag.starts_with("-m"));
+        [Machine::X86_64].into_iter().chain(is_portable.then_some(Machine::Aarch64)).collect()
     }
 
     /// The values of every directive with this key, in order.

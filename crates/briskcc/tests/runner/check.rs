@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
-use crate::case::{Case, SEVERITIES};
+use crate::case::{Case, Machine, SEVERITIES};
 
 const LEVELS: &str = "-O0 -O1 -O2 -O3 -Os";
 /// The two code generators: slower checks run only at these levels.
@@ -17,7 +17,7 @@ const PATIENCE_SECONDS: &str = "120";
 
 type Outcome<T = ()> = Result<T, String>;
 
-pub fn check(case: &Case) -> Outcome {
+pub fn check(case: &Case, machine: Machine) -> Outcome {
     if let Some(key) = case.unknown_directive() {
         return Err(format!("unknown directive `{key}`"));
     }
@@ -27,10 +27,10 @@ pub fn check(case: &Case) -> Outcome {
     if case.is_section {
         fs::write(&source, &case.text).map_err(|error| error.to_string())?;
     }
-    let bench = Bench { case, folder: scratch.path(), compiler: compiler.into(), source };
-    let expects_messages = !case.marks().is_empty() || case.value("refused").is_some();
-    match case.value("mode").unwrap_or(if expects_messages { "compile" } else { "run" }) {
+    let bench = Bench { case, machine, folder: scratch.path(), compiler: compiler.into(), source };
+    match case.mode() {
         _ if case.is_script() => bench.script(),
+        "run" if machine == Machine::Aarch64 => bench.at_levels(&TIERS.join(" "), Bench::run_program),
         "run" => bench.at_levels(LEVELS, Bench::run_program),
         "abi" => bench.at_levels(&TIERS.join(" "), Bench::run_halves),
         "compile" => bench.at_levels("-O0", Bench::compile),
@@ -42,6 +42,7 @@ pub fn check(case: &Case) -> Outcome {
 
 struct Bench<'a> {
     case: &'a Case,
+    machine: Machine,
     folder: &'a Path,
     compiler: PathBuf,
     source: PathBuf,
@@ -62,9 +63,15 @@ impl Bench<'_> {
         command
     }
 
+    /// `gcc` or `as`, for the case's machine.
+    fn oracle(&self, name: &str) -> Command {
+        self.command(if self.machine == Machine::Aarch64 { format!("aarch64-linux-gnu-{name}") } else { name.into() })
+    }
+
     /// The compiler, given `arguments` and then the case's own flags.
     fn briskcc(&self, input: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
         let mut command = self.command(&self.compiler);
+        command.args((self.machine == Machine::Aarch64).then_some("--target=aarch64-linux-gnu"));
         command.arg(input).args(arguments).args(self.flags());
         command
     }
@@ -100,7 +107,7 @@ impl Bench<'_> {
         build_and_run(&self.source)?;
         if TIERS.contains(&level) && self.source.extension().is_some_and(|extension| extension == "c") {
             succeed(&mut self.briskcc(&self.source, &[level, "-S", "-o", "program.s"]))?;
-            succeed(self.command("as").args(["--fatal-warnings", "program.s", "-o", "program.o"]))?;
+            succeed(self.oracle("as").args(["--fatal-warnings", "program.s", "-o", "program.o"]))?;
             build_and_run(Path::new("program.o")).map_err(|complaint| format!("through -S: {complaint}"))?;
         }
         Ok(())
@@ -109,7 +116,7 @@ impl Bench<'_> {
     /// Builds the case's `CALLER` half with one compiler and its `CALLEE` half with the other, both ways round.
     fn run_halves(&self, level: &str) -> Outcome {
         for (ours, theirs) in [("-DCALLER", "-DCALLEE"), ("-DCALLEE", "-DCALLER")] {
-            let mut gcc = self.command("gcc");
+            let mut gcc = self.oracle("gcc");
             succeed(gcc.args(["-w", "-O1", theirs, "-c", "-o", "gcc.o"]).arg(&self.source).args(self.flags()))?;
             succeed(&mut self.briskcc(&self.source, &[level, "-fchecking", ours, "gcc.o", "-o", "program"]))?;
             self.execute().map_err(|complaint| format!("with our {ours}: {complaint}"))?;
@@ -118,7 +125,11 @@ impl Bench<'_> {
     }
 
     fn execute(&self) -> Outcome {
-        let mut program = if self.cpu_is_enough()? { self.command("./program") } else { self.emulated() };
+        let mut program = match self.machine {
+            Machine::X86_64 if self.cpu_is_enough()? => self.command("./program"),
+            Machine::X86_64 => self.emulated("qemu-x86_64", &[]),
+            Machine::Aarch64 => self.emulated("qemu-aarch64", &["-L", "/usr/aarch64-linux-gnu"]),
+        };
         let output = run(program.args(self.case.words("args")))?;
         let number = |key| self.case.value(key).map(|value| value.parse::<i32>().expect("a number"));
         let ended_right = match number("signal") {
@@ -140,9 +151,9 @@ impl Bench<'_> {
         Ok(needed.iter().all(|feature| info.split_whitespace().any(|word| word == *feature)))
     }
 
-    fn emulated(&self) -> Command {
-        let mut command = self.command("qemu-x86_64");
-        command.args(["-cpu", "max", "./program"]);
+    fn emulated(&self, emulator: &str, arguments: &[&str]) -> Command {
+        let mut command = self.command(emulator);
+        command.args(arguments).args(["-cpu", "max", "./program"]);
         command
     }
 

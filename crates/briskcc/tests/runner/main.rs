@@ -11,7 +11,7 @@ mod check;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use case::Case;
+use case::{Case, Machine};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 /// Folders of this name hold headers and other files that cases use, and no cases.
@@ -21,7 +21,11 @@ fn main() {
     let tests = tests_folder();
     let mut trials = Vec::new();
     for case in cases_under(&tests.join("cases"), &tests.join("cases")) {
-        trials.push(Trial::test(case.name.clone(), move || check::check(&case).map_err(Failed::from)));
+        for machine in case.machines() {
+            let name = if machine == Machine::Aarch64 { format!("aarch64/{}", case.name) } else { case.name.clone() };
+            let case = case.clone();
+            trials.push(Trial::test(name, move || check::check(&case, machine).map_err(Failed::from)));
+        }
     }
     for case in cases_under(&tests.join("wrong"), &tests) {
         trials.push(Trial::test(case.name.clone(), move || must_be_caught(&case)));
@@ -35,7 +39,7 @@ fn tests_folder() -> PathBuf {
 
 fn must_be_caught(case: &Case) -> Result<(), Failed> {
     let reason = case.value("caught").ok_or("the case gives no `caught:` reason")?;
-    match check::check(case) {
+    match check::check(case, Machine::X86_64) {
         Ok(()) => Err("the runner accepted a wrong answer".into()),
         Err(complaint) if complaint.contains(reason) => Ok(()),
         Err(complaint) => Err(format!("caught for another reason than `{reason}`:\n{complaint}").into()),

@@ -34,3 +34,8 @@ same() {
 hello() {
     printf '#include <stdio.h>\nint main(void) { puts("hello"); return 0; }\n' > "$1"
 }
+
+# on_aarch64 PROGRAM ARGUMENTS...: runs an AArch64 program under qemu.
+on_aarch64() {
+    qemu-aarch64 -L /usr/aarch64-linux-gnu "$@"
+}

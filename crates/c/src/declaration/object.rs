@@ -254,7 +254,9 @@ impl Parser {
         let ty = self.unit.symbol_type(symbol);
         let (qualifiers, is_array, is_aligned) =
             (self.deep_qualifiers(ty), self.is_array(ty), self.facts(symbol).contains(Facts::ALIGNED));
-        let size = if self.is_complete(ty) { self.unit.types.size(ty) } else { 0 };
+        // Only the definition knows how long a flexible member is.
+        let is_open = self.has_flexible_member(ty) && !self.unit.symbols[symbol].has(SymbolFlags::DEFINED);
+        let size = if self.is_complete(ty) && !is_open { self.unit.types.size(ty) } else { 0 };
         let is_constant =
             qualifiers.contains(Qualifiers::CONST) && !qualifiers.intersects(Qualifiers::VOLATILE | Qualifiers::ATOMIC);
         let entry = &mut self.unit.symbols[symbol];

@@ -31,7 +31,7 @@ pub const VA_LIST_STATE: Type = Type::nth(Type::PREDEFINED + 10);
 pub const VA_LIST: Type = Type::nth(Type::PREDEFINED + 11);
 
 /// Adds the types that the constants above name.
-pub fn predefine(unit: &mut Unit, names: &mut Names, char_is_signed: bool) {
+pub fn predefine(unit: &mut Unit, names: &mut Names, char_is_signed: Option<bool>) {
     use brisk_base::float::FloatFormat;
     let long_double = match unit.target.long_double() {
         FloatFormat::X87 => Type::F80,
@@ -40,7 +40,7 @@ pub fn predefine(unit: &mut Unit, names: &mut Names, char_is_signed: bool) {
     };
     let types = &mut unit.types;
     for (like, name) in [
-        (if char_is_signed { Type::I8 } else { Type::U8 }, "char"),
+        (if char_is_signed.unwrap_or(unit.target.char_is_signed()) { Type::I8 } else { Type::U8 }, "char"),
         (Type::I64, "long long"),
         (Type::U64, "unsigned long long"),
         (long_double, "long double"),

@@ -85,15 +85,21 @@ impl Lowering<'_> {
         match self.types.kind(ty) {
             _ if size == 0 => {}
             TypeKind::Record(record) => {
+                let mut inner = Classifier::new(size);
                 for field in self.types.field_ids(record).map(|id| &self.types.fields[id]) {
                     let at = offset + field.offset;
-                    match field.bit_width {
+                    match field.bit_width.map(u64::from) {
+                        None => self.describe(&mut inner, field.ty, at),
+                        // Apple's compiler skips what has no name, and gcc sees a union's bit-field as an integer.
+                        Some(_) if self.target.is_macos() && field.name.is_none() => {}
+                        Some(width) if !self.target.is_macos() && self.types.records[record].is_union => {
+                            inner.scalar(at, IrType::int(width.div_ceil(8)));
+                        }
                         Some(0) => {}
-                        Some(_) if field.name.is_none() && self.target.is_macos() => {}
-                        Some(width) => classifier.bit_field(at * 8 + u64::from(field.bit_offset), width.into()),
-                        None => self.describe(classifier, field.ty, at),
+                        Some(width) => inner.bit_field(at * 8 + u64::from(field.bit_offset), width),
                     }
                 }
+                classifier.record(&inner);
             }
             TypeKind::Array(part) | TypeKind::Complex(part) => {
                 for at in (0..size).step_by(self.types.size(part) as usize) {

@@ -70,6 +70,17 @@ impl Classifier {
         }
     }
 
+    /// Adds a member record that was classified on its own, at its offset in the whole value.
+    pub fn record(&mut self, inner: &Classifier) {
+        for (part, &class) in inner.classes.iter().enumerate().filter(|(_, class)| **class != Class::Padding) {
+            let is_orphan = class == Class::X87Upper && inner.classes[part - 1] != Class::X87;
+            self.merge(part as u64, if is_orphan { Class::Memory } else { class });
+        }
+        if inner.whole.is_vector() {
+            self.whole = inner.whole;
+        }
+    }
+
     /// Notes a part that no register can hold.
     pub fn memory(&mut self) {
         self.merge(0, Class::Memory);

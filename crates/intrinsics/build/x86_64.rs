@@ -1,12 +1,12 @@
-//! Writes the headers: each file of `headers`, followed by the definitions that `table` has for it.
+//! The definitions of the `<immintrin.h>` family.
 //!
 //! An intrinsic is plain C where that says the same, and otherwise an `asm` of its one instruction.
 //! It is an inline function, as in gcc, unless it needs a constant, lists lanes or belongs to MMX or AVX-512. Those
 //! are macros, which cost almost nothing until they are used.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::{env, fs, path::PathBuf};
+
+use crate::{Output, guard, rows};
 
 const TABLES: [&str; 4] = ["sse", "avx", "avx512", "scalar"];
 const NEWEST_HEADER: &str = "immintrin.h";
@@ -55,18 +55,10 @@ struct Intrinsic {
     expression: Option<String>,
 }
 
-#[derive(Default)]
-struct Output {
-    definitions: BTreeMap<String, String>,
-    calls: String,
-}
-
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=table\ncargo::rerun-if-changed=headers");
-    let (folder, mut output, mut place) = (PathBuf::from(env::var("OUT_DIR")?), Output::default(), String::new());
+pub fn generate() -> Result<Output, Box<dyn std::error::Error>> {
+    let (mut output, mut place) = (Output::default(), String::new());
     for table in TABLES {
-        let text = fs::read_to_string(format!("table/{table}.txt"))?;
-        for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(alternatives) {
+        for line in rows(table)? {
             match line.split_once(' ').ok_or("a row is too short")? {
                 ("in", name) => place = name.into(),
                 (lengths, row) => {
@@ -75,41 +67,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
     }
-    let mut names =
-        fs::read_dir("headers")?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>()?;
-    names.sort();
-    let mut arms = String::new();
-    for name in names.iter().map(|name| name.to_string_lossy()) {
-        let (guard, path) = (guard(&name), folder.join(&*name));
-        let (written, made) =
-            (fs::read_to_string(format!("headers/{name}"))?, output.definitions.remove(&*name).unwrap_or_default());
-        let (before, after) = written.split_once("/* The table's definitions go here. */\n").unwrap_or((&written, ""));
-        fs::write(&path, format!("#ifndef {guard}\n#define {guard}\n{before}{made}{after}#endif\n"))?;
-        writeln!(arms, "b{name:?} => Some(include_str!({path:?})),")?;
-    }
-    fs::write(folder.join("headers.rs"), format!("match name {{\n{arms}_ => None,\n}}\n"))?;
-    Ok(fs::write(folder.join("calls.h"), output.calls)?)
-}
-
-/// gcc's name for it, which some programs test.
-fn guard(header: &str) -> String {
-    format!("_{}_INCLUDED", header.to_uppercase().replace('.', "_"))
-}
-
-/// `{a|b} {1|2}` stands for two lines, `a 1` and `b 2`.
-fn alternatives(line: &str) -> Vec<String> {
-    let (mut pieces, mut rest) = (Vec::<Vec<&str>>::new(), line);
-    while let Some(start) = rest.find('{') {
-        let list =
-            rest[start + 1..].split_once('}').filter(|(list, _)| list.contains('|') && !list.contains([' ', '{']));
-        pieces.push(vec![&rest[..start + usize::from(list.is_none())]]);
-        pieces.extend(list.map(|(list, _)| list.split('|').collect()));
-        rest = list.map_or(&rest[start + 1..], |(_, after)| after);
-    }
-    pieces.push(vec![rest]);
-    let count = pieces.iter().map(Vec::len).max().unwrap_or(1);
-    assert!(pieces.iter().all(|piece| [1, count].contains(&piece.len())), "the lists differ in length: {line}");
-    (0..count).map(|at| pieces.iter().map(|piece| piece[at % piece.len()]).collect()).collect()
+    Ok(output)
 }
 
 impl Type {
@@ -393,7 +351,23 @@ impl Output {
                     .map_or(word.to_string(), |(found, name)| word.replace(name, &format!("(({})({name}))", found.c)))
             };
             let body: String = words.iter().map(converted).collect();
-            writeln!(out, "#define {name}({}) (__extension__({result})({body}))", list(|found| found.1.clone()))?;
+            let needed = match intrinsic.bits {
+                _ if lists_lanes => "",
+                _ if intrinsic.bits == 512 || has(|found| found.kind == Kind::Mask) => "avx512f",
+                256 => "avx",
+                _ if extension.is_empty() && intrinsic.instruction.starts_with('v') => "avx",
+                _ => extension,
+            };
+            let check = if needed.is_empty() {
+                String::new()
+            } else {
+                format!("__brisk_needs_{}(), ", needed.replace('.', "_"))
+            };
+            writeln!(
+                out,
+                "#define {name}({}) ({check}__extension__({result})({body}))",
+                list(|found| found.1.clone())
+            )?;
         } else {
             let declared =
                 if parameters.is_empty() { "void".into() } else { list(|(found, name)| format!("{} {name}", found.c)) };

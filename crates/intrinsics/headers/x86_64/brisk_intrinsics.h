@@ -5,6 +5,15 @@
 #define __brisk_inline extern __inline __attribute__((__gnu_inline__, __always_inline__))
 #define __brisk_inline_for(name) extern __inline __attribute__((__gnu_inline__, __always_inline__, __target__(#name)))
 
+/* A call of one of these does nothing, and is an error in a function that may not use the extension. An
+   intrinsic that is a macro starts with one. */
+__brisk_inline_for(ssse3) void __brisk_needs_ssse3(void) {}
+__brisk_inline_for(sse4.1) void __brisk_needs_sse4_1(void) {}
+__brisk_inline_for(aes) void __brisk_needs_aes(void) {}
+__brisk_inline_for(pclmul) void __brisk_needs_pclmul(void) {}
+__brisk_inline_for(avx) void __brisk_needs_avx(void) {}
+__brisk_inline_for(avx512f) void __brisk_needs_avx512f(void) {}
+
 /* The value of an instruction, and an instruction that is run for its effect. */
 #define __brisk_asm(type, output, text, ...) \
     __extension__({ type __brisk_result; __asm__("%@" text : output(__brisk_result) : __VA_ARGS__); __brisk_result; })
