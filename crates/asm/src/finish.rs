@@ -97,7 +97,9 @@ impl Assembler<'_> {
             copied = gap.offset as usize;
             let end = bytes.len() + gap.length as usize;
             match gap.filler {
-                Filler::Align(_, None, _) if is_code => write_padding(&mut bytes, gap.length as usize),
+                Filler::Align(_, None, _) if is_code => {
+                    write_padding(self.object.target.arch, &mut bytes, gap.length as usize)
+                }
                 Filler::Align(_, byte, _) => bytes.resize(end, byte.unwrap_or(0)),
                 Filler::Until(target, _) if self.offset_in(target, home)? != end as i64 => {
                     return Err(Error::invalid("'.org' cannot move backwards"));

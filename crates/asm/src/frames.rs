@@ -53,8 +53,8 @@ impl Assembler<'_> {
                 return Ok(());
             }
             (b"startproc", None) => {
-                let cie = Cie { is_simple: cursor.eat_word("simple"), ..Cie::default() };
-                self.frames.offset = if cie.is_simple { 0 } else { 8 };
+                let cie = Cie { is_simple: cursor.eat_word("simple"), ..Cie::new(self.object.target.arch) };
+                self.frames.offset = cie.first_offset();
                 Frame { start: here, end: here, cie, personality: None, handlers: None, steps: first_step..first_step }
             }
             (b"startproc", Some(_)) => return Err(Error::invalid("the last '.cfi_startproc' has no '.cfi_endproc'")),
@@ -71,6 +71,7 @@ impl Assembler<'_> {
                 return Ok(());
             }
             b"signal_frame" => frame.cie.is_signal_frame = true,
+            b"b_key_frame" => frame.cie.uses_second_key = true,
             b"return_column" => frame.cie.return_register = self.frame_register(cursor, instructions)?,
             b"personality" | b"lsda" => {
                 let encoding = Some(self.constant(cursor)? as u8).filter(|&encoding| encoding != DW_EH_PE_omit.0);
@@ -136,6 +137,7 @@ impl Assembler<'_> {
                     self.frames.remembered_offsets.pop().ok_or_else(|| Error::invalid("no state was remembered"))?;
                 Cfi::Recall
             }
+            b"negate_ra_state" | b"window_save" => Cfi::SignatureToggled,
             b"escape" => {
                 return self.list(cursor, |this, cursor| {
                     this.constant(cursor).map(|byte| this.frames.program.push(byte as u8))
@@ -208,7 +210,7 @@ impl Assembler<'_> {
             program.clear();
             for (position, range) in &frames.steps[steps] {
                 let address = self.sections.address(*position).1;
-                write_advance(&mut program, (address - std::mem::replace(&mut reached, address)) as u32);
+                write_advance(cie.arch, &mut program, (address - std::mem::replace(&mut reached, address)) as u32);
                 program.extend_from_slice(&frames.program[range.clone()]);
             }
             let (size, handler_bytes) =

@@ -9,6 +9,7 @@ mod cursor;
 mod data;
 mod debug;
 mod directives;
+pub mod emit;
 mod expression;
 mod finish;
 mod frames;
@@ -22,6 +23,7 @@ mod symbols;
 use std::path::PathBuf;
 
 use brisk_object::{Error, Object, RelocationKind};
+use brisk_target::Target;
 pub use cursor::Cursor;
 pub use expression::{Expression, Suffix};
 pub use layout::Opcode;
@@ -80,8 +82,14 @@ pub struct Assembler<'a> {
     lines: lines::Lines,
 }
 
-pub fn assemble(text: &[u8], options: &Options, instructions: &mut dyn InstructionSet) -> Result<Object> {
-    let (object, macros, symbols, nodes, sections, fixups, frames, lines) = Default::default();
+pub fn assemble(
+    text: &[u8],
+    target: Target,
+    options: &Options,
+    instructions: &mut dyn InstructionSet,
+) -> Result<Object> {
+    let object = Object::new(target);
+    let (macros, symbols, nodes, sections, fixups, frames, lines) = Default::default();
     let reader = reader::Reader::new(text);
     let mut assembler = Assembler { options, object, reader, macros, symbols, nodes, sections, fixups, frames, lines };
     match assembler.run(instructions) {

@@ -3,6 +3,7 @@
 //! The symbols get their numbers first, so that each field can at once be filled in, where its value
 //! does not depend on the linker, or else be encoded as a relocation.
 
+use brisk_target::Arch;
 use object::elf::{self, SectionFlags, SectionType};
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{Endianness, write};
@@ -21,6 +22,7 @@ pub(crate) struct Elf {
     relocations: Vec<Vec<u8>>,
 }
 
+/// The machine matters to it only for the file's header, which has its own.
 fn encoder() -> Encoder<Endianness> {
     Encoder::new(Endianness::Little, true, elf::EM_X86_64)
 }
@@ -136,11 +138,14 @@ impl Elf {
             (home, Some((bytes, true))) if is_local && home == here => {
                 return self.fill(&field, bytes, total.wrapping_sub_unsigned(offset), true);
             }
+            (home, None) if is_local && home == here && kind.is_distance() => {
+                return self.fill_instruction(&field, total.wrapping_sub_unsigned(offset));
+            }
             // The linker finds an entry of a merged section by the symbol, so an addend must stay apart from it.
             (Home::Section(home), plain)
                 if number == 0
                     || is_local
-                        && plain.is_some()
+                        && (plain.is_some() || kind.is_address_part())
                         && (addend == 0 && !is_relative(kind) || !self.object.sections[home as usize].is_merged()) =>
             {
                 kind = if kind == RelocationKind::Plt32 { RelocationKind::Relative32 } else { kind };
@@ -163,7 +168,11 @@ impl Elf {
             _ if number == 0 => return Err(self.fault(&symbol, "is used but never defined")),
             _ => number,
         };
-        let entry = Rel { r_offset: offset, r_sym: number, r_type: elf::RelocationType(kind as u32), r_addend: addend };
+        let kind = match self.object.target.arch {
+            Arch::X86_64 => kind as u32,
+            Arch::Aarch64 => kind.aarch64_number().ok_or_else(|| self.fault(&symbol, "cannot be put in this field"))?,
+        };
+        let entry = Rel { r_offset: offset, r_sym: number, r_type: elf::RelocationType(kind), r_addend: addend };
         encoder().relocation(&mut self.relocations[section as usize], true, &entry);
         Ok(())
     }
@@ -187,6 +196,15 @@ impl Elf {
             Some(place) => place.copy_from_slice(&value.to_le_bytes()[..bytes.into()]),
             None => return Err(Error::invalid("a section of zeros cannot hold an address")),
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn fill_instruction(&mut self, field: &Field, distance: i64) -> Result<(), Error> {
+        let Some(bits) = field.kind.distance_bits(distance) else {
+            return Err(self.fault(&self.symbol(field.target), "is out of the instruction's reach"));
+        };
+        self.object.sections[field.section as usize].set_bits(field.offset, bits);
         Ok(())
     }
 
@@ -244,7 +262,8 @@ impl Elf {
             (header.sh_link, header.sh_entsize) = (symbol_table, 4);
         }
         let is_gnu = |symbol: &Symbol| symbol.kind == SymbolType::Indirect || symbol.binding == Binding::Unique;
-        file.finish(self.object.symbols.iter().any(is_gnu)).map_err(|error| Error::invalid(error.to_string()))
+        file.finish(self.object.target.arch, self.object.symbols.iter().any(is_gnu))
+            .map_err(|error| Error::invalid(error.to_string()))
     }
 
     /// Returns the table, its strings, and the section numbers if there are too many for the table.
@@ -346,7 +365,7 @@ impl File {
         self.headers.push_mut(header)
     }
 
-    fn finish(mut self, is_gnu: bool) -> write::Result<Output> {
+    fn finish(mut self, arch: Arch, is_gnu: bool) -> write::Result<Output> {
         let names = std::mem::take(&mut self.section_names);
         self.add(&[], elf::SHT_STRTAB, 1, names).sh_name = 1;
         let (e_shoff, last) = (self.align(8), self.headers.len() as u32);
@@ -355,9 +374,10 @@ impl File {
         encoder().null_section_header(&mut self.tail, &layout);
         self.headers.iter().for_each(|header| encoder().section_header(&mut self.tail, header));
         let os_abi = if is_gnu { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
-        let header = FileHeader { os_abi, e_type: elf::ET_REL, e_machine: elf::EM_X86_64, ..Default::default() };
+        let e_machine = if arch == Arch::X86_64 { elf::EM_X86_64 } else { elf::EM_AARCH64 };
+        let header = FileHeader { os_abi, e_type: elf::ET_REL, e_machine, ..Default::default() };
         let mut start = Vec::with_capacity(FILE_HEADER_SIZE);
-        encoder().file_header(&mut start, &header, &layout)?;
+        Encoder::new(Endianness::Little, true, e_machine).file_header(&mut start, &header, &layout)?;
         let mut parts = self.finished_parts;
         parts.push(self.tail);
         parts[0][..FILE_HEADER_SIZE].copy_from_slice(&start);

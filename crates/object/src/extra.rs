@@ -54,12 +54,13 @@ impl ExtraSection {
 
 impl ExtraTarget {
     /// Writes the local label that stands for it in assembly text. A symbol has none.
-    pub fn write_label(self, text: &mut Vec<u8>) {
+    pub fn write_label(self, text: &mut Vec<u8>, is_darwin: bool) {
+        let prefix = crate::local_prefix(is_darwin);
         match self {
             Self::Symbol(_) | Self::TlsOffset(_) => {}
-            Self::Section(name) => put!(text, ".LS{name}"),
-            Self::Mark { function, index } => put!(text, ".LM{}_{index}", function.index()),
-            Self::End(function) => put!(text, ".LE{}", function.index()),
+            Self::Section(name) => put!(text, "{prefix}S{name}"),
+            Self::Mark { function, index } => put!(text, "{prefix}M{}_{index}", function.index()),
+            Self::End(function) => put!(text, "{prefix}E{}", function.index()),
         }
     }
 }

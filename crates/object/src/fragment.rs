@@ -83,3 +83,11 @@ pub fn split_symbols(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<SymbolI
         Some((plain, number.map(SymbolId::new)))
     })
 }
+
+/// Shows an instruction's text in a dump, where a symbol appears as its number.
+pub fn show_instruction(text: &[u8], out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    split_symbols(text).try_for_each(|(plain, symbol)| {
+        out.write_str(&String::from_utf8_lossy(plain).replace('\t', " "))?;
+        symbol.map_or(Ok(()), |symbol| write!(out, "{symbol}"))
+    })
+}

@@ -1,10 +1,15 @@
 //! An object file as plain lists: sections of bytes, symbols, and the fields that refer to symbols.
 
 use brisk_symbols::Visibility;
+use brisk_target::Arch;
 use object::elf::{self, SectionFlags, SectionType};
 
-#[derive(Debug, Default)]
+use crate::{RelocationKind, write_padding};
+
+#[derive(Debug)]
 pub struct Object {
+    /// The machine and the system, which decide the format of the file.
+    pub target: brisk_target::Target,
     pub sections: Vec<Section>,
     pub symbols: Vec<Symbol>,
     /// The symbols' names, one after another.
@@ -95,73 +100,6 @@ pub struct Field {
     pub addend: i64,
 }
 
-/// The x86-64 relocations, with their numbers in ELF.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    None = 0,
-    Absolute64 = 1,
-    Relative32 = 2,
-    GotEntry32 = 3,
-    Plt32 = 4,
-    Got = 9,
-    Absolute32 = 10,
-    Absolute32Signed = 11,
-    Absolute16 = 12,
-    Relative16 = 13,
-    Absolute8 = 14,
-    Relative8 = 15,
-    TlsModuleOffset64 = 17,
-    TlsOffset64 = 18,
-    TlsGeneral = 19,
-    TlsModule = 20,
-    TlsModuleOffset32 = 21,
-    TlsGotOffset = 22,
-    TlsOffset32 = 23,
-    Relative64 = 24,
-    FromGot64 = 25,
-    GotBase32 = 26,
-    GotEntry64 = 27,
-    Got64 = 28,
-    GotBase64 = 29,
-    PltFromGot64 = 31,
-    Size32 = 32,
-    Size64 = 33,
-    TlsDescriptor = 34,
-    GotRelaxable = 41,
-    GotRelaxableRex = 42,
-}
-
-impl RelocationKind {
-    const PLAIN: [[RelocationKind; 2]; 4] = {
-        use RelocationKind::*;
-        [[Absolute8, Relative8], [Absolute16, Relative16], [Absolute32, Relative32], [Absolute64, Relative64]]
-    };
-
-    /// For an address of 1, 2, 4 or 8 bytes, which may count from the field itself.
-    #[inline]
-    pub fn plain(bytes: u8, is_relative: bool) -> Self {
-        Self::PLAIN[bytes.trailing_zeros() as usize & 3][usize::from(is_relative)]
-    }
-
-    /// The size of a field that holds only an address, and whether that counts from the field.
-    #[inline]
-    pub fn as_plain(self) -> Option<(u8, bool)> {
-        use RelocationKind::*;
-        Some(match self {
-            Relative32 | Plt32 => (4, true),
-            Absolute32 | Absolute32Signed => (4, false),
-            Absolute64 | Relative64 => (8, self == Relative64),
-            Absolute16 | Relative16 => (2, self == Relative16),
-            Absolute8 | Relative8 => (1, self == Relative8),
-            _ => return Option::None,
-        })
-    }
-
-    pub fn is_thread_local(self) -> bool {
-        matches!(self as u8, 17..=23 | 34)
-    }
-}
-
 impl Section {
     /// An empty section with the type and the flags that its name implies.
     pub fn named(name: &[u8]) -> Section {
@@ -205,8 +143,15 @@ impl Section {
         self.bytes.len() as u64 + self.zeros
     }
 
+    /// Sets bits of the instruction at this offset.
+    pub fn set_bits(&mut self, offset: u64, bits: u32) {
+        if let Some(word) = self.bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut) {
+            *word = (u32::from_le_bytes(*word) | bits).to_le_bytes();
+        }
+    }
+
     /// Adds an aligned object that starts with `bytes`, and returns its offset.
-    pub(crate) fn append(&mut self, bytes: &[u8], size: u64, align_log2: u8) -> u64 {
+    pub(crate) fn append(&mut self, arch: Arch, bytes: &[u8], size: u64, align_log2: u8) -> u64 {
         self.align_log2 = self.align_log2.max(align_log2);
         let start = brisk_base::align_up(self.size(), 1 << align_log2);
         if self.is_zeros() {
@@ -215,7 +160,7 @@ impl Section {
         }
         let padding = start as usize - self.bytes.len();
         if self.is_code() {
-            write_padding(&mut self.bytes, padding)
+            write_padding(arch, &mut self.bytes, padding)
         } else {
             self.bytes.resize(start as usize, 0)
         }
@@ -226,6 +171,11 @@ impl Section {
 }
 
 impl Object {
+    pub fn new(target: brisk_target::Target) -> Object {
+        let (sections, symbols, names, fields, versions, source_name) = Default::default();
+        Object { target, sections, symbols, names, fields, versions, source_name }
+    }
+
     #[inline]
     pub fn name_of(&self, symbol: &Symbol) -> &[u8] {
         &self.names[symbol.name.0 as usize..symbol.name.1 as usize]
@@ -266,39 +216,6 @@ impl Object {
         if section.bytes.is_empty() {
             section.bytes.push(0);
         }
-        section.append(text, text.len() as u64 + 1, 0);
-    }
-}
-
-/// Appends instructions that do nothing, as few as GNU as would use.
-pub fn write_padding(code: &mut Vec<u8>, mut count: usize) {
-    const LONGEST: [u8; 11] = [0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
-    // It is quicker to jump over many.
-    if count / LONGEST.len() > 7 {
-        if let Ok(short) = i8::try_from(count - 2) {
-            count -= 2;
-            code.extend_from_slice(&[0xeb, short as u8]);
-        } else {
-            count -= 5;
-            code.push(0xe9);
-            code.extend_from_slice(&(count as u32).to_le_bytes());
-        }
-    }
-    while count != 0 {
-        let instruction: &[u8] = match count {
-            1 => &[0x90],
-            2 => &[0x66, 0x90],
-            3 => &[0x0f, 0x1f, 0],
-            4 => &[0x0f, 0x1f, 0x40, 0],
-            5 => &[0x0f, 0x1f, 0x44, 0, 0],
-            6 => &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
-            7 => &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
-            8 => &LONGEST[3..],
-            9 => &[0x66, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-            10 => &LONGEST[1..],
-            _ => &LONGEST,
-        };
-        code.extend_from_slice(instruction);
-        count -= instruction.len();
+        section.append(self.target.arch, text, text.len() as u64 + 1, 0);
     }
 }

@@ -17,6 +17,12 @@ pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
 }
 
+/// What starts the name of a label that is left out of the object file.
+#[inline]
+pub fn local_prefix(is_darwin: bool) -> &'static str {
+    if is_darwin { "L" } else { ".L" }
+}
+
 /// Writes the name of a symbol or a section, in quotes if it would otherwise be read as something else.
 pub(crate) fn write_name(text: &mut Vec<u8>, name: &[u8]) {
     if name.iter().all(|&byte| is_name_byte(byte)) && !matches!(name.first(), None | Some(b'$' | b'0'..=b'9')) {

@@ -2,6 +2,7 @@
 //! by address, how to find the caller's frame and its saved registers. Descriptions share a preamble,
 //! the CIE. Both are written from byte templates, as in DWARF 5, section 6.4.
 
+use brisk_target::Arch;
 use gimli::constants::*;
 use gimli::leb128::write::Leb128;
 
@@ -25,6 +26,8 @@ pub enum Cfi {
     /// Keeps the present rules, for the code after an epilogue.
     Remember,
     Recall,
+    /// On AArch64: the return address has just been signed, or authenticated.
+    SignatureToggled,
 }
 
 const SLOT: i32 = -8;
@@ -75,6 +78,7 @@ impl Cfi {
             Cfi::Restored(register) => write(DW_CFA_restore_extended.0, Some(register), None, false),
             Cfi::Remember => program.push(DW_CFA_remember_state.0),
             Cfi::Recall => program.push(DW_CFA_restore_state.0),
+            Cfi::SignatureToggled => program.push(DW_CFA_AARCH64_negate_ra_state.0),
         }
     }
 }
@@ -90,15 +94,17 @@ impl std::fmt::Display for Cfi {
             Cfi::Restored(register) => write!(out, ".cfi_restore {register}"),
             Cfi::Remember => out.write_str(".cfi_remember_state"),
             Cfi::Recall => out.write_str(".cfi_restore_state"),
+            Cfi::SignatureToggled => out.write_str(".cfi_negate_ra_state"),
         }
     }
 }
 
 /// Moves the program's address on.
 #[inline]
-pub fn write_advance(program: &mut Vec<u8>, bytes: u32) {
-    let [a, b, c, d] = bytes.to_le_bytes();
-    match bytes {
+pub fn write_advance(arch: Arch, program: &mut Vec<u8>, bytes: u32) {
+    let units = bytes >> crate::instruction_unit(arch).trailing_zeros();
+    let [a, b, c, d] = units.to_le_bytes();
+    match units {
         0 => {}
         1..0x40 => program.push(DW_CFA_advance_loc.0 | a),
         0x40..0x100 => program.extend_from_slice(&[DW_CFA_advance_loc1.0, a]),
@@ -109,9 +115,12 @@ pub fn write_advance(program: &mut Vec<u8>, bytes: u32) {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cie {
+    pub arch: Arch,
     /// It starts without the rules that hold on entry to a function.
     pub is_simple: bool,
     pub is_signal_frame: bool,
+    /// Return addresses are signed with the second of the keys of AArch64.
+    pub uses_second_key: bool,
     pub return_register: u8,
     /// How the address of the personality routine is encoded, and in how many bytes.
     pub personality: Option<(u8, u8)>,
@@ -119,13 +128,18 @@ pub struct Cie {
     pub handlers: Option<u8>,
 }
 
-impl Default for Cie {
-    fn default() -> Self {
-        Self { is_simple: false, is_signal_frame: false, return_register: 16, personality: None, handlers: None }
-    }
-}
-
 impl Cie {
+    pub fn new(arch: Arch) -> Self {
+        let (is_simple, is_signal_frame, uses_second_key, personality, handlers) = Default::default();
+        let return_register = if arch == Arch::X86_64 { 16 } else { 30 };
+        Self { arch, is_simple, is_signal_frame, uses_second_key, return_register, personality, handlers }
+    }
+
+    /// How far the frame address is from the stack pointer where a description starts.
+    pub fn first_offset(&self) -> i32 {
+        if self.is_simple || self.arch == Arch::Aarch64 { 0 } else { 8 }
+    }
+
     /// Appends it, and returns where the address of the personality routine goes.
     pub fn write(&self, frames: &mut Vec<u8>) -> usize {
         let start = frames.len();
@@ -133,9 +147,11 @@ impl Cie {
         frames.extend(self.personality.map(|_| b'P'));
         frames.extend(self.handlers.map(|_| b'L'));
         frames.push(b'R');
+        frames.extend(self.uses_second_key.then_some(b'B'));
         frames.extend(self.is_signal_frame.then_some(b'S'));
         let data_length = 1 + self.personality.map_or(0, |(_, bytes)| 1 + bytes) + u8::from(self.handlers.is_some());
-        frames.extend_from_slice(&[0, 1, SLOT as u8 & 0x7f, self.return_register, data_length]);
+        let unit = crate::instruction_unit(self.arch) as u8;
+        frames.extend_from_slice(&[0, unit, SLOT as u8 & 0x7f, self.return_register, data_length]);
         let personality_at = frames.len() + 1;
         if let Some((encoding, bytes)) = self.personality {
             frames.push(encoding);
@@ -143,9 +159,13 @@ impl Cie {
         }
         frames.extend(self.handlers);
         frames.push(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
-        if !self.is_simple {
-            Cfi::Frame { register: 7, offset: 8 }.encode(frames);
-            Cfi::Saved { register: 16, offset: SLOT }.encode(frames);
+        match self.arch {
+            _ if self.is_simple => {}
+            Arch::X86_64 => {
+                Cfi::Frame { register: 7, offset: 8 }.encode(frames);
+                Cfi::Saved { register: 16, offset: SLOT }.encode(frames);
+            }
+            Arch::Aarch64 => Cfi::Frame { register: 31, offset: 0 }.encode(frames),
         }
         close_entry(frames, start);
         personality_at

@@ -18,10 +18,11 @@ mod select;
 mod table;
 
 pub use assembly::assemble;
+pub use brisk_asm::emit::{Label, Layout};
 pub use effects::{Effects, Traits};
-pub use emit::{Emitter, Layout};
+pub use emit::Emitter;
 use inst::Prefixes;
 pub use inst::{Inst, Shape};
-pub use operand::{Access, Anchor, Cond, Label, Mem, Operand, Reg, Segment, Size};
+pub use operand::{Access, Anchor, Cond, Mem, Operand, Reg, Segment, Size};
 pub use print::{Printer, write_register};
 pub use table::{Op, Role};

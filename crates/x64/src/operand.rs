@@ -1,5 +1,6 @@
 //! What x86-64 instructions work on: registers, addresses, sizes and conditions.
 
+use brisk_asm::emit::Label;
 use brisk_symbols::SymbolId;
 
 /// A machine register, or from [`Reg::FIRST_VIRTUAL`] up a virtual one. The low four bits of a general
@@ -174,10 +175,6 @@ impl Cond {
         "o nob aee nebea s nsp npl geleg "[self as usize * 2..][..2].trim_end()
     }
 }
-
-/// A place in a function's code or among its constants. The [`Emitter`](crate::Emitter) numbers them from zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Label(pub u32);
 
 /// Which address of a symbol is meant. Each but the first is a suffix in assembly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

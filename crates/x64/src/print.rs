@@ -28,6 +28,12 @@ pub struct Printer {
     pub function: usize,
 }
 
+impl From<brisk_asm::emit::Style> for Printer {
+    fn from(style: brisk_asm::emit::Style) -> Self {
+        Printer { function: style.function }
+    }
+}
+
 /// Writes a register's name without the `%`. A virtual one is `v` and its number.
 pub fn write_register(text: &mut Vec<u8>, register: Reg, size: Size) {
     let number = register.number();
@@ -179,10 +185,6 @@ impl std::fmt::Display for Inst {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut text = Vec::new();
         Printer::default().write_inst(&mut text, self);
-        for (plain, symbol) in brisk_object::split_symbols(&text) {
-            out.write_str(&String::from_utf8_lossy(plain).replace('\t', " "))?;
-            symbol.map_or(Ok(()), |symbol| write!(out, "{symbol}"))?;
-        }
-        Ok(())
+        brisk_object::show_instruction(&text, out)
     }
 }

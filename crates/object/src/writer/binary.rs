@@ -159,7 +159,7 @@ impl<'a> Layout<'a> {
 
     fn append(&mut self, placement: &Placement, bytes: &[u8], size: u64, align_log2: u8) -> Address {
         let section = self.section(placement);
-        (section, self.object.sections[section as usize].append(bytes, size, align_log2))
+        (section, self.object.sections[section as usize].append(self.object.target.arch, bytes, size, align_log2))
     }
 
     /// The writer's buffer becomes `.text`. Functions move down in it over those that are dropped or go elsewhere.
@@ -183,7 +183,7 @@ impl<'a> Layout<'a> {
                     code.copy_within(start..own_end, offset);
                 }
                 padding.clear();
-                write_padding(&mut padding, offset - end);
+                write_padding(writer.settings.target.arch, &mut padding, offset - end);
                 code[end..offset].copy_from_slice(&padding);
                 end = offset + size;
                 (text, offset as u64)
@@ -219,7 +219,7 @@ impl<'a> Layout<'a> {
         let frames = &mut self.object.sections[section as usize].bytes;
         frames.reserve(32 + functions.len() * 20 + writer.unwind.len());
         let cie = frames.len();
-        Cie::default().write(frames);
+        Cie::new(writer.settings.target.arch).write(frames);
         for Placed { function, description, .. } in functions {
             let program = &writer.unwind[function.unwind.clone()];
             *description =
@@ -244,7 +244,7 @@ impl<'a> Layout<'a> {
             } else if !section.is_zeros() && size > MOST_BYTES {
                 return Err(unit.fault(kept.id, "is too large to have an initializer"));
             }
-            let offset = section.append(bytes, size, symbol.align_log2);
+            let offset = section.append(unit.writer.settings.target.arch, bytes, size, symbol.align_log2);
             self.define(kept.id, Home::Section(number), offset, size)?;
         }
         Ok(())
@@ -290,7 +290,7 @@ impl<'a> Layout<'a> {
                     }
                     ExtraTarget::Mark { .. } | ExtraTarget::End(_) => {
                         label.clear();
-                        target.write_label(&mut label);
+                        target.write_label(&mut label, self.object.target.is_macos());
                         assembled.get(&label[..]).copied().map(Target::Symbol)
                     }
                 };

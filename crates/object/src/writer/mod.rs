@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use brisk_base::{Loc, Names};
 use brisk_symbols::{SymbolId, SymbolTable};
-use brisk_target::{CodeOptions, Position};
+use brisk_target::{CodeOptions, Position, Target};
 
 use crate::{Describe, Error, Fragment, Object, Output, Relocation, write_advance, write_padding};
 use unit::Unit;
@@ -54,13 +54,14 @@ struct FileAssembly {
 
 #[derive(Clone, Copy)]
 struct Settings {
+    target: Target,
     format: Format,
     is_position_independent: bool,
     intel_syntax: bool,
     unwind_tables: bool,
     function_sections: bool,
     data_sections: bool,
-    /// The bits of `GNU_PROPERTY_X86_FEATURE_1_AND`: which kinds of control-flow protection the code keeps to.
+    /// The bits of the machine's `GNU_PROPERTY_*_FEATURE_1_AND`: which kinds of control-flow protection the code keeps to.
     protection: u8,
 }
 
@@ -84,8 +85,14 @@ fn append<T: Copy>(buffer: &mut Vec<T>, items: &[T]) -> Range<usize> {
 }
 
 impl Writer {
+    /// For x86-64 Linux.
     pub fn new(options: &CodeOptions, format: Format) -> Self {
+        Self::for_target(Target::X86_64_LINUX, options, format)
+    }
+
+    pub fn for_target(target: Target, options: &CodeOptions, format: Format) -> Self {
         let settings = Settings {
+            target,
             format,
             is_position_independent: options.position != Position::Fixed,
             intel_syntax: options.intel_syntax,
@@ -100,10 +107,11 @@ impl Writer {
 
     pub fn add(&mut self, function: SymbolId, fragment: &Fragment) {
         let padding = self.code.len().wrapping_neg() & ((1 << fragment.align_log2) - 1);
-        write_padding(&mut self.code, padding);
+        let arch = self.settings.target.arch;
+        write_padding(arch, &mut self.code, padding);
         let (unwind_start, mut reached) = (self.unwind.len(), 0);
         for &(offset, change) in if self.settings.unwind_tables { &fragment.unwind[..] } else { &[] } {
-            write_advance(&mut self.unwind, offset - std::mem::replace(&mut reached, offset));
+            write_advance(arch, &mut self.unwind, offset - std::mem::replace(&mut reached, offset));
             change.encode(&mut self.unwind);
         }
         let first_relocation = append(&mut self.relocations, &fragment.code.relocations).start;

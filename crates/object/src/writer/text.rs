@@ -49,7 +49,7 @@ pub(super) fn assemble_listings(unit: &Unit, assemble: Assemble) -> Result<Objec
         text.code();
     }
     if text.out.is_empty() {
-        return Ok(Object::default());
+        return Ok(Object::new(unit.writer.settings.target));
     }
     assemble(&text.out).map_err(|error| {
         let lines = text.out.split_inclusive(|&byte| byte == b'\n');
@@ -179,7 +179,7 @@ impl<'a> Text<'a> {
             let lines = code.split_inclusive(|&byte| byte == b'\n');
             lines.filter(|line| !line.starts_with(b"\t.cfi_")).for_each(|line| self.listing(line));
         }
-        ExtraTarget::End(id).write_label(&mut self.out);
+        ExtraTarget::End(id).write_label(&mut self.out, false);
         self.raw(b":\n\t.size\t");
         self.symbol(id);
         self.raw(b", .-");
@@ -228,7 +228,7 @@ impl<'a> Text<'a> {
 
     fn extra(&mut self, mut extra: ExtraSection) {
         self.enter(&extra.section());
-        ExtraTarget::Section(extra.name).write_label(&mut self.out);
+        ExtraTarget::Section(extra.name).write_label(&mut self.out, false);
         self.raw(b":\n");
         extra.references.sort_by_key(|reference| reference.offset);
         let mut done = 0;
@@ -237,7 +237,7 @@ impl<'a> Text<'a> {
             self.start_number(reference.size);
             match reference.target {
                 ExtraTarget::Symbol(id) | ExtraTarget::TlsOffset(id) => self.symbol(id),
-                target => target.write_label(&mut self.out),
+                target => target.write_label(&mut self.out, false),
             }
             if let ExtraTarget::TlsOffset(_) = reference.target {
                 self.raw(b"@dtpoff");
@@ -249,7 +249,7 @@ impl<'a> Text<'a> {
     }
 
     fn start_number(&mut self, size: u8) {
-        put!(&mut self.out, "\t{}\t", [".byte", ".value", ".long", ".quad"][size.min(8).trailing_zeros() as usize]);
+        put!(&mut self.out, "\t{}\t", [".byte", ".short", ".long", ".quad"][size.min(8).trailing_zeros() as usize]);
     }
 
     fn end_number(&mut self, addend: i64) {

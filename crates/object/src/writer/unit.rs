@@ -7,6 +7,7 @@ use brisk_base::{HashMap, IdVec, Name, Names};
 use brisk_symbols::{
     Alias, DEFAULT_PRIORITY, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility,
 };
+use brisk_target::Arch;
 use object::elf;
 
 use super::{Function, Writer};
@@ -281,7 +282,8 @@ impl<'a> Unit<'a> {
     /// The note that tells the linker which control-flow protection the code keeps to.
     pub fn property_note(&self) -> Option<Section> {
         let protection = self.writer.settings.protection;
-        let words = [4, 16, 5, u32::from_le_bytes(*b"GNU\0"), 0xc000_0002, 4, protection.into(), 0];
+        let property = if self.writer.settings.target.arch == Arch::X86_64 { 0xc000_0002 } else { 0xc000_0000 };
+        let words = [4, 16, 5, u32::from_le_bytes(*b"GNU\0"), property, 4, protection.into(), 0];
         (protection != 0).then(|| Section {
             flags: elf::SHF_ALLOC,
             align_log2: 3,

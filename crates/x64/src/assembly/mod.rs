@@ -16,7 +16,7 @@ use operands::{Parser, Syntax};
 
 /// Assembles a file, or the assembly of a unit.
 pub fn assemble(text: &[u8], options: &Options) -> Result<Object> {
-    brisk_asm::assemble(text, options, &mut Syntax::default())
+    brisk_asm::assemble(text, brisk_target::Target::X86_64_LINUX, options, &mut Syntax::default())
 }
 
 /// What a statement asks for besides its mnemonic and its operands.

@@ -301,7 +301,7 @@ impl Emitter {
         } else {
             put(window, 0, long_opcode(cond));
             self.length += long_length(cond);
-            self.fixups.push(Fixup { offset: self.length as u32 - 4, label, addend: -4 });
+            self.0.fixups.push(Fixup { offset: self.0.length as u32 - 4, label, addend: -4 });
         }
     }
 }

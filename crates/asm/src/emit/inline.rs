@@ -3,9 +3,10 @@
 //! Those are assembled here, once for each text, and the function stays machine code.
 
 use brisk_base::HashMap;
+use brisk_object::is_name_byte;
 
-use super::Emitter;
 use super::recorded::Event;
+use super::{Buffer, Machine, Style};
 
 /// What a statement comes to, if that does not depend on anything outside it.
 #[derive(Clone, Copy)]
@@ -25,25 +26,29 @@ const INTO_INTEL: &[u8] = b".intel_syntax noprefix\n";
 const INTO_ATT: &[u8] = b"\n.att_syntax";
 
 impl Statements {
-    fn meaning(&mut self, text: &[u8]) -> Option<Meaning> {
+    fn meaning<M: Machine>(&mut self, text: &[u8], style: Style) -> Option<Meaning> {
         if let Some(&known) = self.meanings.get(text) {
             return known;
         }
-        let meaning = self.assemble(text);
+        let meaning = self.assemble::<M>(text, style);
         self.meanings.insert(text.into(), meaning);
         meaning
     }
 
-    fn assemble(&mut self, text: &[u8]) -> Option<Meaning> {
+    fn assemble<M: Machine>(&mut self, text: &[u8], style: Style) -> Option<Meaning> {
         let inside = text.strip_prefix(INTO_INTEL).and_then(|rest| rest.strip_suffix(INTO_ATT)).unwrap_or(text);
         if let Some([digit @ b'0'..=b'9']) = inside.trim_ascii().strip_prefix(b".p2align ") {
             return Some(Meaning::Alignment(digit - b'0'));
         }
-        // Any other directive may read or change the state of the unit's assembler.
-        if inside.contains(&0) || !inside.split(|&byte| byte == b'.').skip(1).all(|rest| rest.starts_with(b"byte")) {
+        // Any other directive may read or change the state of the unit's assembler, as a literal after `=` does.
+        let is_harmless = |at: usize| {
+            inside[..at].last().is_some_and(|&before| is_name_byte(before))
+                || [&b".byte"[..], b".inst", b".arch"].iter().any(|name| inside[at..].starts_with(name))
+        };
+        if memchr::memchr2(0, b'=', inside).is_some() || !memchr::memchr_iter(b'.', inside).all(is_harmless) {
             return None;
         }
-        let object = crate::assemble(text, &Default::default()).ok()?;
+        let object = M::assemble(text, style)?;
         // A numbered label has no name, and another statement that refers to it takes the whole function the long way.
         if !object.names.is_empty() || !object.fields.is_empty() {
             return None;
@@ -54,19 +59,14 @@ impl Statements {
     }
 }
 
-impl Emitter {
-    /// Adds inline assembly whose operands have been substituted. It starts and ends in AT&T syntax.
+impl<M: Machine> Buffer<M> {
+    /// Adds inline assembly whose operands have been substituted. On x86-64 it starts and ends in AT&T syntax.
     pub fn assembly(&mut self, text: &[u8]) {
         assert!(self.is_recording, "a function with inline assembly needs the relaxed layout");
-        let meaning = if self.wants_listing { None } else { self.statements.meaning(text) };
+        let meaning = if self.wants_listing { None } else { self.statements.meaning::<M>(text, self.style) };
         let start = self.recording.text.len();
         self.recording.text.extend_from_slice(text);
         self.record(Event::Text { start, end: start + text.len(), meaning });
-    }
-
-    /// Makes listings use Intel's syntax.
-    pub fn set_intel_syntax(&mut self, is_intel: bool) {
-        self.is_intel = is_intel;
     }
 }
 
