@@ -128,7 +128,7 @@ impl Parser {
         let text = self.pp.names.text(list).into_owned();
         if let Valued::Target(_) = options {
             let own = self.unit.function_options.entry(function).or_default();
-            match own.features.unwrap_or(self.unit.target.features).with_attribute(&text) {
+            match self.unit.target.arch.with_attribute(own.features.unwrap_or(self.unit.target.features), &text) {
                 Ok(features) => own.features = Some(features),
                 Err(name) => error!(self, loc, "unknown target option '{}'", name),
             }

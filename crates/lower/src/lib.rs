@@ -14,6 +14,7 @@ mod cleanup;
 mod complex;
 mod condition;
 mod debug;
+mod expand;
 mod expr;
 mod flow;
 mod intrinsic;
@@ -34,6 +35,8 @@ use brisk_ir::{BlockId, Builder, Function, Operand, Parameter};
 use brisk_symbols::SymbolTable;
 use brisk_target::{CodeOptions, Target};
 use brisk_tree::{Body, LabelId, LocalId, Types, Unit};
+
+pub use expand::{Expander, RUNTIME, RUNTIME_PREFIX};
 
 /// Something in a valid tree that no code can be made for.
 #[derive(Clone, Debug)]

@@ -21,9 +21,9 @@ pub enum Heap {
 
 /// A function that is written inside another, in the same [`crate::Body`].
 ///
-/// Its own locals are its parameters and those that a `Declare` in it names. It shares any other with the
+/// Its own locals are its parameters and those that nothing outside it names. It shares any other with the
 /// code around it, and each run of a `Declare` makes a new variable. `Return` leaves the lambda. No jump
-/// enters it or leaves it.
+/// enters it or leaves it, or passes over the `Declare` of a local that it shares.
 #[derive(Clone, Debug)]
 pub struct Lambda {
     /// For debuggers and profilers.

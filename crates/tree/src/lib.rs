@@ -4,6 +4,7 @@
 //! The tree is fully typed and every conversion in it is explicit, so lowering knows no language's
 //! rules. Static initializers never become nodes: they are bytes in the symbol table.
 
+mod attribute;
 mod body;
 mod expr;
 mod high;
@@ -11,12 +12,13 @@ mod openmp;
 mod print;
 mod types;
 
+pub use attribute::{Attribute, AttributeArgument, Declared};
 pub use body::{AsmId, AsmStatement};
 pub use body::{Body, Case, Label, LabelId, Local, LocalId, Stmt, StmtId, StmtKind, StmtList, Switch, SwitchId};
 pub use brisk_base::int::{BinaryOp, Comparison};
 pub use expr::{AtomicOp, ConstantId, Expr, ExprId, ExprKind, ExprList, Intrinsic, PackedInt, UnaryOp};
 pub use high::{Heap, Lambda, LambdaId, Variable};
-pub use openmp::{Construct, Directive, DirectiveId, LoopLevel, Reduction, Schedule, ScheduleKind, Sharing};
+pub use openmp::{Construct, Directive, DirectiveId, LoopLevel, Reduction, Schedule, ScheduleKind, Sharing, Task};
 pub use print::print_body;
 pub use types::{
     ArrayLength, Enumeration, EnumerationId, Field, FieldId, FunctionType, Origin, Qualifiers, Record, RecordId, Type,
@@ -59,6 +61,9 @@ pub struct Unit {
     pub forbidden: HashMap<SymbolId, Forbidden>,
     /// Its functions may use closures and managed memory.
     pub high_level: bool,
+    pub attributes: Vec<Attribute>,
+    /// What the source calls the symbols that the assembler knows by another name.
+    pub source_names: Vec<(SymbolId, brisk_base::Name)>,
 }
 
 impl Unit {
@@ -73,6 +78,8 @@ impl Unit {
             function_options: HashMap::default(),
             forbidden: HashMap::default(),
             high_level: false,
+            attributes: Vec::new(),
+            source_names: Vec::new(),
         }
     }
 

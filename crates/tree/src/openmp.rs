@@ -12,7 +12,7 @@ define_id!(pub DirectiveId, "directive");
 #[derive(Clone, Debug)]
 pub struct Directive {
     pub construct: Construct,
-    /// How variables are shared. A region shares any that is not here, and that it does not declare.
+    /// How variables are shared. `Parallel` shares any that is not here, and that it does not declare.
     pub data: Vec<(Variable, Sharing)>,
     pub body: Option<StmtId>,
 }
@@ -42,17 +42,23 @@ pub enum Construct {
     Critical(Option<Name>),
     Ordered,
     Barrier,
-    /// `deferred` and `is_final` are `Bool`s and `priority` is an `I32`. Each dependence is an address, and
-    /// whether the task writes there.
-    Task {
-        deferred: Option<ExprId>,
-        is_final: Option<ExprId>,
-        priority: Option<ExprId>,
-        dependences: Vec<(ExprId, bool)>,
-    },
+    Task(Task),
     TaskWait,
     TaskYield,
     TaskGroup,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    /// A `Bool`, as is `is_final`.
+    pub deferred: Option<ExprId>,
+    pub is_final: Option<ExprId>,
+    /// An `I32`.
+    pub priority: Option<ExprId>,
+    /// Each is an address, and whether the task writes there.
+    pub dependences: Vec<(ExprId, bool)>,
+    /// Otherwise it copies the variables that no clause names and that the team does not share.
+    pub shares_all: bool,
 }
 
 /// `for (variable = start; variable test bound; variable += step)`, on an integer or a pointer.
@@ -128,7 +134,7 @@ impl Construct {
             Construct::Critical(_) => "critical",
             Construct::Ordered => "ordered",
             Construct::Barrier => "barrier",
-            Construct::Task { .. } => "task",
+            Construct::Task(_) => "task",
             Construct::TaskWait => "taskwait",
             Construct::TaskYield => "taskyield",
             Construct::TaskGroup => "taskgroup",
@@ -145,7 +151,7 @@ impl Directive {
                 levels.iter().flat_map(|level| [level.start, level.bound, level.step]).for_each(&mut see);
                 schedule.and_then(|schedule| schedule.chunk).into_iter().for_each(&mut see);
             }
-            Construct::Task { deferred, is_final, priority, dependences } => {
+            Construct::Task(Task { deferred, is_final, priority, dependences, .. }) => {
                 [*deferred, *is_final, *priority].into_iter().flatten().for_each(&mut see);
                 dependences.iter().for_each(|&(address, _)| see(address));
             }
