@@ -56,6 +56,8 @@ struct brisk {
     brisk_handle (*child)(brisk *, brisk_handle, size_t index);
     brisk_handle (*parameter)(brisk *, brisk_handle function_or_block, size_t index);
     brisk_handle (*successor)(brisk *, brisk_handle block, size_t index);
+    /* The instruction that computes an operand, or zero. */
+    brisk_handle (*definition)(brisk *, brisk_handle operand);
     brisk_handle (*type_of)(brisk *, brisk_handle);
     uint64_t (*size_of)(brisk *, brisk_handle);
     int (*is)(brisk *, brisk_handle, const char *property);

@@ -28,6 +28,7 @@ macro_rules! with_interface {
             child(node: Handle, index: usize) -> Handle;
             parameter(node: Handle, index: usize) -> Handle;
             successor(node: Handle, index: usize) -> Handle;
+            definition(node: Handle) -> Handle;
             type_of(node: Handle) -> Handle;
             size_of(node: Handle) -> u64;
             is(node: Handle, property: Text) -> c_int;

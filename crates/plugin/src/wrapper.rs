@@ -135,6 +135,11 @@ impl Compiler {
         (0..).map_while(|index| some(call!(self, successor(block.0, index)))).collect()
     }
 
+    /// The instruction that computes an operand.
+    pub fn definition(&self, operand: Handle) -> Option<Handle> {
+        some(call!(self, definition(operand.0)))
+    }
+
     pub fn type_of(&self, node: Handle) -> Handle {
         Handle(call!(self, type_of(node.0)))
     }
