@@ -167,10 +167,10 @@ impl Generator {
             kept: Vec::new(),
             writer: match options.goal {
                 _ if options.backend.is_some() => {
-                    Writer::new(&Foreign::writer_options(&options.code), Format::Assembly)
+                    Writer::for_target(options.target, &Foreign::writer_options(&options.code), Format::Assembly)
                 }
-                Goal::Assembly => Writer::new(&options.code, Format::Assembly),
-                _ => Writer::new(&options.code, Format::Object),
+                Goal::Assembly => Writer::for_target(options.target, &options.code, Format::Assembly),
+                _ => Writer::for_target(options.target, &options.code, Format::Object),
             },
             foreign: options.backend.clone().map(Foreign::new),
             to_offer: Vec::new(),
@@ -375,7 +375,8 @@ impl Generator {
         if options.goal == Goal::Ir {
             return Ok(Product::EMPTY);
         }
-        let writer = std::mem::replace(&mut self.writer, Writer::new(&options.code, Format::Object));
+        let writer =
+            std::mem::replace(&mut self.writer, Writer::for_target(options.target, &options.code, Format::Object));
         let name = source.file_name().unwrap_or_default().as_encoded_bytes();
         let assemble = |text: &[u8]| native::assemble(text, options, &options.assembler);
         let write = |symbols: &SymbolTable, spellings: &Names, describes: bool, diagnostics: &Diagnostics| {

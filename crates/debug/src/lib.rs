@@ -16,6 +16,7 @@ use brisk_ir::debug::DebugInfo;
 use brisk_object::{ExtraSection, Fragment};
 use brisk_source::{FileId, Sources};
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId, SymbolKind};
+use brisk_target::Arch;
 use brisk_tree::{Body, ExprKind, Type, Unit};
 use gimli::write::{AttributeValue, DwarfUnit, Expression, Range, RangeList, UnitEntryId};
 use gimli::{DwTag, constants as dw};
@@ -197,6 +198,10 @@ impl Builder<'_> {
     fn static_location(&mut self, id: SymbolId) -> Option<Expression> {
         let mut location = Expression::new();
         if self.unit.symbols[id].has(SymbolFlags::THREAD_LOCAL) {
+            // Only there can data hold a thread-local's offset.
+            if self.unit.target.arch != Arch::X86_64 || self.unit.target.is_macos() {
+                return None;
+            }
             location.op_addr(self.addresses.thread_offset(id));
             location.op(dw::DW_OP_GNU_push_tls_address);
         } else {

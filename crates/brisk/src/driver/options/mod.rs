@@ -68,7 +68,6 @@ struct Pending {
     front_end: Option<usize>,
     target: TargetFlags,
     no_standard_headers: bool,
-    char_is_signed: Option<bool>,
     strict_aliasing: Option<bool>,
     color: Option<bool>,
     /// Passes that a flag of gcc's turns off.
@@ -242,7 +241,6 @@ impl Invocation {
         let (compile, pending) = (&mut self.compile, &mut self.pending);
         let (target, platform) = pending.target.settle()?;
         compile.target = target;
-        compile.preprocessor.char_is_signed = pending.char_is_signed.unwrap_or(target.char_is_signed()).into();
         if target.is_macos() {
             // Apple's library sets no errno in mathematics, and its tools walk the frame pointers.
             compile.code.math_errno = false;
