@@ -22,7 +22,7 @@ const ISOLATION: [&str; 9] = [
     "--map-root-user",
     "sh",
     "-c",
-    "PATH=$PATH:/usr/sbin ip link set lo up && exec unshare --map-user=1000 --map-group=1000 \"$@\"",
+    "PATH=$PATH:/usr/sbin ip link set lo up && USER=tester exec unshare --map-user=1000 --map-group=1000 \"$@\"",
     "isolated",
 ];
 

@@ -12,7 +12,7 @@ use brisk_codegen::{NativeBackend, machine};
 use brisk_debug::Recorder;
 use brisk_ir::debug::DebugInfo;
 use brisk_ir::{Function, Op};
-use brisk_lower::{ArgumentOrder, Lowerer};
+use brisk_lower::{ArgumentOrder, Expander, Lowerer};
 use brisk_object::{Format, Fragment, Writer, split_symbols};
 use brisk_opt::analysis::Summaries;
 use brisk_opt::interprocedural::{RequiredInlining, Settings, optimize_unit};
@@ -23,7 +23,7 @@ use brisk_tree::{Body, Forbidden, Unit};
 
 use crate::foreign::Foreign;
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
-use crate::{Compilation, Failure, Goal, Options, Product, native};
+use crate::{Compilation, Failure, Goal, Options, Product, native, runtime};
 
 /// A thread is started for about this many instructions, so that small units start none.
 const INSTRUCTIONS_A_THREAD: usize = 10_000;
@@ -40,6 +40,8 @@ struct Worker {
 }
 
 pub(crate) struct Generator {
+    /// It rewrites closures, managed memory and OpenMP, once a body has any.
+    expander: Option<Box<Expander>>,
     lowerer: Lowerer,
     function: Function,
     fragment: Fragment,
@@ -159,6 +161,7 @@ impl Worker {
 impl Generator {
     pub fn new(options: &Options, argument_order: ArgumentOrder) -> Self {
         Self {
+            expander: None,
             lowerer: Lowerer::new(argument_order),
             function: Function::new(SymbolId::new(0)),
             fragment: Fragment::default(),
@@ -189,7 +192,7 @@ impl Generator {
         &mut self.worker.optimizer.report
     }
 
-    pub fn add_body(&mut self, body: &Body, unit: &Unit, names: &Names, options: &Options) {
+    pub fn add_body(&mut self, body: &mut Body, unit: &mut Unit, names: &mut Names, options: &Options) {
         activity::set_function(unit.symbols[body.symbol].name.map_or(&[], |name| names.bytes(name)));
         if options.passes.dumps.iter().any(|(pass, _)| pass == TREE_DUMP || pass == "all") {
             let text = brisk_tree::print_body(unit, names, body);
@@ -200,6 +203,28 @@ impl Generator {
                 text,
             });
         }
+        if !Expander::is_needed(unit, body) {
+            self.add_plain_body(body, unit, names, options);
+        } else {
+            match self.expander.get_or_insert_default().expand(unit, names, body) {
+                Ok(bodies) => bodies.iter().for_each(|body| self.add_plain_body(body, unit, names, options)),
+                Err(error) => self.worker.errors.push((error.loc, error.message.to_owned())),
+            }
+        }
+        activity::set_function(b"");
+    }
+
+    /// Adds what the expanded code needs: the roots of static objects, and the runtime.
+    fn finish_expanding(&mut self, mut expander: Box<Expander>, unit: &mut Unit, names: &mut Names, options: &Options) {
+        if let Some(body) = expander.finish(unit, names) {
+            self.add_plain_body(&body, unit, names, options);
+        }
+        for function in runtime::functions(&expander, unit, names, options) {
+            self.add_function(function, unit, names, options);
+        }
+    }
+
+    fn add_plain_body(&mut self, body: &Body, unit: &Unit, names: &Names, options: &Options) {
         if options.code.debug_info {
             self.debug.add_body(body, unit);
         }
@@ -211,7 +236,6 @@ impl Generator {
             Ok(lowered) => self.add_lowered(lowered.calls_always_inline, unit, names, options),
             Err(error) => self.worker.errors.push((error.loc, error.message.to_owned())),
         }
-        activity::set_function(b"");
     }
 
     pub fn add_function(&mut self, function: Function, unit: &Unit, names: &Names, options: &Options) {
@@ -352,11 +376,14 @@ impl Generator {
     pub fn finish(
         &mut self,
         unit: &mut Unit,
-        names: &Names,
+        names: &mut Names,
         source: &Path,
         diagnostics: &mut Diagnostics,
         options: &Options,
     ) -> Result<Product, Failure> {
+        if let Some(expander) = self.expander.take().or_else(|| unit.high_level.then(Box::default)) {
+            self.finish_expanding(expander, unit, names, options);
+        }
         self.write_assembly(unit);
         match options.code.optimizes() {
             _ if diagnostics.has_errors() => {}

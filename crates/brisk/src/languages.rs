@@ -134,13 +134,13 @@ fn compile_c(
     let mut body = Body::default();
     while timed(options, generator.report(), "parse", || parser.next_function(&mut body)) {
         if generates {
-            generator.add_body(&body, &parser.unit, &parser.pp.names, options);
+            generator.add_body(&mut body, &mut parser.unit, &mut parser.pp.names, options);
         }
     }
     let (mut unit, mut preprocessor) = parser.finish();
     if generates {
         compilation.product =
-            generator.finish(&mut unit, &preprocessor.names, source.path, &mut preprocessor.diagnostics, options);
+            generator.finish(&mut unit, &mut preprocessor.names, source.path, &mut preprocessor.diagnostics, options);
     }
     generator.conclude(compilation, &unit, &preprocessor.names);
     compilation.remains.push(Box::new((unit, generator, body)));
@@ -170,7 +170,7 @@ fn compile_ir(
     };
     let mut generator = Generator::new(options, ArgumentOrder::default());
     functions.into_iter().for_each(|function| generator.add_function(function, &unit, &names, options));
-    compilation.product = generator.finish(&mut unit, &names, source.path, diagnostics, options);
+    compilation.product = generator.finish(&mut unit, &mut names, source.path, diagnostics, options);
     generator.conclude(compilation, &unit, &names);
 }
 

@@ -20,6 +20,7 @@ mod generator;
 mod languages;
 mod native;
 mod options;
+mod runtime;
 mod threads;
 
 pub use brisk_emit as emit;
