@@ -19,10 +19,13 @@ pub fn for_each<State: Send, Job: Send>(
     let jobs = Mutex::new(jobs.into_iter());
     let next = || jobs.lock().ok()?.next();
     let drain = |state: &mut State| std::iter::from_fn(next).for_each(|job| work(state, job));
+    // The first job is often the largest, and this thread's memory is the warmest.
+    let first = next();
     std::thread::scope(|scope| {
         for state in others {
             _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || drain(state));
         }
+        first.into_iter().for_each(|job| work(own, job));
         drain(own);
     });
 }

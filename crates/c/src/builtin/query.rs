@@ -138,26 +138,25 @@ impl Parser {
     }
 
     /// The bytes from a place in a declared object to the end of that, or of the closest member around it.
-    fn bytes_left(&self, mut place: ExprId, in_member: bool) -> Option<u64> {
-        let (mut offset, mut member_limit) = (0u64, None);
+    fn bytes_left(&self, start: ExprId, in_member: bool) -> Option<u64> {
+        let (mut place, mut offset, mut member_limit) = (start, 0u64, None);
         loop {
             let Expr { ty, kind } = self.body[place];
             let left = self.unit.types.size(ty).saturating_sub(offset);
             place = match kind {
                 _ if self.unit.types.has_runtime_size(ty) || !self.is_complete(ty) => return None,
-                ExprKind::Local(_) => return Some(member_limit.unwrap_or(left)),
-                // An initializer may make a record with a flexible member larger than its type.
-                ExprKind::Global(symbol) => {
-                    return Some(
-                        member_limit.unwrap_or(left.max(self.unit.symbols[symbol].size.saturating_sub(offset))),
-                    );
-                }
+                ExprKind::Local(_) => return Some(member_limit.unwrap_or(left).min(left)),
+                // An initializer, here or in another unit, may make such a record larger than its type.
+                ExprKind::Global(_) if self.has_flexible_member(ty) => return member_limit,
+                ExprKind::Global(_) => return Some(member_limit.unwrap_or(left).min(left)),
                 ExprKind::Member(record, field) => {
                     member_limit = member_limit.or(in_member.then_some(left));
                     offset = offset.checked_add(self.unit.types.fields[field].offset)?;
                     record
                 }
                 ExprKind::Index(array, index) if self.is_array(self.body[array].ty) => {
+                    // The row that an element is in counts as its member.
+                    member_limit = member_limit.or((in_member && place != start).then_some(left));
                     let index = u64::try_from(self.body.constant_value(index)?).ok()?;
                     offset = offset.checked_add(index.checked_mul(self.unit.types.size(ty))?)?;
                     array

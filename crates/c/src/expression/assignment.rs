@@ -37,7 +37,9 @@ impl Parser {
         } else if self.is_complex(place.ty) {
             self.extension(operator.loc, "'++' and '--' on complex types");
         }
-        let one = self.constant(INT, 1, operator.loc);
+        // In `int`, stepping the greatest `unsigned _BitInt(31)` would overflow.
+        let is_31_bits = matches!(self.kind(place.ty), TypeKind::Int { bits: 31, signed: false });
+        let one = self.constant(if is_31_bits { place.ty.unqualified() } else { INT }, 1, operator.loc);
         self.update(operator, op, place, one, gives_old)
     }
 

@@ -16,7 +16,7 @@ mod tail_calls;
 mod tail_recursion;
 
 use brisk_base::{IdVec, Names, parallel};
-use brisk_ir::Function;
+use brisk_ir::{Cfg, Function};
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId, SymbolTable};
 use brisk_target::{CodeOptions, OptLevel, Target};
 pub use required::RequiredInlining;
@@ -114,6 +114,7 @@ pub fn optimize_unit(
     let order: Vec<SymbolId> = functions.iter().map(|function| function.symbol).collect();
     let unit = settings.unit(symbols, &summaries);
     parallel::for_each(optimizers, &mut functions, |optimizer, function| {
+        gather_blocks(function);
         optimizer.run(Stage::Early, function, unit);
         *function = function.compacted();
     });
@@ -170,6 +171,20 @@ pub fn optimize_unit(
     graph.drop_unreached(&mut bodies);
     arguments::drop_unused(&mut bodies, &graph, settings.unit(symbols, &Summaries::default()), &mut summaries);
     (order.into_iter().filter_map(|symbol| Some(bodies.0[symbol].take()?.function)).collect(), summaries)
+}
+
+/// Every pass walks the blocks in the order of the flow. Where that leaps about in a huge function, as in a
+/// generated state machine, each step would miss the cache, so the blocks are first stored in that order.
+fn gather_blocks(function: &mut Function) {
+    const FAR: usize = 1000;
+    if function.layout.len() > 4 * FAR {
+        let cfg = Cfg::new(function);
+        let leaps = cfg.order().windows(2).filter(|pair| pair[0].index().abs_diff(pair[1].index()) > FAR).count();
+        if 8 * leaps > cfg.order().len() {
+            function.layout = cfg.order().to_vec();
+            *function = function.compacted();
+        }
+    }
 }
 
 fn optimize_body(

@@ -13,7 +13,6 @@ use brisk_ir::{Access, BlockId, EdgeId, Function, Inst, Op, Operand, Slot, SsaRe
 
 use super::effects::Effects;
 use super::nest::{Loop, LoopPass, Nest};
-use super::replace::may_be_retyped;
 use crate::analysis::{Alias, Location, Object, is_dereferenceable};
 use crate::scalar::{CleanFlow, Promote};
 use crate::{Changed, Context, Unit};
@@ -155,9 +154,9 @@ impl Carry {
                 && !last_store.is_some_and(|last| is_followed_by(function, each, (block, value), last))
             {
                 let other = alias.location(function, inst);
-                is_seen |= other.base != location.base
-                    && may_be_retyped(location.object, other.object)
-                    && alias.objects_may_overlap(unit, location.object, other.object);
+                // Whatever their types, two stores to the same bytes stay in order.
+                is_seen |=
+                    other.base != location.base && alias.objects_may_overlap(unit, location.object, other.object);
             }
             is_seen = is_seen || alias.may_read(unit, function, inst, &location);
         }

@@ -144,7 +144,7 @@ fn find_sweep(
 
 /// Whether memory that both may be in has no declared type. A store then gives it one, so the types of two
 /// accesses say nothing about a store that is to happen earlier than it did.
-pub(super) fn may_be_retyped(first: Object, second: Object) -> bool {
+fn may_be_retyped(first: Object, second: Object) -> bool {
     ![first, second].iter().any(|object| matches!(object, Object::Slot(_) | Object::Symbol(_)))
 }
 

@@ -2,7 +2,7 @@
 
 use brisk_base::int::IntType;
 use brisk_ir::{Access, Inst, Op, Operand, OperandKind, Passing, Type};
-use brisk_symbols::{Libcall, SymbolKind};
+use brisk_symbols::{Libcall, Linkage, SymbolFlags, SymbolKind};
 use smallvec::SmallVec;
 
 use super::{Rewrite, Walk, becomes, binary, to};
@@ -205,10 +205,14 @@ impl Walk<'_> {
         let size = match base.kind() {
             // The least size of the innermost member cannot be had from the whole object's.
             _ if inst.b == Operand::int(3) => return None,
+            // A slot may be a little larger than its variable.
+            OperandKind::Slot(_) if inst.b == Operand::int(2) => return None,
             OperandKind::Slot(slot) => self.function.slots[slot].size.into(),
             OperandKind::Symbol(symbol) => {
                 let symbol = &self.unit.symbols[symbol];
-                (symbol.kind == SymbolKind::Object && symbol.size != 0).then_some(symbol.size)?
+                // The linker may choose a larger definition.
+                let may_grow = symbol.linkage == Linkage::Weak || symbol.has(SymbolFlags::COMMON);
+                (symbol.kind == SymbolKind::Object && symbol.size != 0 && !may_grow).then_some(symbol.size)?
             }
             _ => match (
                 self.unit.library_callee(&self.definition(base)).filter(|_| self.definition(base).op == Op::Call)?,

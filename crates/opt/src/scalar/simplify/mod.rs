@@ -226,13 +226,21 @@ impl Walk<'_> {
         if let Some(constant) = known.as_constant() {
             return Some(self.constant(inst.ty, constant));
         }
-        let list = self.tables.expressions.list_for(expression_key(inst));
+        let list = self.list_of(inst);
         if let Some(equal) = self.find_expression(list, inst) {
             return Some(equal);
         }
         let value = self.place(inst, existing, known);
         self.tables.expressions.push(list, self.block, value);
         existing.is_none().then_some(value.into())
+    }
+
+    /// The list that holds the instructions equal to this one. It lies near the number of the newest operand, so
+    /// that a huge function's look-ups stay in the cache.
+    #[inline]
+    fn list_of(&self, inst: &Inst) -> usize {
+        let spread = self.tables.expressions.list_for(expression_key(inst));
+        inst.a.as_value().max(inst.b.as_value()).map_or(spread, |newest| newest.index() + spread % 1024)
     }
 
     #[inline]
@@ -243,7 +251,7 @@ impl Walk<'_> {
 
     /// The value of an instruction that is already computed on the way here.
     fn existing(&self, inst: &Inst) -> Option<Operand> {
-        self.find_expression(self.tables.expressions.list_for(expression_key(inst)), inst)
+        self.find_expression(self.list_of(inst), inst)
     }
 
     #[inline(always)]

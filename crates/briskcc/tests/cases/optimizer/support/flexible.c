@@ -1,0 +1,1 @@
+struct flexible { long count; char text[]; } elsewhere = {1, "0123456789"};
