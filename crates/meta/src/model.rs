@@ -239,6 +239,8 @@ impl Symbol {
     pub const WEAK: &str = "weak";
     /// It is not visible outside the executable or shared library that it is linked into.
     pub const HIDDEN: &str = "hidden";
+    /// On Mach-O, its name in the object is the linker's name as it stands.
+    pub const UNPREFIXED: &str = "unprefixed";
     pub const THREAD_LOCAL: &str = "thread_local";
     pub const NO_RETURN: &str = "no_return";
     pub const RETURNS_TWICE: &str = "returns_twice";

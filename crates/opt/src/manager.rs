@@ -1,8 +1,10 @@
 //! Runs rows of the pass table on a function, and verifies, times and dumps between them.
 
 use std::any::{Any, TypeId};
+use std::ops::Range;
 use std::time::Instant;
 
+use brisk_base::activity;
 use brisk_ir::{Function, text, verify};
 use brisk_target::OptLevel;
 
@@ -110,6 +112,13 @@ impl Row {
     }
 }
 
+impl Stage {
+    /// In order, for every level at once. A pass may come several times.
+    pub fn pass_names(self) -> impl Iterator<Item = &'static str> {
+        self.rows().map(|row| row.name)
+    }
+}
+
 /// One thread's optimizer: the buffers of every pass and analysis, kept from function to function.
 #[derive(Default)]
 pub struct Optimizer {
@@ -122,14 +131,20 @@ pub struct Optimizer {
 
 impl Optimizer {
     pub fn run(&mut self, stage: Stage, function: &mut Function, unit: Unit<'_>) {
+        self.run_part(stage, 0..usize::MAX, function, unit);
+    }
+
+    /// Runs those of a stage's passes that have these positions among [`Stage::pass_names`].
+    pub fn run_part(&mut self, stage: Stage, part: Range<usize>, function: &mut Function, unit: Unit<'_>) {
         let name = unit.name(function.symbol);
         let selection = unit.options.selection(name);
-        if stage == Stage::Late && selection == Selection::All && unit.options.bisection.is_some() {
+        if stage == Stage::Late && part.start == 0 && selection == Selection::All && unit.options.bisection.is_some() {
             self.report.bisected.push((function.symbol, Bisection::hash(name)));
         }
-        let rows = stage.rows().filter(|row| row.is_wanted(&unit, selection));
+        let rows = stage.rows().take(part.end).skip(part.start).filter(|row| row.is_wanted(&unit, selection));
         self.run_rows(rows, function, unit);
         match stage {
+            _ if unit.options.dumps.is_empty() || part.end < stage.rows().count() => {}
             Stage::Early => self.dump("ssa", function, unit),
             Stage::Late => self.dump("optimized", function, unit),
             _ => {}
@@ -143,6 +158,11 @@ impl Optimizer {
         Ok(())
     }
 
+    /// Makes values of a function's slots, without dumping or timing that.
+    pub fn promote(&mut self, function: &mut Function, unit: Unit<'_>) {
+        self.context(unit).run::<crate::scalar::Promote>(function);
+    }
+
     /// A context for code outside the table. It starts with no analysis cached.
     pub fn context<'a>(&'a mut self, unit: Unit<'a>) -> Context<'a> {
         self.analyses.forget();
@@ -152,12 +172,14 @@ impl Optimizer {
     fn run_rows(&mut self, rows: impl IntoIterator<Item = &'static Row>, function: &mut Function, unit: Unit<'_>) {
         self.analyses.forget();
         self.settled.clear();
+        activity::set_function(unit.name(function.symbol));
         for row in rows {
             if self.settled.iter().any(|settled| settled.name == row.name)
                 || row.needs_loops && (Context { unit, optimizer: self }).loops(function).is_empty()
             {
                 continue;
             }
+            activity::set_pass(row.name);
             let start = unit.options.time_report.then(Instant::now);
             if (row.run)(function, &mut Context { unit, optimizer: self }) != Changed::Nothing {
                 self.settled.retain(|settled| row.is_tidying && !settled.is_tidying);

@@ -126,6 +126,7 @@ warnings! {
     OldStyleDefinition "old-style-definition" Off [],
     Overflow "overflow" On [],
     OverlengthStrings "overlength-strings" PedanticOff [Pedantic],
+    Plugin "plugin" On [],
     PointerArith "pointer-arith" PedanticOff [Pedantic],
     PointerSign "pointer-sign" PedanticOff [All Pedantic],
     PointerToIntCast "pointer-to-int-cast" On [],

@@ -29,8 +29,10 @@ bitflags::bitflags! {
         /// One of C23's own attributes, which may appear only in certain places.
         const STANDARD = 1 << 13;
         const NO_STACK_PROTECTOR = 1 << 14;
-/// Some were written in C23's syntax.
-const BRACKETS = 1 << 15;
+        /// Some were written in C23's syntax.
+        const BRACKETS = 1 << 15;
+        /// Among the values is an attribute that a plugin reads.
+        const EXTRA = 1 << 16;
     }
 }
 
@@ -78,6 +80,8 @@ pub enum Valued {
     FormatArgument(u16),
     /// A bit for each parameter.
     Nonnull(u32),
+    /// An index into the unit's attributes.
+    Extra(u32),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,6 +143,12 @@ enum Effect {
     None,
     /// It would change what the program means, and is not implemented.
     Unsupported,
+    /// It is passed over in silence, though `__has_attribute` denies it so that headers do without it.
+    Tolerated,
+    /// Unsupported, but system headers have it on functions that no code of ours calls.
+    SystemOnly,
+    /// A plugin reads it.
+    Extra,
     Unknown,
 }
 
@@ -169,7 +179,7 @@ fn effect(name: &[u8]) -> Effect {
         "transparent_union" => Mark(Marks::TRANSPARENT),
         "unused" => Mark(Marks::UNUSED),
         "warn_unused_result" => Mark(Marks::WARN_UNUSED_RESULT),
-        "weak" => Mark(Marks::WEAK),
+        "weak" | "weak_import" => Mark(Marks::WEAK),
         "alias" => Value(Reader::Alias),
         "aligned" => Value(Reader::Aligned),
         "cleanup" => Value(Reader::Cleanup),
@@ -241,6 +251,8 @@ fn effect(name: &[u8]) -> Effect {
         "interrupt" | "ms_abi" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => {
             Effect::Unsupported
         }
+        "availability" => Effect::Tolerated,
+        "aarch64_vector_pcs" => Effect::SystemOnly,
         _ => Effect::Unknown,
     }
 }
@@ -261,7 +273,9 @@ fn standard_effect(name: &[u8]) -> Option<(Effect, u32)> {
 /// The value of `__has_attribute`, or of `__has_c_attribute`.
 pub fn version(scope: Option<&[u8]>, name: &[u8], standard_only: bool) -> u32 {
     let gnu = || {
-        u32::from(!matches!(effect(name), Effect::Unknown | Effect::Unsupported | Effect::Value(Reader::StorageOrder)))
+        let effect = effect(name);
+        let is_known = matches!(effect, Effect::Symbol(_) | Effect::Mark(_) | Effect::Value(_) | Effect::None);
+        u32::from(is_known && effect != Effect::Value(Reader::StorageOrder))
     };
     match (scope.map(without_underscores), standard_effect(name)) {
         (Some(b"gnu"), _) => gnu(),
@@ -368,10 +382,13 @@ impl Parser {
         loop {
             if self.token.kind.is_word() {
                 let token = self.take();
-                let (name, slot) = (token.name(), &mut self.attributes.recent[token.name().index() % RECENT]);
-                let effect = match *slot {
+                let (name, slot) = (token.name(), token.name().index() % RECENT);
+                let effect = match self.attributes.recent[slot] {
                     Some((known, effect)) if known == name => effect,
-                    _ => slot.insert((name, effect(self.pp.names.bytes(name)))).1,
+                    _ => {
+                        let effect = self.scoped_effect(None, name);
+                        self.attributes.recent[slot].insert((name, effect)).1
+                    }
                 };
                 self.attribute(token, effect, attributes);
             }
@@ -381,6 +398,48 @@ impl Parser {
         }
         self.expect(Kind::RightParen);
         self.expect(Kind::RightParen);
+    }
+
+    /// A plugin may read an attribute that means nothing to the compiler, but cannot take over one that does.
+    fn scoped_effect(&self, scope: Option<Name>, name: Name) -> Effect {
+        let (scope, name) = (scope.map(|scope| self.pp.names.bytes(scope)), self.pp.names.bytes(name));
+        match if scope.is_none_or(|scope| without_underscores(scope) == b"gnu") {
+            effect(name)
+        } else {
+            Effect::Unknown
+        } {
+            Effect::Unknown | Effect::None if self.pp.options.has_extra_attribute(scope, name) => Effect::Extra,
+            effect => effect,
+        }
+    }
+
+    /// Its arguments are strings, integer constant expressions and words that mean nothing else.
+    #[cold]
+    fn extra_attribute(&mut self, token: Token, attributes: &mut Attributes) {
+        let mut arguments = Vec::new();
+        if self.eat(Kind::LeftParen) {
+            while !self.at(Kind::RightParen) {
+                let is_word = self.at(Kind::Identifier) && matches!(self.peek().kind, Kind::Comma | Kind::RightParen);
+                let meaning =
+                    is_word.then(|| self.scopes.find(self.token.name())).flatten().map(|id| self.scopes[id].meaning);
+                arguments.extend(match self.token.kind {
+                    Kind::String => Some(AttributeArgument::String(self.plain_string().to_vec())),
+                    _ if is_word && !matches!(meaning, Some(Meaning::Enumerator(_) | Meaning::WideEnumerator(_))) => {
+                        Some(AttributeArgument::Word(self.take().name()))
+                    }
+                    _ => self.attribute_number().map(AttributeArgument::Integer),
+                });
+                if !self.eat(Kind::Comma) {
+                    break;
+                }
+            }
+            self.expect(Kind::RightParen);
+        }
+        let plain = without_underscores(self.pp.names.bytes(token.name())).to_vec();
+        attributes.marks |= Marks::EXTRA;
+        self.attributes.add(attributes, Valued::Extra(self.unit.attributes.len() as u32), token.loc);
+        let name = self.pp.names.intern(&plain);
+        self.unit.attributes.push(Attribute { name, loc: token.loc, arguments, subjects: Vec::new() });
     }
 
     fn standard_attributes(&mut self, attributes: &mut Attributes, of_type: bool) {
@@ -408,9 +467,8 @@ impl Parser {
             if !self.token.kind.is_word() {
                 return self.expected("an identifier");
             }
-            let (token, is_gnu) = (self.take(), without_underscores(self.pp.names.bytes(first.name())) == b"gnu");
-            let effect = if is_gnu { effect(self.pp.names.bytes(token.name())) } else { Effect::Unknown };
-            return self.attribute(token, effect, attributes);
+            let token = self.take();
+            return self.attribute(token, self.scoped_effect(Some(first.name()), token.name()), attributes);
         }
         let effect = standard_effect(self.pp.names.bytes(first.name())).map_or(Effect::Unknown, |(effect, _)| effect);
         if !matches!(effect, Effect::Unknown | Effect::None) {
@@ -446,8 +504,12 @@ impl Parser {
             Effect::Value(reader) if is_read(reader) => {
                 return self.nested(|parser| parser.valued_attribute(token, reader, attributes));
             }
-            Effect::Value(_) | Effect::None => {}
-            Effect::Unsupported => error!(self, token.loc, "the {} attribute is not supported", token.name()),
+            Effect::Value(_) | Effect::None | Effect::Tolerated => {}
+            Effect::SystemOnly if self.pp.diagnostics.sources.in_system_header(token.loc) => {}
+            Effect::Extra => return self.nested(|parser| parser.extra_attribute(token, attributes)),
+            Effect::Unsupported | Effect::SystemOnly => {
+                error!(self, token.loc, "the {} attribute is not supported", token.name())
+            }
             Effect::Unknown => warning!(self, Attributes, token.loc, "{} attribute directive ignored", token.name()),
         }
         if self.at(Kind::LeftParen) {

@@ -1,14 +1,9 @@
 //! Declarations that are unused, hidden, deprecated or short of something.
 
+pub(super) use brisk_tree::Declared;
+
 use crate::declaration::declarator::Declarator;
 use crate::prelude::*;
-
-/// All the declarations of a symbol share a deprecation. Anything else is known by where it is declared.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Declared {
-    Symbol(SymbolId),
-    At(Loc),
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Deprecation {
@@ -23,10 +18,13 @@ impl Binding {
 }
 
 impl Parser {
+    /// Plugins' attributes go to what is declared by the same way.
     #[inline(always)]
     pub(crate) fn note_deprecation(&mut self, id: BindingId, attributes: &Attributes) {
-        if attributes.has(Marks::DEPRECATED) {
-            self.scopes[id].flags |= BindingFlags::DEPRECATED;
+        if attributes.has(Marks::DEPRECATED | Marks::EXTRA) {
+            if attributes.has(Marks::DEPRECATED) {
+                self.scopes[id].flags |= BindingFlags::DEPRECATED;
+            }
             self.remember_deprecation(self.scopes[id].declared(), attributes);
         }
     }
@@ -39,8 +37,12 @@ impl Parser {
     #[cold]
     fn remember_deprecation(&mut self, declared: Declared, attributes: &Attributes) {
         for (value, _) in self.attributes.values(attributes) {
-            if let Valued::Deprecated { message, unavailable } = value {
-                self.entities.remarks.deprecations.insert(declared, Deprecation { message, unavailable });
+            match value {
+                Valued::Deprecated { message, unavailable } => {
+                    self.entities.remarks.deprecations.insert(declared, Deprecation { message, unavailable });
+                }
+                Valued::Extra(index) => self.unit.attributes[index as usize].subjects.push(declared),
+                _ => {}
             }
         }
     }

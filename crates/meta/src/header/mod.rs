@@ -329,9 +329,9 @@ impl Printer<'_> {
             return self.line(&format!("/* C cannot call {}. */", quoted(&symbol.name)));
         }
         let label = match symbol.linker_name() {
-            linker_name if linker_name == name => String::new(),
+            linker_name if linker_name == name && !symbol.has(Symbol::UNPREFIXED) => String::new(),
             linker_name => {
-                let prefix = if self.target.is_macos() { "_" } else { "" };
+                let prefix = if symbol.has(Symbol::UNPREFIXED) { "" } else { self.target.symbol_prefix() };
                 format!(" __asm__({})", quoted(&format!("{prefix}{linker_name}")))
             }
         };

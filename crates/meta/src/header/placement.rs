@@ -48,7 +48,12 @@ pub fn place<'a>(
 ) -> Placement<'a> {
     let mut fields: Vec<&Field> = record.fields.iter().collect();
     fields.sort_by_key(|field| start_of(field));
-    let start = || Placer { rules: new_rules(record, target), pieces: Vec::new(), is_union: record.is_union, wanted };
+    let start = || Placer {
+        rules: RecordLayout::new(record.is_union, None).on(&target),
+        pieces: Vec::new(),
+        is_union: record.is_union,
+        wanted,
+    };
     let mut placer = start();
     if !fields.iter().all(|field| shapes.field_layout(module, field).is_some_and(|layout| placer.add(field, layout))) {
         placer = start();
@@ -57,10 +62,6 @@ pub fn place<'a>(
         placer.pad_to(in_bits((wanted.size, 0)));
     }
     Placement { aligned: if placer.rules.finish(0).1 < wanted.align { wanted.align } else { 0 }, pieces: placer.pieces }
-}
-
-fn new_rules(record: &Record, _target: Target) -> RecordLayout {
-    RecordLayout::new(record.is_union, None)
 }
 
 impl<'a> Placer<'a> {
