@@ -4,6 +4,7 @@ use brisk_target::Arch;
 
 pub(crate) fn find(arch: Arch, name: &[u8]) -> Option<&'static str> {
     freestanding(name).or_else(|| match arch {
+        _ if name == b"brisk-plugin.h" => Some(brisk_plugin::HEADER),
         Arch::X86_64 => brisk_intrinsics::x86_64::header(name),
         Arch::Aarch64 => brisk_intrinsics::aarch64::header(name),
     })

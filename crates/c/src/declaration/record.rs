@@ -259,7 +259,7 @@ impl Parser {
         }
         let requested_align = self.declared_alignment(ty, attributes, name, loc);
         self.check_standard_attributes(attributes, false, loc);
-        if attributes.has(Marks::DEPRECATED) {
+        if attributes.has(Marks::DEPRECATED | Marks::EXTRA) {
             self.note_deprecated_member(loc, attributes);
         }
         let types = &self.unit.types;

@@ -59,6 +59,7 @@ impl Parser {
         if self.facts(symbol).contains(Facts::RENAMED) {
             return warning!(self, Pragmas, loc, "assembler name ignored, since it conflicts with an earlier one");
         }
+        self.unit.source_names.push((symbol, own));
         self.entities.renamed.push((symbol, own));
         *self.facts_mut(symbol) |= Facts::RENAMED;
         self.unit.symbols[symbol].name = Some(name);
