@@ -11,6 +11,9 @@ use brisk_target::OptLevel;
 use crate::context::Analyses;
 use crate::{Bisection, Context, Dump, DumpFormat, Report, Selection, Stage, Unit, UnknownPass};
 
+/// In instructions.
+const HUGE: usize = 50_000;
+
 /// How much a pass has changed. Join two with `max` or `|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Changed {
@@ -143,6 +146,11 @@ impl Optimizer {
         }
         let rows = stage.rows().take(part.end).skip(part.start).filter(|row| row.is_wanted(&unit, selection));
         self.run_rows(rows, function, unit);
+        // A huge function's buffers go back, for the next step to use their memory.
+        if function.insts.len() > HUGE && matches!(stage, Stage::Early | Stage::Finish) {
+            self.buffers.clear();
+            self.analyses = Analyses::default();
+        }
         match stage {
             _ if unit.options.dumps.is_empty() || part.end < stage.rows().count() => {}
             Stage::Early => self.dump("ssa", function, unit),
