@@ -10,7 +10,7 @@ use std::ops::{Deref, DerefMut};
 use brisk_asm::emit::{Buffer, Fixup, Machine, Style, WriteLongBranch};
 use brisk_object::{Fragment, Object, Relocation, RelocationKind, RelocationTarget};
 use brisk_symbols::SymbolId;
-use brisk_target::Arch;
+use brisk_target::{Arch, Target};
 
 use crate::encode::direct_relocation;
 use crate::table::{Kind, QUICK_RI, QUICK_RM, QUICK_RR, QUICK_RRI, QUICK_RRR, Template};
@@ -304,7 +304,7 @@ impl Machine for Emitter {
         });
     }
 
-    fn assemble(_: &[u8], _: Style) -> Option<Object> {
-        None
+    fn assemble(text: &[u8], target: Target) -> Option<Object> {
+        crate::assemble(text, target, &Default::default()).ok()
     }
 }

@@ -4,6 +4,7 @@
 //! encodes a function; the [`Printer`] behind `-S`; the [`Effects`] that the register allocator
 //! respects; and the assembler's operand parser.
 
+mod assembly;
 mod effects;
 mod emit;
 mod encode;
@@ -14,6 +15,7 @@ mod operand;
 mod print;
 mod table;
 
+pub use assembly::assemble;
 pub use brisk_asm::emit::{Label, Layout};
 pub use effects::{Effects, Traits};
 pub use emit::Emitter;

@@ -87,6 +87,21 @@ impl<'a> Cursor<'a> {
         self.take_while(is_name_byte)
     }
 
+    #[inline]
+    pub fn peek_word(mut self) -> &'a [u8] {
+        self.word()
+    }
+
+    /// Everything up to a comma that is not in quotes.
+    pub fn take_item(&mut self) -> &'a [u8] {
+        let (rest, mut is_quoted) = (self.rest(), false);
+        let is_end = |&byte: &u8| {
+            is_quoted ^= byte == b'"';
+            byte == b',' && !is_quoted
+        };
+        self.take(rest.iter().position(is_end).unwrap_or(rest.len()))
+    }
+
     /// A word, or a name in quotes.
     #[inline]
     pub fn name(&mut self) -> Result<Option<Cow<'a, [u8]>>> {
@@ -146,4 +161,12 @@ impl<'a> Cursor<'a> {
     pub(crate) fn remaining(&self) -> usize {
         self.rest.len()
     }
+}
+
+/// The word in lower case, or nothing if it is too long to be a mnemonic or a register.
+#[inline]
+pub fn lower_case<'a>(word: &[u8], buffer: &'a mut [u8]) -> &'a [u8] {
+    let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
+    lower.iter_mut().zip(word).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+    lower
 }

@@ -1,6 +1,7 @@
 //! The directives that lay down data or skip over room.
 
 use brisk_object::{Error, RelocationKind};
+use brisk_target::Arch;
 use gimli::leb128::write::Leb128;
 
 use crate::layout::{Filler, LARGEST_SECTION};
@@ -13,7 +14,10 @@ pub(crate) fn leb128(value: i64, is_signed: bool) -> Leb128 {
 impl Assembler<'_> {
     /// Returns whether the directive is one of these.
     pub(crate) fn data_directive(&mut self, name: &[u8], cursor: &mut Cursor) -> Result<bool> {
+        let is_arm = self.object.target.arch == Arch::Aarch64;
         match name {
+            b".word" if is_arm => self.list(cursor, |this, cursor| this.integer(cursor, 4)),
+            b".xword" | b".dword" if is_arm => self.list(cursor, |this, cursor| this.integer(cursor, 8)),
             b".byte" | b".dc.b" => self.list(cursor, |this, cursor| this.integer(cursor, 1)),
             b".short" | b".word" | b".value" | b".hword" | b".2byte" | b".dc.w" => {
                 self.list(cursor, |this, cursor| this.integer(cursor, 2))
@@ -55,7 +59,7 @@ impl Assembler<'_> {
             }
             b".align" | b".balign" | b".p2align" => {
                 let amount = self.constant(cursor)?;
-                let align = if name == b".p2align" {
+                let align = if name == b".p2align" || name == b".align" && (is_arm || self.object.target.is_macos()) {
                     1u64.unbounded_shl(amount.try_into().unwrap_or(64))
                 } else {
                     amount.max(1) as u64
@@ -75,11 +79,8 @@ impl Assembler<'_> {
         .map(|()| true)
     }
 
-    pub(crate) fn list(
-        &mut self,
-        cursor: &mut Cursor,
-        mut item: impl FnMut(&mut Self, &mut Cursor) -> Result,
-    ) -> Result {
+    /// Reads items with commas between them.
+    pub fn list(&mut self, cursor: &mut Cursor, mut item: impl FnMut(&mut Self, &mut Cursor) -> Result) -> Result {
         while !cursor.is_at_end() {
             item(self, cursor)?;
             if !cursor.eat(b',') {
@@ -143,10 +144,11 @@ impl Assembler<'_> {
         if !align.is_power_of_two() || align > 1 << 30 {
             return Err(Error::invalid("the alignment is not a power of two up to 2^30"));
         }
+        let is_x86 = self.object.target.arch == Arch::X86_64;
         let section = self.present_section();
         section.align_log2 = section.align_log2.max(align.trailing_zeros() as u8);
         // In code, the one-byte no-op asks for no-ops of any length.
-        let byte = byte.filter(|&byte| byte != 0x90 || !section.is_code());
+        let byte = byte.filter(|&byte| byte != 0x90 || !section.is_code() || !is_x86);
         if align == 1 { Ok(()) } else { self.leave_gap(Filler::Align(align, byte, most)) }
     }
 }

@@ -21,7 +21,7 @@ impl Assembler<'_> {
             || self.symbol_directive(name, cursor)?
             || self.section_directive(name, cursor)?
             || self.macro_directive(name, cursor)?
-            || instructions.directive(name, cursor)?
+            || instructions.directive(self, name, cursor)?
         {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use crate::symbols::Definition;
 use crate::{Assembler, Cursor, Result};
 
 /// What follows `@` after a symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Suffix {
     None,
     Plt,
@@ -21,10 +21,18 @@ pub enum Suffix {
     TlsGotOffset,
     TlsOffset,
     Size,
+    // The rest are Apple's.
+    TlsVariable,
+    Page,
+    InPage,
+    GotPage,
+    GotInPage,
+    TlsVariablePage,
+    TlsVariableInPage,
 }
 
 impl Suffix {
-    const NAMES: [(&str, Suffix); 11] = [
+    const NAMES: [(&str, Suffix); 18] = [
         ("plt", Suffix::Plt),
         ("gotpcrel", Suffix::GotRelative),
         ("got", Suffix::Got),
@@ -36,6 +44,13 @@ impl Suffix {
         ("gottpoff", Suffix::TlsGotOffset),
         ("tpoff", Suffix::TlsOffset),
         ("size", Suffix::Size),
+        ("tlvp", Suffix::TlsVariable),
+        ("page", Suffix::Page),
+        ("pageoff", Suffix::InPage),
+        ("gotpage", Suffix::GotPage),
+        ("gotpageoff", Suffix::GotInPage),
+        ("tlvppage", Suffix::TlsVariablePage),
+        ("tlvppageoff", Suffix::TlsVariableInPage),
     ];
 
     /// The relocation for a field that would be of the kind `plain` without the suffix.
@@ -54,6 +69,8 @@ impl Suffix {
             Suffix::TlsGotOffset => [TlsGotOffset, None],
             Suffix::TlsOffset => [TlsOffset32, TlsOffset64],
             Suffix::Size => [Size32, Size64],
+            Suffix::TlsVariable => [TlsVariable, None],
+            _ => [None, None],
         };
         match plain.as_plain() {
             Some((4, _)) if narrow != None => Ok(narrow),
@@ -63,14 +80,14 @@ impl Suffix {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Base {
     Zero,
     Symbol(u32),
     Node(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Expression {
     pub(crate) base: Base,
     pub addend: i64,

@@ -7,10 +7,11 @@ use object::elf;
 use crate::expression::{Base, Value};
 use crate::layout::{Filler, LARGEST_SECTION};
 use crate::symbols::Definition;
-use crate::{Assembler, Expression, Fixup, Result, data};
+use crate::{Assembler, Expression, Fixup, InstructionSet, Result, data};
 
 impl Assembler<'_> {
-    pub(crate) fn finish(&mut self) -> Result {
+    pub(crate) fn finish(&mut self, instructions: &dyn InstructionSet) -> Result {
+        self.place_last_pools()?;
         if let Some(digits) =
             self.symbols.numbered.iter().filter(|(_, labels)| labels[1].is_some()).map(|entry| entry.0).min()
         {
@@ -23,6 +24,7 @@ impl Assembler<'_> {
         self.settle_symbols()?;
         order.into_iter().try_for_each(|part| self.join(part))?;
         std::mem::take(&mut self.fixups).into_iter().try_for_each(|fixup| self.resolve(fixup))?;
+        self.encode_late(instructions)?;
         self.write_frames()?;
         self.write_lines();
         if !self.object.sections.iter().any(|section| section.name == b".note.GNU-stack") {
@@ -144,9 +146,21 @@ impl Assembler<'_> {
         })
     }
 
+    /// The address of a label that the linker will not see.
+    fn private_label(&self, value: Value) -> Option<(u32, u64)> {
+        let is_private = |&symbol: &u32| self.object.symbols[symbol as usize].binding == Binding::Temporary;
+        self.address_of(value.plus.filter(is_private).filter(|_| value.minus.is_none())?)
+    }
+
     fn resolve(&mut self, Fixup { position, value, bytes, kind, line }: Fixup) -> Result {
         self.reader.line = line;
         let ((section, offset), value) = (self.sections.address(position), self.value_for_field(value)?);
+        if let Some((_, target)) = self.private_label(value).filter(|found| kind.is_distance() && found.0 == section) {
+            let bits = kind.distance_bits(value.addend.wrapping_add_unsigned(target).wrapping_sub_unsigned(offset));
+            let bits = bits.ok_or_else(|| Error::invalid("the label is out of the instruction's reach"))?;
+            self.object.sections[section as usize].set_bits(offset, bits);
+            return Ok(());
+        }
         let Some(number) = value.as_constant().filter(|_| matches!(kind.as_plain(), Some((_, false)))) else {
             return self.add_field((section, offset), kind, value);
         };
@@ -170,7 +184,8 @@ impl Assembler<'_> {
             let is_merged =
                 matches!(entry.home, Home::Section(home) if self.object.sections[home as usize].is_merged());
             // The linker must see the symbol to give it a place in a table, or to find its entry in a merged section.
-            let is_needed = kind.as_plain().is_none_or(|(_, is_relative)| {
+            let plain = kind.as_plain().or(kind.is_address_part().then_some((4, false)));
+            let is_needed = plain.is_none_or(|(_, is_relative)| {
                 is_merged && (is_relative || value.addend != 0 || value.minus.is_some())
             });
             let entry = &mut self.object.symbols[symbol as usize];

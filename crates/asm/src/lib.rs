@@ -19,12 +19,13 @@ mod macros;
 mod reader;
 mod sections;
 mod symbols;
+mod words;
 
 use std::path::PathBuf;
 
 use brisk_object::{Error, Object, RelocationKind};
 use brisk_target::Target;
-pub use cursor::Cursor;
+pub use cursor::{Cursor, lower_case};
 pub use expression::{Expression, Suffix};
 pub use layout::Opcode;
 
@@ -54,10 +55,15 @@ pub trait InstructionSet {
     fn instruction(&mut self, assembler: &mut Assembler, cursor: &mut Cursor) -> Result;
 
     /// Returns whether the directive, whose name is in lower case, is one of the instruction set's own.
-    fn directive(&mut self, name: &[u8], cursor: &mut Cursor) -> Result<bool>;
+    fn directive(&mut self, assembler: &mut Assembler, name: &[u8], cursor: &mut Cursor) -> Result<bool>;
 
     /// Reads a register, if one is next, and returns its number in unwind tables.
     fn dwarf_register(&self, cursor: &mut Cursor) -> Option<u8>;
+
+    /// Makes the instruction for the call of [`Assembler::emit_late`] with this number, if the value fits it.
+    fn encode_late(&self, _number: usize, _value: i64) -> Option<u32> {
+        None
+    }
 }
 
 /// Bytes whose value comes from an expression.
@@ -80,6 +86,7 @@ pub struct Assembler<'a> {
     fixups: Vec<Fixup>,
     frames: frames::Frames,
     lines: lines::Lines,
+    words: words::Words,
 }
 
 pub fn assemble(
@@ -89,9 +96,10 @@ pub fn assemble(
     instructions: &mut dyn InstructionSet,
 ) -> Result<Object> {
     let object = Object::new(target);
-    let (macros, symbols, nodes, sections, fixups, frames, lines) = Default::default();
-    let reader = reader::Reader::new(text);
-    let mut assembler = Assembler { options, object, reader, macros, symbols, nodes, sections, fixups, frames, lines };
+    let (macros, symbols, nodes, sections, fixups, frames, lines, words) = Default::default();
+    let reader = reader::Reader::new(text, &target);
+    let mut assembler =
+        Assembler { options, object, reader, macros, symbols, nodes, sections, fixups, frames, lines, words };
     match assembler.run(instructions) {
         Ok(()) => Ok(assembler.object),
         Err(error) => Err(assembler.reader.locate(error)),
@@ -112,7 +120,7 @@ impl Assembler<'_> {
             })?;
         }
         self.macros.check_end()?;
-        self.finish()
+        self.finish(instructions)
     }
 
     fn statement(&mut self, cursor: &mut Cursor, instructions: &mut dyn InstructionSet) -> Result {

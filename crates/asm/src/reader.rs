@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use brisk_object::{Error, put};
+use brisk_target::{Arch, Target};
 
 use crate::{Cursor, Result};
 
@@ -26,7 +27,18 @@ struct Source<'a> {
     statement_line: u32,
 }
 
+/// Which characters start comments and end statements. `//` and `/*` always start one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    X86,
+    /// `#` starts a comment only at the start of a statement.
+    Arm,
+    /// The same, but `;` starts a comment and `%%` ends a statement.
+    AppleArm,
+}
+
 pub(crate) struct Reader<'a> {
+    dialect: Dialect,
     /// The first is the whole text, and stays.
     sources: Vec<Source<'a>>,
     /// The line of the whole text that is being assembled, or that a fault was found in.
@@ -36,9 +48,15 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
+    pub fn new(text: &'a [u8], target: &Target) -> Self {
+        let dialect = match target.arch {
+            Arch::X86_64 => Dialect::X86,
+            Arch::Aarch64 if target.is_macos() => Dialect::AppleArm,
+            Arch::Aarch64 => Dialect::Arm,
+        };
         let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).into();
         Self {
+            dialect,
             sources: vec![Source { text, at: 0, kind: Kind::File(None), line: 1, statement_line: 1 }],
             line: 0,
             markers: Vec::new(),
@@ -77,7 +95,7 @@ impl<'a> Reader<'a> {
             let depth = self.sources.len() - 1;
             let source = &mut self.sources[depth];
             if source.at < source.text.len() {
-                let comment = source.read(statement);
+                let comment = source.read(statement, self.dialect);
                 if depth == 0 {
                     self.line = source.statement_line;
                     let marker = comment.and_then(|start| line_marker(&source.text[start..source.at]));
@@ -118,19 +136,31 @@ fn line_marker(comment: &[u8]) -> Option<(String, u32)> {
 
 impl Source<'_> {
     /// Returns where the text of a comment starts, if the statement is nothing else.
-    fn read(&mut self, statement: &mut Vec<u8>) -> Option<usize> {
+    fn read(&mut self, statement: &mut Vec<u8>, dialect: Dialect) -> Option<usize> {
         let text = &self.text[..];
         let mut comment = None;
         self.statement_line = self.line;
         loop {
             let rest = &text[self.at..];
-            let is_special = |byte: &u8| matches!(byte, b'\n' | b';' | b'#' | b'/' | b'"' | b'\'');
+            let is_special = |byte: &u8| {
+                matches!(byte, b'\n' | b';' | b'#' | b'/' | b'"' | b'\'')
+                    || *byte == b'%' && dialect == Dialect::AppleArm
+            };
             let (plain, rest) = rest.split_at(rest.iter().position(is_special).unwrap_or(rest.len()));
             statement.extend_from_slice(plain);
             let line_length = || memchr::memchr(b'\n', rest).unwrap_or(rest.len());
             self.at += plain.len();
             self.at += match rest {
                 [] => return comment,
+                [b';', ..] if dialect == Dialect::AppleArm => line_length(),
+                [b'%', b'%', ..] => {
+                    self.at += 2;
+                    return comment;
+                }
+                [b'#', ..] if dialect != Dialect::X86 && !statement.trim_ascii().is_empty() => {
+                    statement.push(b'#');
+                    1
+                }
                 [end @ (b'\n' | b';'), ..] => {
                     (self.at, self.line) = (self.at + 1, self.line + u32::from(*end == b'\n'));
                     return comment;

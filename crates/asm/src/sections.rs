@@ -62,12 +62,16 @@ impl Sections {
         (part.section, part.start.wrapping_add(position.offset).wrapping_add(gaps))
     }
 
+    pub fn return_to(&mut self, part: u32) {
+        self.choice = Choice(part, self.choice.0);
+    }
+
     fn enter(&mut self, section: u32, subsection: i64) {
         let part = *self.part_numbers.entry((section, subsection)).or_insert_with(|| {
             self.parts.push(Part { section, subsection, ..Part::default() });
             self.parts.len() as u32 - 1
         });
-        self.choice = Choice(part, self.choice.0);
+        self.return_to(part);
     }
 }
 

@@ -53,6 +53,14 @@ impl Assembler<'_> {
         self.new_symbol(b"", Definition::Label(self.sections.position()))
     }
 
+    pub(crate) fn future_label(&mut self) -> u32 {
+        self.new_symbol(b"", Definition::None)
+    }
+
+    pub(crate) fn place_label(&mut self, label: u32) {
+        self.symbols.definitions[label as usize] = Definition::Label(self.sections.position());
+    }
+
     /// A section's name stands for its start, unless it is also a symbol's.
     pub(crate) fn name_section(&mut self, part: usize) {
         let name = &self.object.sections[self.sections.parts[part].section as usize].name;
@@ -82,6 +90,14 @@ impl Assembler<'_> {
         self.symbols.registers.get(name).map(|text| &text[..])
     }
 
+    /// Makes a name stand for the register with this text, or for none.
+    pub fn name_register(&mut self, name: &[u8], register: Option<&[u8]>) {
+        match register {
+            Some(register) => self.symbols.registers.insert(name.into(), register.into()),
+            None => self.symbols.registers.remove(name),
+        };
+    }
+
     fn define(&mut self, name: &[u8], definition: Definition) -> Result<u32> {
         let symbol = self.symbol(name);
         match std::mem::replace(&mut self.symbols.definitions[symbol as usize], definition) {
@@ -92,12 +108,11 @@ impl Assembler<'_> {
     }
 
     pub(crate) fn define_label(&mut self, name: &[u8]) -> Result {
-        let here = Definition::Label(self.sections.position());
         if !name.iter().all(u8::is_ascii_digit) {
-            return self.define(name, here).map(drop);
+            return self.define(name, Definition::Label(self.sections.position())).map(drop);
         }
         let symbol = self.numbered_label(name, true)?;
-        self.symbols.definitions[symbol as usize] = here;
+        self.place_label(symbol);
         self.symbols.numbered.insert(name.into(), [Some(symbol), None]);
         Ok(())
     }
@@ -108,7 +123,7 @@ impl Assembler<'_> {
             return last
                 .ok_or_else(|| Error::invalid(format!("there is no label '{}' before this", digits.escape_ascii())));
         }
-        let next = next.unwrap_or_else(|| self.new_symbol(b"", Definition::None));
+        let next = next.unwrap_or_else(|| self.future_label());
         self.symbols.numbered.insert(digits.into(), [last, Some(next)]);
         Ok(next)
     }

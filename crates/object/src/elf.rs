@@ -28,6 +28,11 @@ fn encoder() -> Encoder<Endianness> {
 }
 
 impl Object {
+    /// In the format of its target.
+    pub fn into_file(self) -> Result<Output, Error> {
+        self.into_elf()
+    }
+
     pub fn into_elf(self) -> Result<Output, Error> {
         Elf::new(self)?.finish()
     }

@@ -4,6 +4,7 @@
 
 use brisk_base::HashMap;
 use brisk_object::is_name_byte;
+use brisk_target::{System, Target};
 
 use super::recorded::Event;
 use super::{Buffer, Machine, Style};
@@ -48,7 +49,8 @@ impl Statements {
         if memchr::memchr2(0, b'=', inside).is_some() || !memchr::memchr_iter(b'.', inside).all(is_harmless) {
             return None;
         }
-        let object = M::assemble(text, style)?;
+        let system = if style.is_darwin { System::MacOs } else { System::LinuxGnu };
+        let object = M::assemble(text, Target::new(M::ARCH, system))?;
         // A numbered label has no name, and another statement that refers to it takes the whole function the long way.
         if !object.names.is_empty() || !object.fields.is_empty() {
             return None;

@@ -13,7 +13,7 @@ use std::ops::DerefMut;
 use brisk_base::Loc;
 use brisk_object::{Cfi, Fragment, Object, Relocation, RelocationKind, RelocationTarget, put};
 use brisk_symbols::SymbolId;
-use brisk_target::Arch;
+use brisk_target::{Arch, Target};
 use recorded::Event;
 
 /// A place in a function's code or among its constants. The buffer numbers them from zero.
@@ -63,7 +63,7 @@ pub trait Machine: Sized + DerefMut<Target = Buffer<Self>> {
     fn relocation(field: [u8; 4]) -> RelocationKind;
 
     fn write_inst(text: &mut Vec<u8>, style: Style, inst: &Self::Inst);
-    fn assemble(text: &[u8], style: Style) -> Option<Object>;
+    fn assemble(text: &[u8], target: Target) -> Option<Object>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,9 @@
 mod matching;
 mod operands;
 
-use brisk_asm::{Assembler, Cursor, Expression, InstructionSet, Opcode, Options, Result, Suffix};
+use brisk_asm::{Assembler, Cursor, Expression, InstructionSet, Opcode, Options, Result, Suffix, lower_case};
 use brisk_object::{Error, Object, RelocationKind};
+use brisk_target::Target;
 
 use crate::emit::{long_length, long_opcode, short_opcode};
 use crate::encode::{address_relocation, encode};
@@ -14,9 +15,13 @@ use crate::{Access, Op, Prefixes, Reg, Size};
 use matching::Match;
 use operands::{Parser, Syntax};
 
-/// Assembles a file, or the assembly of a unit.
+/// Assembles a file, or the assembly of a unit, for Linux.
 pub fn assemble(text: &[u8], options: &Options) -> Result<Object> {
-    brisk_asm::assemble(text, brisk_target::Target::X86_64_LINUX, options, &mut Syntax::default())
+    assemble_for(text, Target::X86_64_LINUX, options)
+}
+
+pub fn assemble_for(text: &[u8], target: Target, options: &Options) -> Result<Object> {
+    brisk_asm::assemble(text, target, options, &mut Syntax::default())
 }
 
 /// What a statement asks for besides its mnemonic and its operands.
@@ -70,7 +75,7 @@ impl InstructionSet for Syntax {
         }
     }
 
-    fn directive(&mut self, name: &[u8], cursor: &mut Cursor) -> Result<bool> {
+    fn directive(&mut self, _: &mut Assembler, name: &[u8], cursor: &mut Cursor) -> Result<bool> {
         match name {
             b".intel_syntax" | b".att_syntax" => {
                 *self = Syntax { is_intel: name == b".intel_syntax", has_bare_registers: cursor.eat_word("noprefix") };
@@ -95,13 +100,6 @@ impl InstructionSet for Syntax {
         *cursor = ahead;
         Some(register)
     }
-}
-
-/// The word in lower case, or nothing if it is too long to be a mnemonic or a register.
-fn lower_case<'a>(word: &[u8], buffer: &'a mut [u8]) -> &'a [u8] {
-    let Some(lower) = buffer.get_mut(..word.len()) else { return &[] };
-    lower.iter_mut().zip(word).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
-    lower
 }
 
 fn emit(assembler: &mut Assembler, found: &Match, wishes: Wishes) -> Result {

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 
 use brisk_asm::emit::{Buffer, Fixup, Machine, ROOM, Style, WriteLongBranch};
 use brisk_object::{Fragment, Object, Relocation, RelocationKind, RelocationTarget};
-use brisk_target::Arch;
+use brisk_target::{Arch, Target};
 
 use crate::encode::{address_relocation, encode};
 use crate::{Anchor, Cond, Inst, Label, Mem, Op, Operand, Printer, Shape, Size};
@@ -190,8 +190,8 @@ impl Machine for Emitter {
         }
     }
 
-    fn assemble(text: &[u8], _: Style) -> Option<Object> {
-        crate::assemble(text, &Default::default()).ok()
+    fn assemble(text: &[u8], target: Target) -> Option<Object> {
+        crate::assemble_for(text, target, &Default::default()).ok()
     }
 }
 
