@@ -35,11 +35,9 @@ pub fn compile(language: Language, text: &[u8], options: &Options) {
         return;
     }
     let compilation = language.compile(Source { path: "input".as_ref(), text: Some(text) }, options);
-    let messages = String::from_utf8_lossy(&compilation.messages);
-    assert!(!messages.contains("error: internal compiler error"), "{messages}");
     match compilation.product {
         Err(Failure::Internal(fault)) => panic!("{fault}"),
-        Err(_) => assert!(!messages.is_empty(), "refused without a message"),
+        Err(_) => assert!(!compilation.messages.is_empty(), "refused without a message"),
         Ok(_) => {}
     }
 }

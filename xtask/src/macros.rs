@@ -1,17 +1,22 @@
-//! Random macros and conditionals, preprocessed by briskcc and by gcc. The tokens and the exit status
-//! must be the same.
+//! Random macros and conditionals, or real programs' files, preprocessed by briskcc and by gcc. The tokens and the
+//! exit status must be the same.
 //!
-//! A handful of names refer to each other freely, so recursion, half-open invocations and pasted names
-//! are common. Splices and comments are scattered everywhere, also inside tokens.
+//! In a random program, a handful of names refer to each other freely, so recursion, half-open invocations and pasted names
+//! are common.
+//! Splices and comments are scattered everywhere, also inside tokens.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use fastrand::Rng;
 
+use crate::bench::programs::{FURTHER_PROGRAMS, PROGRAMS};
+use crate::dice::Dice;
 use crate::process::{self, limited};
+use crate::suite;
 
 const NAMES: [&str; 8] = ["A", "B", "C", "F", "G", "H", "AB", "F1"];
 const PARAMETERS: [&str; 3] = ["x", "y", "z"];
@@ -39,6 +44,11 @@ const PLAIN: [&str; 20] = [
 ];
 const NUMBERS: [&str; 10] =
     ["0", "1", "2", "63", "-1", "5u", "0xffffffffffffffff", "'a'", "unknown", "0x7fffffffffffffff"];
+/// Those of several characters, the longer first.
+const PUNCTUATORS: &[&str] = &[
+    "%:%:", "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=",
+    "+=", "-=", "&=", "^=", "|=", "##", "<:", ":>", "<%", "%>", "%:",
+];
 const OPERATORS: [&str; 16] = ["+", "-", "*", "<<", ">>", "<", ">", "<=", ">=", "==", "!=", "&", "|", "^", "&&", "||"];
 
 #[derive(clap::Args)]
@@ -46,19 +56,20 @@ pub struct Arguments {
     /// The compiler to test [default: a fresh release build]
     #[arg(long)]
     cc: Option<PathBuf>,
-    /// The first seed
-    #[arg(long, default_value_t = 1)]
-    from: u64,
-    /// How many seeds to try
-    #[arg(long, default_value_t = 1000)]
-    count: u64,
+    #[command(flatten)]
+    seeds: suite::Seeds,
+    /// Instead, compare every file of the benchmark's programs, with their headers
+    #[arg(long)]
+    real: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let compiler = process::compiler(arguments.cc.as_deref())?;
-    let scratch = tempfile::tempdir()?;
-    let mut agreed = 0;
-    for seed in arguments.from..arguments.from + arguments.count {
+    if arguments.real {
+        return compare_real_files(&compiler);
+    }
+    let (scratch, seeds, mut agreed) = (tempfile::tempdir()?, arguments.seeds.list(), 0);
+    for &seed in &seeds {
         let path = scratch.path().join("macros.c");
         if agree(&compiler, &path, Generator(Rng::with_seed(seed)).parts())? {
             agreed += 1;
@@ -68,8 +79,32 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             println!("gcc -E -P differs on {}", kept.display());
         }
     }
-    println!("{agreed} of {} agree with gcc", arguments.count);
-    Ok(agreed == arguments.count)
+    println!("{agreed} of {} agree with gcc", seeds.len());
+    Ok(agreed == seeds.len())
+}
+
+fn compare_real_files(compiler: &Path) -> Result<bool> {
+    // Both read gcc's own headers, since ours are worded differently.
+    let own_headers = process::succeed(Command::new("gcc").arg("-print-file-name=include"))?;
+    let (mut agreed, mut count, mut tokens) = (0, 0, 0);
+    for recipe in PROGRAMS.iter().chain(FURTHER_PROGRAMS) {
+        let program = recipe.prepare()?;
+        let flags = [program.flags, vec!["-O2".into(), "-isystem".into(), own_headers.trim().into()]].concat();
+        for file in &program.files {
+            let (expected, ours) = (preprocess(Path::new("gcc"), file, &flags)?, preprocess(compiler, file, &flags)?);
+            (count, tokens) = (count + 1, tokens + expected.1.len());
+            if ours == expected && expected.0 == Some(0) {
+                agreed += 1;
+                continue;
+            }
+            let same = ours.1.iter().zip(&expected.1).take_while(|(ours, theirs)| ours == theirs).count();
+            let [ours, expected] =
+                [ours, expected].map(|(_, all)| all[same.saturating_sub(8)..all.len().min(same + 8)].join(" "));
+            println!("{}\n    gcc:     {expected}\n    briskcc: {ours}", file.display());
+        }
+    }
+    println!("{agreed} of {count} files agree with gcc, which makes {tokens} tokens of them");
+    Ok(agreed == count)
 }
 
 /// Grows a program part by part. One that both compilers refuse is dropped, since an error leaves no
@@ -78,8 +113,8 @@ fn agree(compiler: &Path, path: &Path, parts: Vec<String>) -> Result<bool> {
     let mut accepted = String::new();
     for part in parts {
         fs::write(path, accepted.clone() + &part)?;
-        let expected = preprocess(Path::new("gcc"), path)?;
-        if preprocess(compiler, path)? != expected {
+        let expected = preprocess(Path::new("gcc"), path, &[])?;
+        if preprocess(compiler, path, &[])? != expected {
             return Ok(false);
         }
         if expected.0 == Some(0) {
@@ -89,36 +124,56 @@ fn agree(compiler: &Path, path: &Path, parts: Vec<String>) -> Result<bool> {
     Ok(true)
 }
 
-/// The exit status, and on success the output with white space kept only in literals and between words.
-fn preprocess(compiler: &Path, source: &Path) -> Result<(Option<i32>, Vec<u8>)> {
-    let output = process::output(limited(20, compiler).args(["-E", "-P", "-w"]).arg(source))?;
-    if !output.status.success() {
-        return Ok((output.status.code(), Vec::new()));
+/// The exit status, and on success the tokens of the output.
+fn preprocess(compiler: &Path, source: &Path, flags: &[String]) -> Result<(Option<i32>, Vec<String>)> {
+    let mut command = limited(20, compiler);
+    let output =
+        process::output(command.args(["-E", "-P", "-w"]).args(flags).arg(source).env("SOURCE_DATE_EPOCH", "0"))?;
+    Ok((output.status.code(), if output.status.success() { tokens(&output.stdout) } else { Vec::new() }))
+}
+
+fn tokens(text: &[u8]) -> Vec<String> {
+    let (mut rest, mut tokens) = (text.trim_ascii_start(), Vec::new());
+    while !rest.is_empty() {
+        let (token, after) = rest.split_at(token_length(rest));
+        tokens.push(String::from_utf8_lossy(token).into_owned());
+        rest = after.trim_ascii_start();
     }
-    let (mut text, mut quote, mut bytes) = (Vec::new(), None, output.stdout.iter().copied().peekable());
-    let is_word = |byte: Option<&u8>| byte.is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', Some(_)) => text.extend([byte].into_iter().chain(bytes.next())),
-            (b' ' | b'\n', None) => text.extend((is_word(text.last()) && is_word(bytes.peek())).then_some(b' ')),
-            _ => {
-                if matches!(byte, b'"' | b'\'') && quote.is_none_or(|open| open == byte) {
-                    quote = quote.xor(Some(byte));
-                }
-                text.push(byte);
-            }
+    tokens
+}
+
+fn token_length(text: &[u8]) -> usize {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
+    let end_of = |goes_on: &dyn Fn(usize) -> bool| (1..text.len()).find(|&at| !goes_on(at)).unwrap_or(text.len());
+    match *text {
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => end_of(&|at| {
+            is_word(text[at]) || text[at] == b'.' || b"+-".contains(&text[at]) && b"eEpP".contains(&text[at - 1])
+        }),
+        [b'L' | b'u' | b'U', b'"' | b'\'', ..] => 1 + token_length(&text[1..]),
+        [first, ..] if is_word(first) => end_of(&|at| is_word(text[at])),
+        [quote @ (b'"' | b'\''), ..] => {
+            let is_escaped = |at: usize| text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+            text.len().min(1 + end_of(&|at| text[at] != b'\n' && (text[at] != quote || is_escaped(at))))
         }
+        _ => PUNCTUATORS.iter().find(|it| text.starts_with(it.as_bytes())).map_or(1, |it| it.len()),
     }
-    Ok((output.status.code(), text))
+}
+
+#[test]
+fn tokens_are_cut_as_c_cuts_them() {
+    let expected = ["a", "++", "+", "1.e+3x", "<<=", r#"L"\\""#, r#"'\''"#, ".", "."];
+    assert_eq!(tokens(br#" a+++1.e+3x<<=L"\\"'\''.. "#), expected);
 }
 
 struct Generator(Rng);
 
-impl Generator {
-    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
-        choices[self.0.usize(..choices.len())]
+impl Dice for Generator {
+    fn random(&mut self) -> &mut Rng {
+        &mut self.0
     }
+}
 
+impl Generator {
     fn parts(&mut self) -> Vec<String> {
         let mut parts = vec![String::from("#define S(...) #__VA_ARGS__\n#define XS(...) S(__VA_ARGS__)\n")];
         parts.extend(NAMES.map(|name| self.definition(name)));

@@ -11,6 +11,7 @@ mod hot;
 mod kernels;
 mod macros;
 mod package;
+mod plant;
 mod process;
 mod projects;
 mod reduce;
@@ -38,10 +39,12 @@ enum Task {
     Abi(abi::Arguments),
     /// Compare with gcc on random programs of what Csmith leaves out
     Kernels(kernels::Arguments),
-    /// Compare -E with gcc on random macros and conditionals
+    /// Compare -E with gcc on random macros, or on the files of real programs
     Macros(macros::Arguments),
     /// Feed damaged input to the readers of C, assembly, IR, metadata and the command line
     Fuzz(fuzz::Arguments),
+    /// Put faults in a copy of the compiler, and check that each search finds its own
+    Plant,
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// List the functions that run at -O0, for the linker to put side by side
@@ -60,6 +63,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Kernels(arguments) => kernels::run(&arguments),
         Task::Macros(arguments) => macros::run(&arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
+        Task::Plant => plant::run(),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Hot(arguments) => hot::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
