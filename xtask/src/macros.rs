@@ -85,11 +85,15 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
 
 fn compare_real_files(compiler: &Path) -> Result<bool> {
     // Both read gcc's own headers, since ours are worded differently.
-    let own_headers = process::succeed(Command::new("gcc").arg("-print-file-name=include"))?;
+    let search = process::output(Command::new("gcc").args(["-E", "-v", "-xc", "-"]))?.stderr;
+    let search = String::from_utf8_lossy(&search);
+    let folders = search.lines().skip_while(|line| !line.starts_with("#include <")).skip(1);
+    let headers = folders.map_while(|line| Some(format!("-isystem{}", line.strip_prefix(' ')?)));
+    let common = Vec::from_iter(["-O2".into(), "-nostdinc".into()].into_iter().chain(headers));
     let (mut agreed, mut count, mut tokens) = (0, 0, 0);
     for recipe in PROGRAMS.iter().chain(FURTHER_PROGRAMS) {
         let program = recipe.prepare()?;
-        let flags = [program.flags, vec!["-O2".into(), "-isystem".into(), own_headers.trim().into()]].concat();
+        let flags = [program.flags, common.clone()].concat();
         for file in &program.files {
             let (expected, ours) = (preprocess(Path::new("gcc"), file, &flags)?, preprocess(compiler, file, &flags)?);
             (count, tokens) = (count + 1, tokens + expected.1.len());
