@@ -138,7 +138,7 @@ impl Foreign {
         let output = self.backend.emit(&module, goal).map_err(|message| error(Loc::NONE, message))?;
         self.report.dumps = output.dumps;
         Ok(Product::Code(match output.is_assembly && goal == brisk_emit::Goal::Object {
-            true => crate::native::assemble(&output.bytes, options, &options.assembler)?.into_elf()?,
+            true => crate::native::assemble(&output.bytes, options, &options.assembler)?.into_file()?,
             false => output.bytes.into(),
         }))
     }

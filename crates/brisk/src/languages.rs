@@ -184,7 +184,7 @@ fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &
     compilation.product = match options.goal {
         Goal::Object => {
             crate::native::assemble(&text, options, &brisk_asm::Options { debug_origin, ..options.assembler.clone() })
-                .and_then(|object| object.into_elf())
+                .and_then(|object| object.into_file())
                 .map(Product::Code)
                 .map_err(|error| {
                     match &error.origin {

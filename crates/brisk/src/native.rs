@@ -1,6 +1,7 @@
 //! The code generator and the assembler of each architecture.
 
 use brisk_codegen::NativeBackend;
+use brisk_target::Arch;
 
 use crate::{Goal, Options};
 
@@ -10,8 +11,11 @@ pub(crate) fn backend(options: &Options) -> Box<dyn NativeBackend> {
 
 pub(crate) fn assemble(
     text: &[u8],
-    _options: &Options,
+    options: &Options,
     flags: &brisk_asm::Options,
 ) -> Result<brisk_object::Object, brisk_object::Error> {
-    brisk_x64::assemble(text, flags)
+    match options.target.arch {
+        Arch::X86_64 => brisk_x64::assemble_for(text, options.target, flags),
+        Arch::Aarch64 => brisk_arm64::assemble(text, options.target, flags),
+    }
 }
