@@ -4,7 +4,7 @@
 use brisk_object::RelocationKind;
 
 use crate::immediate::{arithmetic_bits, float_byte, logical_bits, placed_bits};
-use crate::table::{Form, Kind, Row, Spec, Tail, View};
+use crate::table::{Form, Kind, Row, Spec, Tail, View, names};
 use crate::{Access, Anchor, Cond, Inst, Mem, Modifier, Reg, Shape, Update};
 
 impl Inst {
@@ -171,8 +171,10 @@ impl Inst {
             Kind::Float => float_byte(value as u64)? << 13,
             Kind::Barrier => below(16)? << spec.at,
             Kind::Prefetch => below(32)?,
-            Kind::Landing => below(4)? << spec.at,
-            _ => below(1 << 16)? << spec.at,
+            Kind::Landing => from_one_to(3)? << spec.at,
+            Kind::SystemRegister => below(1 << 16).filter(|register| register >> 15 != 0)? << spec.at,
+            Kind::SystemOperation => below(1 << 14)? << spec.at,
+            family => names::members(family).any(|member| member.1 == value).then_some(value as u32)? << spec.at,
         })
     }
 

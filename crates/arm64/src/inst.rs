@@ -19,7 +19,7 @@ use brisk_symbols::SymbolId;
 use crate::{Access, Anchor, Cond, Mem, Modifier, Op, Operand, Reg, Size, Update};
 
 /// The kinds of an instruction's operands, four bits each, the first operand lowest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape(pub(crate) u16);
 
 impl Shape {

@@ -153,7 +153,8 @@ impl Printer {
                     write_modifier(text, Modifier::Lsl, 12);
                 }
             }
-            (Kind::Relative, Operand::Target(Anchor::None, distance)) => put!(text, ".{distance:+}"),
+            (Kind::Relative | Kind::Near, Operand::Target(Anchor::None, distance)) => put!(text, ".{distance:+}"),
+            (Kind::Barrier, Operand::Imm(value)) if inst.op == Op::Isb => put!(text, "#{value}"),
             (kind, Operand::Imm(value)) => write_immediate(text, kind, value, size),
             _ => self.write_operand(text, operand, size),
         }

@@ -81,7 +81,7 @@ fn argument<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
         let is_separator = || match rest[length..].trim_ascii_start() {
             _ if b"+-*/&|^<>=!~".contains(&rest[length - 1]) || rest[length - 1].is_ascii_whitespace() => false,
             [b'-' | b'%', next, ..] => !next.is_ascii_whitespace(),
-            [next, ..] => is_name_byte(*next) || b"(\"[{\\#".contains(next),
+            [next, ..] => is_name_byte(*next) || b"(\"[{\\".contains(next),
             [] => true,
         };
         match byte {

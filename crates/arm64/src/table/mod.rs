@@ -64,6 +64,12 @@ impl Op {
         &TEXT[start.into()..][..length.into()]
     }
 
+    /// The kinds of operands and the sizes that it has rows for.
+    pub fn forms(self) -> impl Iterator<Item = (Shape, Size)> {
+        let forms = |row: &'static Row| Size::ALL.into_iter().filter(|&size| row.has_size(size)).map(|size| (row.shape, size));
+        self.rows().iter().flat_map(forms)
+    }
+
     /// Those with this mnemonic, which is in lower case.
     pub(crate) fn named(name: &[u8]) -> impl Iterator<Item = Op> + Clone {
         let first = BY_NAME.partition_point(|op| op.name().as_bytes() < name);

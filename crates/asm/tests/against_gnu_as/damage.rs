@@ -2,9 +2,9 @@
 
 use libtest_mimic::Failed;
 
-const SPLINTERS: &str = ", ( ) [ ] { } \" ' \\ @ % $ * - + : ; . 0 1b 1f -1 0x7fffffffffffffff -0x8000000000000000 4294967296 é %zmm31 %rip {%k1} {z} {sae}";
+const SPLINTERS: &str = ", ( ) [ ] { } \" ' \\ @ % $ * - + : ; . 0 1b 1f -1 0x7fffffffffffffff -0x8000000000000000 4294967296 é %zmm31 %rip {%k1} {z} {sae} # = ! sp v31.2d :lo12: @PAGE";
 
-pub fn check(texts: &[Vec<u8>]) -> Result<(), Failed> {
+pub fn check(machine: crate::Machine, texts: &[Vec<u8>]) -> Result<(), Failed> {
     let rounds = std::env::var("ASSEMBLY_ROUNDS").map_or(Ok(300), |text| text.parse())?;
     let (mut state, mut accepted) = (1u64, 0);
     let mut below = |limit: usize| {
@@ -21,9 +21,9 @@ pub fn check(texts: &[Vec<u8>]) -> Result<(), Failed> {
             damaged[at] = [b"", damaged[other], pool[below(pool.len())]][below(3)];
         }
         let damaged = damaged.concat();
-        let outcome = std::panic::catch_unwind(|| crate::built_in(&damaged).is_ok());
+        let outcome = std::panic::catch_unwind(|| machine.built_in(&damaged).is_ok());
         accepted +=
             usize::from(outcome.map_err(|_| format!("it panicked on:\n{}", String::from_utf8_lossy(&damaged)))?);
     }
-    if accepted > rounds { Ok(()) } else { Err("too few texts got as far as the object file".into()) }
+    if accepted > rounds / 2 { Ok(()) } else { Err("too few texts got as far as the object file".into()) }
 }

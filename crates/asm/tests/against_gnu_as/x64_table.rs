@@ -10,7 +10,7 @@ use brisk_x64::{Cond, Emitter, Inst, Layout, Mem, Op, Operand, Printer, Reg, Siz
 use libtest_mimic::Failed;
 use object::{Object, ObjectSection};
 
-use crate::{built_in, gnu_as, run};
+use crate::{X86_64, run};
 
 /// Each instruction gets this many bytes, so that a difference does not move the rest.
 const SLOT: usize = 16;
@@ -102,7 +102,7 @@ fn assemble_both(
     may_refuse: bool,
 ) -> Result<Vec<u8>, Failed> {
     let mut accepted = lines.to_vec();
-    if let Err(error) = gnu_as(&in_slots(header, lines)) {
+    if let Err(error) = X86_64.gnu_as(&in_slots(header, lines)) {
         for report in error.message().unwrap_or_default().lines().filter(|report| report.contains(": Error: ")) {
             let at = report.split(':').nth(1).unwrap_or_default().parse::<usize>()? - 1 - header.lines().count();
             if !may_refuse {
@@ -111,10 +111,10 @@ fn assemble_both(
             accepted[at] = "int3".into();
         }
     }
-    let object = gnu_as(&in_slots(header, &accepted))?;
+    let object = X86_64.gnu_as(&in_slots(header, &accepted))?;
     for (at, theirs) in code_of(&object)?.chunks(SLOT).enumerate() {
         let assembled =
-            built_in(&in_slots(header, &accepted[at..=at])).map_err(Failed::from).and_then(|ours| code_of(&ours));
+            X86_64.built_in(&in_slots(header, &accepted[at..=at])).map_err(Failed::from).and_then(|ours| code_of(&ours));
         for ours in [Ok(encoded.get(at).map_or(theirs, |bytes| bytes).to_vec()), assembled] {
             if ours.as_deref().ok() != Some(theirs) {
                 note(faults, &lines[at], format!("ours {ours:02x?}, GNU's {theirs:02x?}").replace(", cc", ""));
@@ -131,7 +131,7 @@ fn decorated(line: &str) -> impl Iterator<Item = String> {
     let roundings =
         ["{rz-sae}", "{sae}"].map(|mode| line.replacen('\t', &format!("\t{mode}, "), is_plain_register_form.into()));
     let all = broadcasts.into_iter().chain(roundings).chain([format!("{{evex}} {line}")]);
-    all.filter(move |form| form != line && built_in(form.as_bytes()).is_ok())
+    all.filter(move |form| form != line && X86_64.built_in(form.as_bytes()).is_ok())
 }
 
 /// The forms of a line without its suffix or an operand that can be only one thing, which the built-in assembler accepts.
@@ -146,7 +146,7 @@ fn shortened(line: &str) -> impl Iterator<Item = String> {
     without_operand
         .into_iter()
         .chain(others)
-        .filter(move |form| form.trim_end() != line && built_in(form.as_bytes()).is_ok())
+        .filter(move |form| form.trim_end() != line && X86_64.built_in(form.as_bytes()).is_ok())
 }
 
 pub fn check() -> Result<(), Failed> {
@@ -168,7 +168,7 @@ pub fn check() -> Result<(), Failed> {
             matches!(inst.op, Op::Movd | Op::Vmovd) && inst.size == Size::Qword && inst.address().is_some();
         if is_evex_gather {
             line += "{%k1}";
-            fragment.code.bytes = code_of(&built_in(line.as_bytes())?)?;
+            fragment.code.bytes = code_of(&X86_64.built_in(line.as_bytes())?)?;
         }
         if !is_wide_movd && seen.insert((line.clone(), fragment.code.bytes.clone())) {
             lines.push(line);

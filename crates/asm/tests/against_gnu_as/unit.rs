@@ -10,7 +10,7 @@ use brisk_x64::{Access, Cond, Emitter, Inst, Label, Layout, Mem, Op, Reg, Size};
 use libtest_mimic::Failed;
 use object::{Object, ObjectSymbol};
 
-use crate::{built_in, gnu_as, summary};
+use crate::{X86_64, summary};
 
 struct Unit {
     names: Names,
@@ -92,7 +92,7 @@ fn write(options: &CodeOptions, format: Format) -> Result<Vec<u8>, Failed> {
         names,
         symbols,
         emitter: Emitter::new(format == Format::Assembly),
-        writer: Writer::new(options, format),
+        writer: Writer::for_target(X86_64.target, options, format),
     };
     unit.emitter.set_intel_syntax(options.intel_syntax);
     let address = |offset, target| Reference { offset, size: 8, target, minus: None, addend: 1 };
@@ -137,7 +137,7 @@ fn write(options: &CodeOptions, format: Format) -> Result<Vec<u8>, Failed> {
     unit.object("shared", External, Flags::COMMON, &[], &[]);
     let placed = unit.object("placed", Internal, Flags::USED, &[], &[]);
     unit.symbols[placed].details_mut().section = Some(unit.names.intern(b"my-section"));
-    let assemble = |text: &[u8]| brisk_x64::assemble(text, &Default::default());
+    let assemble = |text: &[u8]| brisk_x64::assemble_for(text, X86_64.target, &Default::default());
     Ok(unit.writer.finish(&unit.symbols, &unit.names, b"unit.c", &assemble)?.into_bytes())
 }
 
@@ -151,8 +151,8 @@ pub fn check() -> Result<(), Failed> {
     };
     for options in [CodeOptions::default(), apart] {
         let (object, text) = (write(&options, Format::Object)?, write(&options, Format::Assembly)?);
-        summary::compare(&object, &gnu_as(&text)?)?;
-        summary::compare(&object, &built_in(&text)?)?;
+        summary::compare(&object, &X86_64.gnu_as(&text)?)?;
+        summary::compare(&object, &X86_64.built_in(&text)?)?;
         let has = |name| {
             object::File::parse(&*object).is_ok_and(|file| file.symbols().any(|symbol| symbol.name() == Ok(name)))
         };

@@ -1,0 +1,2 @@
+# error: 2: UnknownAssembly: the operands do not suit the instruction
+	add x0, w1, x2
