@@ -43,6 +43,8 @@ pub struct Generator {
     pub global_count: usize,
     /// The variables that may not be written. While there are any, nothing is written through a pointer.
     pub frozen: Range<usize>,
+    /// The counter of a loop over arrays, and the number that it stays below.
+    pub sweep: Option<(String, u32)>,
     /// Expressions that can be used again.
     pub recent: Vec<(Type, String)>,
     /// Statements that leave the current one.
@@ -79,6 +81,7 @@ pub fn kernel(random: Rng, number: u64, is_for_clang: bool) -> String {
         variables: Vec::new(),
         global_count: 0,
         frozen: 0..0,
+        sweep: None,
         recent: Vec::new(),
         exits: Vec::new(),
         depth: 0,
@@ -138,14 +141,23 @@ impl Generator {
         parameters.extend((0..self.pick(&[1, 1, 2, 2, 3, 4, 8])).map(|_| self.some_value_type()));
         let may_keep = self.one_in(2);
         (self.is_quiet, self.budget) = (self.one_in(3), self.roll(..6));
-        let list = self.enter(&parameters, 1, u32::from(!may_keep));
+        let mut list = self.enter(&parameters, 1, u32::from(!may_keep));
+        let mut body = String::new();
+        let fixed = parameters.iter().rposition(|ty| !ty.is_promoted()).map_or(1, |at| at + 2);
+        if fixed < parameters.len() && self.one_in(3) {
+            body = format!("__builtin_va_list list; __builtin_va_start(list, p{});\n", fixed - 1);
+            for (at, ty) in parameters.iter().enumerate().skip(fixed) {
+                _ = writeln!(body, "{ty} p{at} = __builtin_va_arg(list, {ty});");
+            }
+            list = Vec::from_iter(list.split(", ").take(fixed).chain(["..."])).join(", ");
+        }
         if is_recursive {
             self.variables[self.global_count] = self.variables[self.global_count].clone().read_only();
         }
         let early = format!("return {}", self.value(&result, 1, 0));
         self.exits.push(early);
         let (variables, statements) = (self.roll(..3), self.roll(..4));
-        let mut body = self.sequence(variables, statements, 2);
+        body += &self.sequence(variables, statements, 2);
         let limit = if may_keep { 0 } else { u32::MAX };
         let mut helper = Helper { name, parameters, result, limit, is_quiet: self.is_quiet, is_recursive, cost: 0 };
         if is_recursive {
@@ -191,7 +203,11 @@ impl Generator {
             true => format!("{} % 4{}", self.index(), self.arguments(&helper.parameters[1..], helper.limit)),
             false => self.arguments(&helper.parameters, helper.limit).split_off(2),
         };
-        let call = format!("{}({arguments})", helper.name);
+        let call = match (self.roll(..8), &helper.name) {
+            (0, name) => format!("((typeof(&{name}))hide({name}))({arguments})"),
+            (1, name) => format!("(typeof(&{name})[]){{{name}}}[0]({arguments})"),
+            (_, name) => format!("{name}({arguments})"),
+        };
         // The call might change which object any other place is.
         let place = self.find(|it| it.ty == helper.result && it.is_writable && it.is_fixed && !it.is_in_union);
         Some(match place {
@@ -209,7 +225,7 @@ impl Generator {
             let ty = self.some_type();
             parameters.push(if ty.is_number() { ty } else { Type::Integer(self.some_integer()) });
         }
-        (self.is_quiet, self.budget) = (false, self.roll(4..20));
+        (self.is_quiet, self.budget) = (false, self.roll(8..30));
         let (list, number) = (self.enter(&parameters, 0, 0), self.number);
         // The globals may still point to the variables of the last call.
         let (mut resets, mut keeps) = (String::new(), String::new());
@@ -221,7 +237,7 @@ impl Generator {
                 }
             }
         }
-        let (variables, statements) = (self.pick(&[1, 2, 3, 4, 5, 9]), self.roll(3..8));
+        let (variables, statements) = (self.pick(&[1, 2, 3, 3, 4, 5, 6, 9, 16]), self.roll(3..8));
         let body = self.sequence(variables, statements, 3);
         let draws = String::from_iter(parameters.iter().enumerate().map(|(at, ty)| match ty {
             Type::Integer(Integer { bits: 1, .. }) => format!("{ty} p{at} = draw() & 1; "),

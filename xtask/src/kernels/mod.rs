@@ -22,7 +22,7 @@ use crate::reduce;
 use crate::suite::{self, Case, Suite};
 use crate::toolchain::Toolchain;
 
-const KERNELS: u64 = 5;
+const KERNELS: u64 = 4;
 const SECONDS: u32 = 10;
 /// One of these goes with each seed. None changes what a program prints.
 const VARIATIONS: &[&str] = &[

@@ -88,12 +88,18 @@ impl Generator {
         (part.text, part.ty) = match &whole.ty {
             Type::Integer(_) | Type::Float(_) => return None,
             Type::Vector { lane: element, count: length } | Type::Array { element, length } => {
-                let is_constant = *length > 0 && !self.one_in(3);
+                let sweep = self.sweep.clone().filter(|&(_, count)| count <= *length && !self.one_in(8));
+                let is_constant = *length > 0 && sweep.is_none() && !self.one_in(3);
                 part.is_fixed &= is_constant;
                 if matches!(whole.ty, Type::Vector { .. }) {
                     part.pointers = Pointers::None;
                 }
                 let index = match *length {
+                    _ if let Some((counter, count)) = sweep => match self.roll(..6) {
+                        0 => format!("{} - {counter}", length - 1),
+                        1 | 2 => format!("{counter} + {}", self.roll(..=length - count)),
+                        _ => counter,
+                    },
                     _ if is_constant => self.roll(..*length).to_string(),
                     0 => format!("{} % LENGTH({text})", self.index()),
                     _ => format!("{} % {length}", self.index()),

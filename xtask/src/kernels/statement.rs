@@ -20,7 +20,7 @@ impl Generator {
         let depth = if self.budget == 0 { 0 } else { depth };
         let may_repeat = self.runs * 6 <= MOST_RUNS;
         loop {
-            let text = match self.roll(..if depth == 0 { 24 } else { 48 }) {
+            let text = match self.roll(..if depth == 0 { 24 } else { 54 }) {
                 0..10 => self.assignment(),
                 10..12 => self.update(),
                 12..15 => self.observation(),
@@ -50,6 +50,8 @@ impl Generator {
                 44 | 45 if !(self.is_for_clang && self.has_computed_goto) => Some(self.scope_with_exit_code(depth - 1)),
                 46 if self.frozen.is_empty() && may_repeat => Some(self.nonlocal_jump(depth - 1)),
                 47 => Some(self.block(depth - 1)),
+                48 if may_repeat => Some(self.interpreter(depth - 1)),
+                49.. if may_repeat => self.sweep(),
                 _ => None,
             };
             if let Some(text) = text {
@@ -60,12 +62,12 @@ impl Generator {
 
     /// Forgets the variables that `inside` declares, and the expressions that may name them.
     pub fn scope(&mut self, inside: impl FnOnce(&mut Self) -> String) -> String {
-        let (variables, recent) = (self.variables.len(), self.recent.len());
+        let (variables, recent) = (self.variables.len(), self.recent.clone());
         self.depth += 1;
         let text = inside(self);
         self.depth -= 1;
         self.variables.truncate(variables);
-        self.recent.truncate(recent);
+        self.recent = recent;
         format!("{{\n{text}}}\n")
     }
 
@@ -80,7 +82,7 @@ impl Generator {
     }
 
     fn block(&mut self, depth: u32) -> String {
-        let (variables, statements) = (self.pick(&[0, 0, 0, 1, 2]), self.pick(&[1, 1, 2, 3]));
+        let (variables, statements) = (self.pick(&[0, 0, 0, 1, 2]), self.pick(&[1, 2, 2, 3]));
         self.scope(|this| this.sequence(variables, statements, depth))
     }
 
@@ -98,7 +100,16 @@ impl Generator {
         if ty.is_number() && self.one_in(12) {
             (variable.is_volatile, variable.pointers) = (true, Pointers::None);
         }
+        let is_word = matches!(ty, Type::Integer(_)) && ty.dense_size().is_some_and(|size| size <= 8);
+        if !variable.is_volatile && !self.is_quiet && !ty.has_pointer() && self.one_in(24) {
+            self.variables.push(variable);
+            return format!("static {ty} {name} = {};\n", self.constant(&ty));
+        }
         let qualifier = match () {
+            () if is_word && self.one_in(24) => {
+                (variable.is_volatile, variable.pointers) = (false, Pointers::None);
+                "_Atomic "
+            }
             () if variable.is_volatile => "volatile ",
             () if self.one_in(40) => "__attribute__((aligned(64))) ",
             () => "",
@@ -237,13 +248,19 @@ impl Generator {
             // Counters near the ends of their types try the reckoning of trips.
             let (greatest, step) = (ty.greatest(), this.pick(&[1, 1, 1, 2, 3]));
             let start = ty.literal(this.pick(&[0, 0, 0, 1, greatest.wrapping_sub(20), greatest.wrapping_add(5)]));
-            let (i, end) = (this.counter(Type::Integer(ty)), this.new_name("end"));
+            // These shapes end even if the sum for their bound wraps.
+            let shape = this.roll(..8);
+            let start = match shape {
+                1 | 2 | 5 | 6 if this.one_in(2) => this.fill(if ty.is_signed { "$g" } else { "$a" }, &Type::Integer(ty), 0),
+                _ => start,
+            };
+            let (i, begin, end) = (this.counter(Type::Integer(ty)), this.new_name("begin"), this.new_name("end"));
             let body = this.with_exits(&["break", "continue"], 6, |this| this.block(depth));
-            let head = format!("{ty} {i} = {start}, {end} = {i} + {trips} * {step};\n");
-            head + &match this.roll(..7) {
+            let head = format!("{ty} {begin} = {start}, {i} = {begin}, {end} = {i} + {trips} * {step};\n");
+            head + &match shape {
                 0 => format!("for (; {i} <= {end}; {i} += {step}) {body}"),
                 1 => format!("for (; {i} != {end}; {i} += {step}) {body}"),
-                2 => format!("for ({i} = {end}; {i} > {start}; {i} -= {step}) {body}"),
+                2 => format!("for ({i} = {end}; {i} > {begin}; {i} -= {step}) {body}"),
                 3 => format!("do {body} while (({i} += {step}) < {end});\n"),
                 4 => {
                     let rest = this.with_exits(&["break", "continue"], 6, |this| this.block(0));
@@ -252,6 +269,43 @@ impl Generator {
                 }
                 _ => format!("for (; {i} < {end}; {i} += {step}) {body}"),
             }
+        })
+    }
+
+    /// A loop over the elements of arrays, which may be vectorized, or become a fill or a copy.
+    fn sweep(&mut self) -> Option<String> {
+        let array = self.find(|place| matches!(place.ty, Type::Array { length: 4.., .. }))?;
+        let Type::Array { length, .. } = array.ty else { return None };
+        let (ty, count) = (self.standard_integer(), length - self.roll(..3));
+        let bound = if self.one_in(3) { format!("({ty})({} % {count})", self.index()) } else { count.to_string() };
+        Some(self.scope(|this| {
+            let i = this.counter(Type::Integer(ty));
+            let outer = this.sweep.replace((i.clone(), count));
+            this.recent.clear();
+            let body = String::from_iter((0..this.roll(1..4)).filter_map(|_| {
+                let place = this.find(|it| it.is_writable && it.ty.is_number() && it.text.contains(&i));
+                let Some(place) = place.filter(|_| !this.one_in(4)) else { return this.update() };
+                let depth = this.roll(..3);
+                Some(Self::store(&place, &this.value(&place.ty, depth, 0)))
+            }));
+            (this.sweep, this.cost) = (outer, this.cost + count * this.runs);
+            format!("for ({ty} {i} = 0; {i} < {bound}; {i}++) {{\n{body}}}\n")
+        }))
+    }
+
+    /// A loop around a `switch` on a variable that each arm sets, mostly to a constant.
+    fn interpreter(&mut self, depth: u32) -> String {
+        self.scope(|this| {
+            let (first, count) = (this.index(), this.roll(2..6));
+            let (fuel, state) = (this.counter(INT), this.counter(INT));
+            let arms = this.with_exits(&["break", "continue"], 6, |this| {
+                String::from_iter((0..count).map(|at| {
+                    let (body, [one, other]) = (this.statement(depth), [(); 2].map(|()| this.roll(..=count)));
+                    let next = if this.one_in(2) { one.to_string() } else { format!("{} ? {one} : {other}", this.condition(0)) };
+                    format!("case {at}: {body}{state} = {next}; {}\n", this.pick(&["break;", "break;", "continue;", ""]))
+                }))
+            });
+            format!("for (int {fuel} = 6, {state} = {first} % 2; {fuel} && {state} < {count}; {fuel}--) switch ({state}) {{\n{arms}}}\n")
         })
     }
 

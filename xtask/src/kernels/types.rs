@@ -115,6 +115,11 @@ impl Type {
         matches!(self, Type::Integer(_) | Type::Float(_))
     }
 
+    /// Whether it keeps its type as a variadic argument.
+    pub fn is_promoted(&self) -> bool {
+        !matches!(self, Type::Integer(Integer { bits: ..32, .. }) | Type::Float("f32" | "_Float16"))
+    }
+
     pub fn lane_size(&self) -> u32 {
         match self {
             Type::Integer(integer) => integer.bits / 8,
@@ -147,7 +152,11 @@ impl Type {
         match self {
             _ if self.dense_size().is_some() => vec![(path, self)],
             Type::Vector { lane: element, count: length } | Type::Array { element, length } => {
-                (0..*length).flat_map(|at| element.leaves(format!("{path}[{at}]"))).collect()
+                // Of a long array of numbers, a few will do.
+                (0..*length)
+                    .step_by(1 + *length as usize / 5)
+                    .flat_map(|at| element.leaves(format!("{path}[{at}]")))
+                    .collect()
             }
             Type::Record(record) => {
                 (record.members.iter().enumerate()).flat_map(|(at, it)| it.ty.leaves(format!("{path}.m{at}"))).collect()
@@ -215,7 +224,7 @@ impl Generator {
         self.usual = self.new_integer();
         self.palette = vec![Type::Integer(self.usual); 2];
         // Each kernel leaves some kinds out, and so goes deeper into the others.
-        let mut kinds = Vec::from_iter((0..10).filter(|_| self.one_in(2)));
+        let mut kinds = Vec::from_iter((0..11).filter(|_| self.one_in(2)));
         kinds.push(0);
         for _ in 0..self.roll(3..8) {
             let ty = match self.pick(&kinds) {
@@ -226,9 +235,10 @@ impl Generator {
                     let lane = self.new_lane();
                     Type::Vector { count: self.pick(&[8, 16, 16, 16, 32]) / lane.lane_size(), lane: lane.into() }
                 }
-                4 => {
+                4 | 10 => {
                     let element = self.some_value_type();
-                    let length = self.roll(1..if matches!(element, Type::Integer(_)) { 9 } else { 3 });
+                    let longest = if element.is_number() { self.pick(&[9, 40]) } else { 3 };
+                    let length = self.roll(1..longest);
                     Type::Array { element: element.into(), length }
                 }
                 5 => self.new_union(),
@@ -253,7 +263,7 @@ impl Generator {
                 let integer = Some(self.some_integer()).filter(|it| it.bits <= 64).unwrap_or(Integer::new(32, true));
                 Member { ty: Type::Integer(integer), width: Some(self.roll(1..=integer.bits)) }
             }
-            ty if ty.leaves(String::new()).len() > 4 => Member { ty: Type::Integer(self.usual), width: None },
+            ty if ty.leaves(String::new()).len() > 5 => Member { ty: Type::Integer(self.usual), width: None },
             ty => Member { ty, width: None },
         });
         let members = members.collect();
@@ -370,6 +380,15 @@ impl Generator {
         if !ty.has_pointer() && (self.one_in(4) || parts.len() > 8) {
             parts.truncate(self.roll(1..=parts.len().min(8) as u32) as usize);
         }
-        format!("{{{}}}", Vec::from_iter(parts.into_iter().map(|part| item(self, part))).join(", "))
+        let is_designated = !matches!(ty, Type::Vector { .. }) && self.one_in(4);
+        let mut items = Vec::from_iter(parts.into_iter().enumerate().map(|(at, part)| match ty {
+            Type::Array { .. } if is_designated => format!("[{at}] = {}", item(self, part)),
+            _ if is_designated => format!(".m{at} = {}", item(self, part)),
+            _ => item(self, part),
+        }));
+        if is_designated {
+            self.random().shuffle(&mut items);
+        }
+        format!("{{{}}}", items.join(", "))
     }
 }
