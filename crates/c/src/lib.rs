@@ -14,6 +14,7 @@ mod cursor;
 mod declaration;
 mod expression;
 mod initializer;
+mod openmp;
 mod options;
 mod pragma;
 mod schedule;

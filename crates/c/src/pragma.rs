@@ -29,6 +29,9 @@ impl Pragmas {
 
 impl Parser {
     pub(crate) fn pragma(&mut self) {
+        if self.at_openmp() {
+            return self.openmp_declaration();
+        }
         let pragma = self.take();
         let tokens = self.pp.pragma(pragma).to_vec();
         let spelled: Vec<String> =

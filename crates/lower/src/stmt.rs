@@ -2,7 +2,7 @@
 
 use brisk_base::int::IntType;
 use brisk_ir::{Case, Condition, Edge, Op, Operand, Type as IrType};
-use brisk_tree::{ExprId, LabelId, StmtId, StmtKind, Switch, Type};
+use brisk_tree::{ExprId, LabelId, Stmt, StmtId, StmtKind, Switch, Type};
 
 use crate::Lowering;
 
@@ -97,17 +97,28 @@ impl Lowering<'_> {
         result
     }
 
-    fn if_statement(&mut self, condition: ExprId, then: Option<StmtId>, otherwise: Option<StmtId>) {
-        let else_block = self.new_block();
-        let then_block = self.new_block();
-        self.condition(condition, [then_block, else_block]);
-        self.enter(then_block);
-        self.optional_statement(then);
-        let join = (otherwise.is_some() && self.open).then(|| self.new_block());
-        if let Some(join) = join {
-            self.jump(join);
+    /// A chain of `else if` is one loop, and its arms meet in one block.
+    fn if_statement(&mut self, mut condition: ExprId, mut then: Option<StmtId>, mut otherwise: Option<StmtId>) {
+        let mut join = None;
+        loop {
+            let else_block = self.new_block();
+            let then_block = self.new_block();
+            self.condition(condition, [then_block, else_block]);
+            self.enter(then_block);
+            self.optional_statement(then);
+            if otherwise.is_some() && self.open {
+                let target = *join.get_or_insert_with(|| self.new_block());
+                self.jump(target);
+            }
+            self.enter(else_block);
+            let Some(Stmt { loc, kind: StmtKind::If { condition: next, then: first, otherwise: second } }) =
+                otherwise.map(|id| self.body.stmts[id])
+            else {
+                break;
+            };
+            self.locate(loc);
+            (condition, then, otherwise) = (next, first, second);
         }
-        self.enter(else_block);
         self.optional_statement(otherwise);
         if let Some(join) = join {
             self.enter(join);

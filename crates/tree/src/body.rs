@@ -248,6 +248,24 @@ impl Body {
         }
     }
 
+    /// Shows each expression that is directly in a statement.
+    pub fn for_each_expression(&self, statement: StmtKind, mut see: impl FnMut(ExprId)) {
+        use StmtKind::*;
+        match statement {
+            Block(_) | Declare(_) | DeclareStatic(_) | Label(_) | Goto(_) | Return(None) => {}
+            Evaluate(only)
+            | DeclareAt(_, only)
+            | Defer(only)
+            | If { condition: only, .. }
+            | ComputedGoto(only)
+            | Return(Some(only)) => see(only),
+            Loop { condition, step, .. } => condition.into_iter().chain(step).for_each(see),
+            Switch(switch) => see(self.switches[switch].value),
+            Asm(asm) => self.asms[asm].operands.iter().copied().for_each(see),
+            Directive(directive) => self.directives[directive].for_each_expression(see),
+        }
+    }
+
     #[inline]
     pub fn stmt_list(&mut self, items: &[StmtId]) -> StmtList {
         let list = StmtList { start: self.stmt_lists.len() as u32, length: items.len() as u32 };

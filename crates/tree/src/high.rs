@@ -6,7 +6,7 @@
 use brisk_base::{Loc, Name, Names, align_up, define_id};
 use brisk_symbols::SymbolId;
 
-use crate::{Field, FieldId, FunctionType, LocalId, StmtId, Type, TypeKind, Types};
+use crate::{ExprKind, Field, FieldId, FunctionType, LocalId, StmtId, Type, TypeKind, Types};
 
 define_id!(pub LambdaId, "lambda");
 
@@ -43,6 +43,17 @@ pub struct Lambda {
 pub enum Variable {
     Local(LocalId),
     Global(SymbolId),
+}
+
+impl ExprKind {
+    /// The variable that the node is, if it is one. A function counts as a variable.
+    pub fn variable(self) -> Option<Variable> {
+        match self {
+            ExprKind::Local(local) => Some(Variable::Local(local)),
+            ExprKind::Global(symbol) => Some(Variable::Global(symbol)),
+            _ => None,
+        }
+    }
 }
 
 impl Types {

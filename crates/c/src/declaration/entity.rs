@@ -44,8 +44,10 @@ bitflags::bitflags! {
         /// Some declaration before its definition was a prototype.
         const PROTOTYPED = 1 << 19;
         const NESTED = 1 << 20;
-/// An expression that may be evaluated names it.
-const EVALUATED = 1 << 21;
+        /// An expression that may be evaluated names it.
+        const EVALUATED = 1 << 21;
+        /// A directive has made it thread-local, which its declarations need not repeat.
+        const THREAD_PRIVATE = 1 << 22;
     }
 }
 
@@ -53,7 +55,7 @@ const EVALUATED = 1 << 21;
 pub struct Entities {
     facts: IdVec<SymbolId, Facts>,
     /// What has been declared only inside blocks. A later declaration anywhere means the same symbol.
-    hidden: HashMap<Name, SymbolId>,
+    pub hidden: HashMap<Name, SymbolId>,
     /// The names in the source of symbols that the assembler knows by another.
     pub(super) renamed: Vec<(SymbolId, Name)>,
     /// Objects whose type was incomplete when they were defined.
@@ -233,7 +235,9 @@ impl Parser {
             error!(self, at, "static declaration of {} follows non-static declaration", name);
         } else if was_static && !is_static && !inherits {
             error!(self, at, "non-static declaration of {} follows static declaration", name);
-        } else if self.unit.symbols[symbol].has(SymbolFlags::THREAD_LOCAL) != specifiers.says(Said::THREAD_LOCAL) {
+        } else if self.unit.symbols[symbol].has(SymbolFlags::THREAD_LOCAL) != specifiers.says(Said::THREAD_LOCAL)
+            && !facts.contains(Facts::THREAD_PRIVATE)
+        {
             error!(self, at, "only some declarations of {} are thread-local", name);
         } else if !defines
             && visible.is_some_and(|id| self.scopes.is_here(id))

@@ -85,6 +85,9 @@ impl Parser {
             let zero = self.body.constant(INT, 0);
             self.emit(self.body.end, StmtKind::Return(Some(zero)));
         }
+        if !self.body.directives.is_empty() {
+            self.finish_regions();
+        }
         self.finish_nesting(start, loc);
         self.body.root = Some(self.block_from(start, brace));
         self.finish_labels();

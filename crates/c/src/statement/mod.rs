@@ -41,6 +41,7 @@ pub struct FunctionState {
     last_value: Option<Operand>,
     pub jumps: jump::Jumps,
     pub nesting: crate::declaration::nested::Nesting,
+    pub regions: crate::openmp::Regions,
     switches: switch::Switches,
     pub notes: crate::warning::FunctionNotes,
 }
@@ -126,6 +127,11 @@ impl Parser {
         self.function.jumps.leave_block(outer);
     }
 
+    /// Reads one declaration or statement of a block.
+    pub(crate) fn block_item(&mut self) {
+        self.statement(Position::Item);
+    }
+
     /// GNU C's `({ ... })`.
     pub(crate) fn statement_expression(&mut self, loc: Loc) -> Operand {
         if self.function.name.is_none() {
@@ -145,7 +151,7 @@ impl Parser {
     }
 
     /// The body of an `if`, a loop or a `switch`, which is a block of its own (C17 6.8.4p3).
-    fn substatement(&mut self) -> Option<StmtId> {
+    pub(crate) fn substatement(&mut self) -> Option<StmtId> {
         self.muted = false;
         if self.at(Kind::LeftBrace) {
             return Some(self.nested(|parser| parser.block(false)));
@@ -185,6 +191,10 @@ impl Parser {
                     self.attribute_specifier(&mut attributes);
                     has_attributes = true;
                     continue;
+                }
+                Kind::Pragma if self.at_openmp() => {
+                    self.openmp_statement(position != Position::Body);
+                    return false;
                 }
                 Kind::Pragma => {
                     self.pragma();
@@ -372,7 +382,7 @@ impl Parser {
     }
 
     /// Reads the first clause of a `for`, and returns whether it is a declaration.
-    fn loop_start(&mut self) -> bool {
+    pub(crate) fn loop_start(&mut self) -> bool {
         let loc = self.token.loc;
         if !self.starts_declaration() && !self.at_standard_attributes() {
             if let Some(expr) = self.loop_clause(Kind::Semicolon, 2, Self::discard) {
@@ -389,7 +399,12 @@ impl Parser {
     }
 
     #[inline]
-    fn loop_clause(&mut self, end: Kind, semicolons: u32, finish: fn(&mut Self, Operand) -> ExprId) -> Option<ExprId> {
+    pub(crate) fn loop_clause(
+        &mut self,
+        end: Kind,
+        semicolons: u32,
+        finish: fn(&mut Self, Operand) -> ExprId,
+    ) -> Option<ExprId> {
         let expr = (!self.at(end)).then(|| {
             let operand = self.expression();
             finish(self, operand)

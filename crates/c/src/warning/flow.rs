@@ -246,6 +246,8 @@ impl Walk<'_> {
             StmtKind::Switch(switch) => self.switch(&self.body.switches[switch]),
             StmtKind::Goto(label) => self.jump(label),
             StmtKind::ComputedGoto(expr) | StmtKind::Return(Some(expr)) => self.expression(expr),
+            // Its variables may be copies, and its body may run any number of times.
+            StmtKind::Directive(_) => self.unset.fill(0),
             StmtKind::Asm(asm) => {
                 self.body.asms[asm].operands.iter().for_each(|&operand| self.place(operand));
                 self.body.asms[asm].labels.iter().for_each(|&label| self.jump(label));

@@ -77,7 +77,7 @@ impl Parser {
         self.is_array(self.body[array].ty).then_some(array)
     }
 
-    fn without_conversions(&self, mut expr: ExprId) -> ExprId {
+    pub(crate) fn without_conversions(&self, mut expr: ExprId) -> ExprId {
         while let ExprKind::Convert(inner) = self.body[expr].kind {
             expr = inner;
         }

@@ -9,7 +9,6 @@ use brisk_tree::*;
 use super::build::Builder;
 use super::outline::{Output, Region, variable_lengths};
 use super::usage::{Span, Usage};
-use super::variable_of;
 
 pub(super) struct Copier<'a, 'b> {
     pub make: &'a mut Builder<'b>,
@@ -143,7 +142,7 @@ impl Copier<'_, '_> {
         let types = &self.make.unit.types;
         let kind = match kind {
             Constant(_) | WideConstant(_) => return self.make.number(ty, source.constant_value(id).unwrap_or(0)),
-            Local(_) | Global(_) => match variable_of(kind).map(|variable| self.resolve(variable)) {
+            Local(_) | Global(_) => match kind.variable().map(|variable| self.resolve(variable)) {
                 Some(Variable::Local(local)) => Local(local),
                 _ => kind,
             },

@@ -16,7 +16,7 @@ mod usage;
 
 use brisk_base::{HashMap, HashSet, Names};
 use brisk_symbols::SymbolId;
-use brisk_tree::{Body, ExprKind, Type, Unit, Variable};
+use brisk_tree::{Body, Type, Unit};
 
 use crate::Error;
 use build::Builder;
@@ -82,12 +82,4 @@ impl Expander {
 fn uses_managed_memory(make: &mut Builder<'_>, body: &Body) -> bool {
     body.locals.iter().any(|local| make.holds_managed(local.ty))
         || body.exprs.iter().any(|expr| make.holds_managed(expr.ty))
-}
-
-fn variable_of(kind: ExprKind) -> Option<Variable> {
-    match kind {
-        ExprKind::Local(local) => Some(Variable::Local(local)),
-        ExprKind::Global(symbol) => Some(Variable::Global(symbol)),
-        _ => None,
-    }
 }

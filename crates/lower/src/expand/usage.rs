@@ -8,8 +8,6 @@ use brisk_base::{HashMap, IdVec, with_stack};
 use brisk_tree::*;
 use smallvec::SmallVec;
 
-use super::variable_of;
-
 /// The positions from `start` to `end`, inclusive.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
@@ -176,7 +174,7 @@ impl Walk<'_> {
             place = match self.body[place].kind {
                 ExprKind::Member(outer, _) | ExprKind::View(outer, _) | ExprKind::Sequence(_, outer) => outer,
                 ExprKind::Index(array, _) if self.types.pointee(self.body[array].ty).is_none() => array,
-                kind => return variable_of(kind),
+                kind => return kind.variable(),
             };
         }
     }
@@ -210,7 +208,7 @@ impl Walk<'_> {
                 }
             }
             ExprKind::Closure(lambda) => self.lambda(lambda),
-            kind => variable_of(kind).into_iter().for_each(|variable| _ = self.name(variable)),
+            kind => kind.variable().into_iter().for_each(|variable| _ = self.name(variable)),
         }
         self.usage.expressions[id] = Span { start, end: self.advance(Some(id)) };
     }
