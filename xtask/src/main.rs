@@ -7,6 +7,7 @@ mod corpus;
 mod csmith;
 mod dice;
 mod fuzz;
+mod growth;
 mod hot;
 mod kernels;
 mod macros;
@@ -43,6 +44,8 @@ enum Task {
     Macros(macros::Arguments),
     /// Feed damaged input to the readers of C, assembly, IR, metadata and the command line
     Fuzz(fuzz::Arguments),
+    /// Check that long, flat code compiles in linear time
+    Growth(growth::Arguments),
     /// Put faults in a copy of the compiler, and check that each search finds its own
     Plant,
     /// Build real projects with CC=briskcc, and run their tests
@@ -63,6 +66,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Kernels(arguments) => kernels::run(&arguments),
         Task::Macros(arguments) => macros::run(&arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
+        Task::Growth(arguments) => growth::run(&arguments),
         Task::Plant => plant::run(),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Hot(arguments) => hot::run(&arguments),
