@@ -1,11 +1,17 @@
-//! What the code generator of each instruction set looks like from outside.
+//! From a function's IR to its machine code: legalization, then the selector with the sink of a tier.
 
+use brisk_asm::emit::Layout;
 use brisk_ir::Function;
 use brisk_object::Fragment;
 use brisk_symbols::SymbolTable;
+use brisk_target::{CodeOptions, Target};
 
-use crate::Error;
+use crate::frame::FrameNeeds;
 use crate::machine::Inspector;
+use crate::optimizing::{Optimizable, Optimizer};
+use crate::quick::{self, Quick, QuickAllocator};
+use crate::uses::Uses;
+use crate::{Context, Error, harden, legalize};
 
 /// Compiles one function after another, reusing its buffers. Each thread needs its own.
 pub trait NativeBackend: Send {
@@ -19,4 +25,69 @@ pub trait NativeBackend: Send {
 
     /// Says which passes of the optimizing tier to dump and time, and holds the outcome.
     fn inspector(&mut self) -> &mut Inspector;
+}
+
+/// The [`NativeBackend`] of the instruction set `I`.
+pub struct Backend<I: Quick + Optimizable> {
+    target: Target,
+    options: CodeOptions,
+    emitter: I::Emitter,
+    uses: Uses,
+    allocator: QuickAllocator,
+    optimizer: Optimizer<I>,
+}
+
+impl<I: Quick + Optimizable> Backend<I> {
+    /// With `listing`, fragments hold assembly text.
+    pub fn new(target: &Target, options: &CodeOptions, listing: bool) -> Self {
+        Self {
+            target: *target,
+            options: options.clone(),
+            emitter: I::new_emitter(target, options, listing),
+            uses: Uses::new(),
+            allocator: QuickAllocator::default(),
+            optimizer: Optimizer::default(),
+        }
+    }
+}
+
+impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
+    fn legalize(&self, function: &mut Function) -> bool {
+        legalize::run(function, &I::abilities(function, &self.options))
+    }
+
+    fn compile(
+        &mut self,
+        function: &mut Function,
+        symbols: &SymbolTable,
+        fragment: &mut Fragment,
+    ) -> Result<(), Error> {
+        self.legalize(function);
+        let Self { target, options, emitter, uses, allocator, optimizer } = self;
+        legalize::pad_slots(function);
+        let guard = harden::protect_stack(function, target, options.stack_protector);
+        if options.stack_clash_protection {
+            harden::probe_allocations(function);
+        }
+        if options.optimizes() {
+            I::reshape(function, uses);
+        }
+        let needs = FrameNeeds::of::<I>(function, target);
+        let context = Context { function, symbols, target, options, guard, needs };
+        let is_one_pass = function.asms.is_empty() && !options.optimizes();
+        emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });
+        if options.optimizes() {
+            let description = optimizer.compile(&context, uses, emitter)?;
+            I::finish(emitter, fragment);
+            if let Some(description) = description {
+                description.apply(&mut function.debug, fragment);
+            }
+            return Ok(());
+        }
+        quick::compile::<I>(&context, uses, allocator, emitter, fragment)
+    }
+
+    fn inspector(&mut self) -> &mut Inspector {
+        self.optimizer.inspector()
+    }
 }

@@ -1,61 +1,18 @@
-//! Stack frames: where arguments go, what a function needs of its frame, and the quick tier's layout.
+//! Stack frames: what a function needs of its frame, and the quick tier's layout.
 //!
 //! No frame is aligned beyond the stack's own alignment, since legalization pads the slots that want
 //! more. Stack arguments are stored into an area at the stack pointer that all calls share.
 
-use brisk_base::{IdVec, align_up};
-use brisk_ir::{Function, Parameter, Passing, Slot, SlotId, Type};
+use brisk_base::{IdVec, Loc, align_up};
+use brisk_ir::{Function, Slot, SlotId};
 use brisk_target::Target;
-use brisk_target::abi::{self, ArgumentRegisters};
 
+use crate::Error;
 use crate::harden::exposed_slots;
+use crate::isa::Isa;
 
 /// Frames are addressed with 32-bit displacements.
 pub const LARGEST_FRAME: u64 = i32::MAX as u64 - 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// By its number among the argument registers of its class.
-    Register(u32),
-    /// By its offset from the first stack argument.
-    Stack(u64),
-}
-
-/// Gives the parameters of a signature their places, in order.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Places {
-    pub registers: ArgumentRegisters,
-    pub stack_size: u64,
-    pub stack_align: u64,
-}
-
-impl Places {
-    #[inline(always)]
-    pub fn next(&mut self, parameter: Parameter) -> Place {
-        if let Passing::Copy { size, align_log2 } = parameter.passing {
-            return self.on_stack(size, 1 << align_log2);
-        }
-        match self.registers.take(parameter.ty) {
-            Some(number) => Place::Register(number),
-            None => self.on_stack(parameter.ty.size(), parameter.ty.size().into()),
-        }
-    }
-
-    fn on_stack(&mut self, size: u32, align: u64) -> Place {
-        let offset = align_up(self.stack_size, align);
-        self.stack_size = align_up(offset + u64::from(size), 8);
-        self.stack_align = self.stack_align.max(align);
-        Place::Stack(offset)
-    }
-
-    pub fn of(parameters: &[Parameter]) -> Places {
-        let mut places = Places::default();
-        for &parameter in parameters {
-            places.next(parameter);
-        }
-        places
-    }
-}
 
 /// What is known of a frame before any instruction is selected.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,26 +26,20 @@ pub struct FrameNeeds {
 }
 
 impl FrameNeeds {
-    pub fn of(function: &Function) -> FrameNeeds {
+    pub fn of<I: Isa>(function: &Function, target: &Target) -> FrameNeeds {
         let mut needs = FrameNeeds { outgoing_align: Target::STACK_ALIGN, ..Default::default() };
         for signature in function.signatures.iter() {
             needs.returns_twice |= signature.returns_twice;
-            let parameters = function.parameters(signature);
-            let is_plain =
-                |parameter: &Parameter| parameter.ty != Type::F80 && !matches!(parameter.passing, Passing::Copy { .. });
-            if parameters.len() <= abi::INTEGER_REGISTERS as usize && parameters.iter().all(is_plain) {
-                continue;
-            }
-            let places = Places::of(parameters);
-            needs.outgoing = needs.outgoing.max(places.stack_size);
-            needs.outgoing_align = needs.outgoing_align.max(places.stack_align);
+            let (size, align) = I::stack_arguments(target, signature, function.parameters(signature));
+            needs.outgoing = needs.outgoing.max(size);
+            needs.outgoing_align = needs.outgoing_align.max(align);
         }
         needs.outgoing = align_up(needs.outgoing, needs.outgoing_align);
         needs
     }
 }
 
-/// A frame that grows down from the frame pointer, and never reuses a byte.
+/// A frame that grows away from a fixed point, up or down, and never reuses a byte. No offset is zero.
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     pub size: u64,
@@ -97,34 +48,56 @@ pub struct Frame {
 
 impl Frame {
     /// Places the small slots first, where short displacements reach. With the stack protector's `guard`
-    /// on top, those that can be overrun come first instead, so that they hit it before any scalar.
-    pub fn start(&mut self, function: &Function, guard: Option<SlotId>) {
+    /// on top, those that can be overrun lie next to it instead, so that they hit it before any scalar.
+    #[inline(always)]
+    pub fn start(&mut self, grows_up: bool, reserved: u64, function: &Function, guard: Option<SlotId>) {
         const SMALL: u32 = 16;
-        self.size = 0;
+        self.size = reserved;
         self.slots.refill(0, function.slots.len());
         if let Some(guard) = guard {
-            let exposed = exposed_slots(function);
-            self.place(function, |id, _| id == guard);
-            self.place(function, |id, slot| exposed.contains(id) && slot.size > 8);
-            self.place(function, |id, _| exposed.contains(id));
+            return self.place_guarded(grows_up, function, guard);
         }
-        self.place(function, |_, slot| slot.size <= SMALL);
-        self.place(function, |_, _| true);
+        self.place(grows_up, function, |_, slot| slot.size <= SMALL);
+        self.place(grows_up, function, |_, _| true);
     }
 
-    #[inline]
-    fn place(&mut self, function: &Function, is_chosen: impl Fn(SlotId, &Slot) -> bool) {
+    #[cold]
+    fn place_guarded(&mut self, grows_up: bool, function: &Function, guard: SlotId) {
+        let exposed = exposed_slots(function);
+        let depth = |id: SlotId, slot: &Slot| match exposed.contains(id) {
+            _ if id == guard => 0,
+            true => 1 + u8::from(slot.size <= 8),
+            false => 3,
+        };
+        for wanted in if grows_up { [3, 2, 1, 0] } else { [0, 1, 2, 3] } {
+            self.place(grows_up, function, |id, slot| depth(id, slot) == wanted);
+        }
+    }
+
+    #[inline(always)]
+    fn place(&mut self, grows_up: bool, function: &Function, is_chosen: impl Fn(SlotId, &Slot) -> bool) {
         for (id, slot) in function.slots.entries() {
             if self.slots[id] == 0 && is_chosen(id, slot) {
-                self.slots[id] = self.allocate(slot.size.max(1), slot.align);
+                self.slots[id] = self.allocate(grows_up, slot.size.max(1), slot.align);
             }
         }
     }
 
-    /// The offset of a new object from the frame pointer.
-    #[inline]
-    pub fn allocate(&mut self, size: u32, align: u32) -> i32 {
-        self.size = align_up(self.size + u64::from(size), u64::from(align).clamp(1, Target::STACK_ALIGN));
+    /// The offset of a new object.
+    #[inline(always)]
+    pub fn allocate(&mut self, grows_up: bool, size: u32, align: u32) -> i32 {
+        let align = u64::from(align).clamp(1, Target::STACK_ALIGN);
+        if grows_up {
+            let offset = align_up(self.size, align);
+            self.size = offset + u64::from(size);
+            return offset.min(LARGEST_FRAME) as i32;
+        }
+        self.size = align_up(self.size + u64::from(size), align);
         -(self.size.min(LARGEST_FRAME) as i32)
     }
+}
+
+#[cold]
+pub(crate) fn too_large() -> Error {
+    Error::new(Loc::NONE, "total size of local objects is too large")
 }

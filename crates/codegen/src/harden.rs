@@ -1,15 +1,15 @@
 //! The stack protector and stack clash protection, as rewrites of the IR just before selection.
 //!
-//! The protector copies a secret from the thread's control block to the top of the frame, and compares
-//! the two before each return. It reads the secret with a `Load` that has no base, which only a
-//! selector understands.
+//! The protector copies a secret to the top of the frame, and compares the two before each return. On
+//! x86-64 Linux the secret is in the thread's control block, and is read with a `Load` that has no base,
+//! which only the selector understands.
 
 use brisk_base::{BitSet, Loc};
 use brisk_ir::{
     Access, BlockId, Builder, Condition, Flags, Function, Inst, Op, Operand, Probability, Slot, SlotId, Type,
 };
 use brisk_symbols::Libcall;
-use brisk_target::StackProtector;
+use brisk_target::{Arch, StackProtector, Target};
 
 /// The distance between two touches of a growing stack: no guard area is smaller.
 pub const PAGE: u32 = 4096;
@@ -39,7 +39,7 @@ fn is_at_risk(function: &Function, least_size: u32) -> bool {
 }
 
 /// Returns the slot of the copy, which must lie above all others. The function must be legal already.
-pub fn protect_stack(function: &mut Function, protector: StackProtector) -> Option<SlotId> {
+pub fn protect_stack(function: &mut Function, target: &Target, protector: StackProtector) -> Option<SlotId> {
     match protector {
         StackProtector::All => {}
         StackProtector::Strong if is_at_risk(function, 0) => {}
@@ -47,7 +47,10 @@ pub fn protect_stack(function: &mut Function, protector: StackProtector) -> Opti
         _ => return None,
     }
     let guard = function.slots.push(Slot { size: 8, align: 8, name: None });
-    let secret = Inst::load(Type::I64, Operand::NONE, CANARY_OFFSET, Access::ANY);
+    let secret = match target.arch {
+        Arch::X86_64 if !target.is_macos() => Inst::load(Type::I64, Operand::NONE, CANARY_OFFSET, Access::ANY),
+        _ => Inst::load(Type::I64, Libcall::StackCheckGuard.symbol().into(), 0, Access::ANY),
+    };
     let entry = function.entry();
     let copy = function.insert(entry, 0, secret, Loc::NONE);
     function.insert(entry, 1, Inst::store(Type::I64, guard.into(), 0, copy.into(), Access::VOLATILE), Loc::NONE);

@@ -60,6 +60,9 @@ impl Legalizer<'_> {
         use Type::*;
         let callee = match (from, to) {
             _ if from == to => return value,
+            (F16 | F32 | F64, F16 | F32 | F64) if self.machine.has_all_conversions => {
+                return self.convert(Op::FloatConvert, to, from, value);
+            }
             (F16, F32) => Libcall::F16ToF32,
             (F16, _) => {
                 let single = self.convert_soft(F32, from, value);

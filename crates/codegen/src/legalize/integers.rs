@@ -5,7 +5,7 @@ use brisk_ir::{Condition, Inst, Op, Operand, Type};
 use super::Legalizer;
 
 impl Legalizer<'_> {
-    /// Minimum, maximum, absolute value and rotation, of an `I128` or a vector.
+    /// Minimum, maximum, absolute value and rotation, of an `I128`, a narrow integer or a vector.
     pub(super) fn rewrite_composite(&mut self, Inst { op, ty, a, b, .. }: Inst) -> Operand {
         let (condition, right, then, otherwise) = match op {
             Op::SMin => (Condition::Greater, b, b, a),
@@ -32,9 +32,9 @@ impl Legalizer<'_> {
         self.binary(Op::Or, ty, left, right)
     }
 
-    /// A narrow division, or the upper half of a product, done in a wider type.
+    /// A narrow division or right shift, or the upper half of a product, done in a wider type.
     pub(super) fn widen(&mut self, Inst { op, ty, a, b, .. }: Inst) -> Operand {
-        let signed = matches!(op, Op::SDiv | Op::SRem | Op::SMulHigh);
+        let signed = matches!(op, Op::SDiv | Op::SRem | Op::SMulHigh | Op::AShr);
         let wide = if ty == Type::I32 { Type::I64 } else { Type::I32 };
         let [a, b] = [a, b].map(|operand| self.resize(wide, ty, signed, operand));
         let result = if matches!(op, Op::SMulHigh | Op::UMulHigh) {

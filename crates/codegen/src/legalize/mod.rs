@@ -21,6 +21,12 @@ use brisk_target::{Features, Target};
 /// What differs between machines.
 #[derive(Clone, Copy)]
 pub struct Machine {
+    /// For each operation, the types on which it may need rewriting. See [`suspects`].
+    pub suspects: &'static [u32; 256],
+    /// Comparisons, right shifts and their like work on 8 and 16 bits.
+    pub has_narrow_arithmetic: bool,
+    /// It converts between floats and unsigned integers, and loads, stores and converts an `F16`.
+    pub has_all_conversions: bool,
     pub has_population_count: bool,
     /// The most bytes that the selector copies or fills in line.
     pub longest_inline_copy: i32,
@@ -78,8 +84,14 @@ pub fn pad_slots(function: &mut Function) {
     function[entry].insts.splice(..0, prefix);
 }
 
+/// Whether an operation on a narrow integer would see the bits above it in a register.
+const fn sees_upper_bits(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Compare | Branch | LShr | AShr | RotateLeft | SMin | SMax | UMin | UMax | Abs)
+}
+
 /// For each operation, the types on which it may need rewriting, as a mask.
-const SUSPECTS: [u32; 256] = {
+pub const fn suspects(has_narrow_arithmetic: bool) -> [u32; 256] {
     let unusual = !0 << Type::F80 as u32 | 1 << Type::I128 as u32 | 1 << Type::F16 as u32;
     let mut table = [unusual; 256];
     let mut index = 0;
@@ -91,13 +103,20 @@ const SUSPECTS: [u32; 256] = {
         {
             table[index] = !0;
         }
+        if !has_narrow_arithmetic && sees_upper_bits(Op::ALL[index]) {
+            table[index] |= 1 << Type::I8 as u32 | 1 << Type::I16 as u32;
+        }
         index += 1;
     }
     table
-};
+}
 
 const fn is_soft(ty: Type) -> bool {
     matches!(ty, Type::F16 | Type::F128)
+}
+
+const fn is_narrow(ty: Type) -> bool {
+    matches!(ty, Type::I8 | Type::I16)
 }
 
 /// The type of the operands.
@@ -108,7 +127,7 @@ fn operand_type(inst: &Inst) -> Type {
 impl Machine {
     #[inline(always)]
     fn takes(&self, function: &Function, inst: &Inst) -> bool {
-        SUSPECTS[inst.op as usize] >> inst.ty as u32 & 1 == 0 || self.takes_suspect(function, inst)
+        self.suspects[inst.op as usize] >> inst.ty as u32 & 1 == 0 || self.takes_suspect(function, inst)
     }
 
     #[inline(never)]
@@ -121,13 +140,15 @@ impl Machine {
             _ if ty == Type::I128 || source == Type::I128 => false,
             Param | Select if ty == Type::F80 => false,
             Bitcast => ty != Type::F80 && source != Type::F80,
-            Load | Store => ty != Type::F16,
+            Load | Store => ty != Type::F16 || self.has_all_conversions,
             Param | Copy => true,
             _ if ty.is_vector() => (self.has_vector_operation)(inst, function.features),
             SDiv | UDiv | SRem | URem => ty >= Type::I32 && division::divisor(function, inst, self).is_none(),
             SMulHigh | UMulHigh => ty == Type::I64,
             PopCount => self.has_population_count,
-            UnsignedToFloat | FloatToUnsigned => false,
+            UnsignedToFloat | FloatToUnsigned => self.has_all_conversions && !is_soft(ty) && !is_soft(source),
+            FloatConvert if self.has_all_conversions => ty != Type::F128 && source != Type::F128,
+            op if !self.has_narrow_arithmetic && sees_upper_bits(op) && is_narrow(source) => false,
             MemCopy | MemSet => inst.c.as_int().is_some_and(|size| (0..=self.longest_inline_copy).contains(&size)),
             FAdd | FSub | FMul | FDiv | Compare | Branch | SignedToFloat | FloatToSigned | FloatConvert => {
                 !is_soft(ty) && !is_soft(source)
@@ -202,6 +223,11 @@ impl Legalizer<'_> {
                 let slot = self.scratch(ty);
                 self.store(source, slot, 0, inst.a);
                 self.load(ty, slot, 0)
+            }
+            Branch | Compare if is_narrow(source) => {
+                let signed = (Condition::Less..Condition::Below).contains(&inst.condition());
+                let [a, b] = [inst.a, inst.b].map(|operand| self.resize(Type::I32, source, signed, operand));
+                self.emit(Inst { ty: Type::I32, a, b, ..inst.with_source(Type::I32) })
             }
             Branch => {
                 let holds = self.compare(inst.condition(), ty, inst.a, inst.b);

@@ -8,7 +8,7 @@
 use std::collections::BinaryHeap;
 
 use brisk_base::{IdVec, Loc};
-use brisk_ir::LoopId;
+use brisk_ir::{LoopId, Type};
 use smallvec::SmallVec;
 
 use super::function::{ConstantId, Function, Mask, Place, Role, Variable};
@@ -89,8 +89,8 @@ pub(super) struct Assigner<'a> {
     /// The callee-saved registers that nothing has taken yet.
     pub unsaved: Mask,
     pub work_left: usize,
-    /// The general registers that may be given out, and the vector registers.
-    classes: [Mask; 2],
+    /// The general, the vector and the wide registers that may be given out.
+    classes: [Mask; 3],
     save_cost: f32,
     /// How often the prologue runs.
     frame_frequency: f32,
@@ -126,7 +126,8 @@ impl Assignment {
             unsaved: file.callee_saved,
             save_cost: if for_speed { SAVE_COST } else { SAVE_COST_FOR_SIZE },
             work_left: 10_000 + WORK_PER_POINT * points.min(LARGE) + LEAST_WORK_PER_POINT * points,
-            classes: [file.general, file.vector].map(|order| order.iter().fold(0, |all, number| all | 1 << number)),
+            classes: [file.general, file.vector, file.wide]
+                .map(|order| order.iter().fold(0, |all, number| all | 1 << number)),
             frame_frequency: if function.blocks[function.layout[0]].framed {
                 1.0
             } else {
@@ -168,12 +169,17 @@ impl Assigner<'_> {
         self.state.variables[variable].whole = Some(self.add(variable, range.clone(), Stage::Fresh));
     }
 
+    fn class_number(&self, variable: Variable) -> usize {
+        let ty = self.function.variables[variable];
+        if ty.is_int() { 0 } else { 1 + usize::from(ty > Type::F64) }
+    }
+
     pub fn order(&self, variable: Variable) -> &'static [u8] {
-        if self.function.variables[variable].is_int() { self.file.general } else { self.file.vector }
+        [self.file.general, self.file.vector, self.file.wide][self.class_number(variable)]
     }
 
     pub fn class(&self, variable: Variable) -> Mask {
-        self.classes[usize::from(!self.function.variables[variable].is_int())]
+        self.classes[self.class_number(variable)]
     }
 
     /// A piece that is neither placed nor queued.

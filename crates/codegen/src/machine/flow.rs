@@ -34,7 +34,7 @@ fn hoist_copies(function: &mut Function, source: BlockId, index: usize, callee_s
     let (from, block) = (&function[source], function[source].edges[index].target);
     let body = function[block].body();
     let is_candidate = from.edges.len() == 2
-        && from.terminator().reads & FLAGS != 0
+        && !from.terminator().traits.contains(Traits::DISPATCH)
         && function[block].terminator().kind == Kind::Jump
         && (1..=MOST_HOISTED).contains(&body.len())
         && from.edges[index].frequency * 8.0 >= from.frequency * body.len() as f32;
@@ -45,7 +45,8 @@ fn hoist_copies(function: &mut Function, source: BlockId, index: usize, callee_s
     let masks = body.iter().map(|inst| function.masks(inst));
     let (reads, writes) =
         masks.fold((0, 0), |(all_read, all_written), (reads, writes)| (all_read | reads, all_written | writes));
-    if writes & (function[from.edges[index ^ 1].target].live_in | if from.framed { 0 } else { callee_saved }) != 0 {
+    let wanted = function[from.edges[index ^ 1].target].live_in | function.masks(from.terminator()).0;
+    if writes & (wanted | if from.framed { 0 } else { callee_saved }) != 0 {
         return;
     }
     // Before the comparison if possible, so that the processor can fuse that with the branch.

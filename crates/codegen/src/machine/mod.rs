@@ -43,7 +43,11 @@ pub struct RegisterFile {
     pub general: &'static [u8],
     /// Those for everything else.
     pub vector: &'static [u8],
+    /// Those of them for a value of more than eight bytes, which a callee may save only in part.
+    pub wide: &'static [u8],
     pub callee_saved: Mask,
+    /// Arithmetic has a destination of its own.
+    pub has_three_operands: bool,
 }
 
 /// What the allocator asks of a target about the function at hand.
@@ -102,13 +106,14 @@ impl Generator {
     ) -> Result<(), Error> {
         self.whereabouts.start(source, &self.builder);
         let Self { builder, inspector, preparation, liveness, coalescer, assignment, rewriter, tidier, .. } = self;
-        let (function, callee_saved) = (&mut builder.function, machine.registers().callee_saved);
+        let file = machine.registers();
+        let (function, callee_saved) = (&mut builder.function, file.callee_saved);
         let for_speed = options.level != OptLevel::Size;
         let shrinks = !rules.returns_twice && !rules.is_unconditional;
         function.sort_blocks();
         inspector.after("expand", function, machine);
 
-        preparation.run(function, for_speed && !rules.returns_twice);
+        preparation.run(function, for_speed && !rules.returns_twice, file.has_three_operands);
         let block_count = function.blocks.len();
         if shrinks && for_speed {
             wrap::plan(function);

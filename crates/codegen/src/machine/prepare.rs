@@ -31,7 +31,7 @@ pub struct Preparation {
 }
 
 impl Preparation {
-    pub fn run(&mut self, function: &mut Function, hoists: bool) {
+    pub fn run(&mut self, function: &mut Function, hoists: bool, has_three_operands: bool) {
         self.count(function);
         if hoists && !function.loops.is_empty() && self.hoist_constants(function) {
             self.rename(function);
@@ -41,7 +41,7 @@ impl Preparation {
         }
         for block in function.blocks.ids().rev() {
             self.drop_dead(function, block);
-            delay_updates(function, block);
+            if has_three_operands { delay_steps(function, block) } else { delay_updates(function, block) }
         }
     }
 
@@ -183,9 +183,7 @@ fn delay_updates(function: &mut Function, block: BlockId) {
         if !is_update || new.variable().is_none() || old.variable().is_none() || reads_flags(rest) {
             continue;
         }
-        let does = |inst: &Inst, place: Place, role: Role| {
-            function.operands(inst).iter().any(|operand| operand.place == place && operand.role.intersects(role))
-        };
+        let does = |inst: &Inst, place: Place, role: Role| does(function, inst, place, role);
         let passable = rest[..rest.len() - 1].iter().take(LONGEST_DELAY);
         let passable =
             passable.take_while(|inst| !does(inst, new, Role::all()) && !does(inst, old, Role::WRITE)).count();
@@ -198,6 +196,30 @@ fn delay_updates(function: &mut Function, block: BlockId) {
             function[block].insts[index..index + 2 + passed].rotate_left(2);
         }
     }
+}
+
+/// Moves each `d = op a`, such as the step of a loop's counter, below the last
+/// read of `a` that comes before any use of `d`. An access that it passes may then take the step along.
+fn delay_steps(function: &mut Function, block: BlockId) {
+    for index in (0..function[block].insts.len().saturating_sub(2)).rev() {
+        let [step, rest @ .., _] = &function[block].insts[index..] else { continue };
+        let [new, old] = function.operands(step) else { continue };
+        let is_plain = !step.is_copy() && !step.traits.contains(Traits::EFFECT) && step.reads | step.writes == 0;
+        let is_step = new.role == Role::WRITE && old.role == Role::READ;
+        if !is_plain || !is_step || new.place.variable().is_none() || old.place.variable().is_none() {
+            continue;
+        }
+        let stops =
+            |inst: &Inst| does(function, inst, new.place, Role::all()) || does(function, inst, old.place, Role::WRITE);
+        let passable = rest.iter().take(4 * LONGEST_DELAY).take_while(|inst| !stops(inst)).count();
+        if let Some(last) = rest[..passable].iter().rposition(|inst| does(function, inst, old.place, Role::READ)) {
+            function[block].insts[index..index + 2 + last].rotate_left(1);
+        }
+    }
+}
+
+fn does(function: &Function, inst: &Inst, place: Place, role: Role) -> bool {
+    function.operands(inst).iter().any(|operand| operand.place == place && operand.role.intersects(role))
 }
 
 /// Whether the flags are live at the start of some instructions that end a block.

@@ -16,7 +16,13 @@ struct Toy;
 
 impl Machine for Toy {
     fn registers(&self) -> RegisterFile {
-        RegisterFile { general: &[0, 1, 2, 3, 4, 5], vector: &[], callee_saved: CALLEE_SAVED }
+        RegisterFile {
+            general: &[0, 1, 2, 3, 4, 5],
+            vector: &[],
+            wide: &[],
+            callee_saved: CALLEE_SAVED,
+            has_three_operands: true,
+        }
     }
 
     fn can_fold(&self, _: &Function, inst: &Inst, _: usize, constant: Option<ConstantId>) -> bool {

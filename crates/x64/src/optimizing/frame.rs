@@ -3,15 +3,17 @@
 //! From the return address down: the frame pointer if there is one, the saved registers, the slots, and
 //! the arguments of calls. A function that calls nothing keeps its slots in the red zone if they fit.
 
-use brisk_base::{Loc, align_up};
-use brisk_codegen::Error;
+use brisk_base::align_up;
+use brisk_codegen::Context;
 use brisk_codegen::frame::LARGEST_FRAME;
-use brisk_codegen::machine::{Function, Machine, Traits, registers_in};
+use brisk_codegen::machine::{Function, Mask, Traits, registers_in};
+use brisk_codegen::optimizing::{self, Allocation, Optimizable};
 use brisk_object::Cfi;
 use smallvec::SmallVec;
 
-use super::natives::{INCOMING, Target, slot_at};
-use crate::backend::context::{Context, RED_ZONE};
+use super::has_frame_pointer;
+use crate::backend::X64;
+use crate::backend::context::{RED_ZONE, grow_stack};
 use crate::{Emitter, Inst, Mem, Op, Reg, Size};
 
 pub struct Frame {
@@ -26,41 +28,6 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(target: &Target, function: &Function) -> Result<Frame, Error> {
-        let (mut written, mut traits) = (0, Traits::empty());
-        for inst in function.layout.iter().flat_map(|&block| &function[block].insts) {
-            (written, traits) = (written | function.masks(inst).1, traits | inst.traits);
-        }
-        let (has_pointer, moves_stack) = (target.has_frame_pointer(), target.natives.moves_stack);
-        let mut saved: SmallVec<[Reg; 6]> = has_pointer.then_some(Reg::RBP).into_iter().collect();
-        saved.extend(registers_in(written & target.registers().callee_saved).map(|number| Reg(number.into())));
-        let pushed = 8 + 8 * saved.len() as u64;
-        let slots_depth = align_up(pushed + function.slots_size, function.slots_align.max(8).into());
-        let is_leaf = !moves_stack && !traits.contains(Traits::CALL);
-        // Assembly may push.
-        let has_red_zone = target.context.options.red_zone && !traits.contains(Traits::OPAQUE);
-        let needs = target.context.needs;
-        let depth = match is_leaf {
-            true if has_red_zone && slots_depth - pushed <= RED_ZONE => pushed,
-            true => slots_depth,
-            false => align_up(slots_depth + needs.outgoing, 16),
-        };
-        if depth > LARGEST_FRAME {
-            return Err(Error::new(Loc::NONE, "total size of local objects is too large"));
-        }
-        Ok(Frame { saved, has_pointer, moves_stack, growth: (depth - pushed) as i32, slots_depth: slots_depth as i32 })
-    }
-
-    /// Whether prologue and epilogue are no instructions at all.
-    pub fn is_empty(&self) -> bool {
-        self.saved.is_empty() && self.growth == 0
-    }
-
-    /// Whether an epilogue and a return are longer than a jump to another.
-    pub fn has_long_epilogue(&self) -> bool {
-        self.saved.len() + if self.growth == 0 { 0 } else { 3 } > 3
-    }
-
     fn pushed(&self) -> i32 {
         8 + 8 * self.saved.len() as i32
     }
@@ -73,19 +40,55 @@ impl Frame {
             (true, true) => (Reg::RBP, 16),
         }
     }
+}
 
-    /// Replaces a made-up base by the real one.
-    #[inline]
-    pub fn resolve(&self, function: &Function, address: Mem, is_framed: bool) -> Mem {
-        if address.base < INCOMING {
-            return address;
+impl optimizing::Frame<X64> for Frame {
+    fn new(allocation: &Allocation<X64>, function: &Function, written: Mask, traits: Traits) -> Option<Frame> {
+        let (has_pointer, moves_stack) = (has_frame_pointer(allocation), allocation.moves_stack());
+        let mut saved: SmallVec<[Reg; 6]> = has_pointer.then_some(Reg::RBP).into_iter().collect();
+        saved.extend(registers_in(written & X64::registers(allocation).callee_saved).map(|number| Reg(number.into())));
+        let pushed = 8 + 8 * saved.len() as u64;
+        let slots_depth = align_up(pushed + function.slots_size, function.slots_align.max(8).into());
+        let is_leaf = !moves_stack && !traits.contains(Traits::CALL);
+        // Assembly may push.
+        let has_red_zone = allocation.context.options.red_zone && !traits.contains(Traits::OPAQUE);
+        let needs = allocation.context.needs;
+        let depth = match is_leaf {
+            true if has_red_zone && slots_depth - pushed <= RED_ZONE => pushed,
+            true => slots_depth,
+            false => align_up(slots_depth + needs.outgoing, 16),
+        };
+        if depth > LARGEST_FRAME {
+            return None;
         }
-        let (base, distance) = self.anchor(is_framed);
-        let offset = slot_at(address.base).map_or(0, |slot| function.slots[slot].offset as i32 - self.slots_depth);
-        Mem { base, ..address.offset(distance + offset) }
+        Some(Frame {
+            saved,
+            has_pointer,
+            moves_stack,
+            growth: (depth - pushed) as i32,
+            slots_depth: slots_depth as i32,
+        })
     }
 
-    pub fn enter(&self, context: &Context, emitter: &mut Emitter) {
+    fn is_empty(&self) -> bool {
+        self.saved.is_empty() && self.growth == 0
+    }
+
+    fn has_long_epilogue(&self) -> bool {
+        self.saved.len() + if self.growth == 0 { 0 } else { 3 } > 3
+    }
+
+    #[inline]
+    fn slots(&self) -> (Reg, i32) {
+        let (base, distance) = self.anchor(true);
+        (base, distance - self.slots_depth)
+    }
+
+    fn incoming(&self, is_framed: bool) -> (Reg, i32) {
+        self.anchor(is_framed)
+    }
+
+    fn enter(&self, context: &Context, emitter: &mut Emitter) {
         for (register, depth) in self.saved.iter().copied().zip((16..).step_by(8)) {
             emitter.emit_any(&Inst::one(Op::Push, Size::Qword, register));
             if !self.has_pointer || depth == 16 {
@@ -98,11 +101,11 @@ impl Frame {
             }
         }
         if self.growth != 0 {
-            context.grow_stack(emitter, self.growth as u32, (!self.has_pointer).then(|| self.pushed()));
+            grow_stack(context, emitter, self.growth as u32, (!self.has_pointer).then(|| self.pushed()));
         }
     }
 
-    pub fn leave(&self, emitter: &mut Emitter) {
+    fn leave(&self, emitter: &mut Emitter) {
         let is_at_pushes = self.growth == 0 && !self.moves_stack;
         let mut left = &self.saved[..];
         match left {
@@ -130,8 +133,7 @@ impl Frame {
         }
     }
 
-    /// Tells the unwinder that the code from here on runs with the frame, or without.
-    pub fn describe(&self, emitter: &mut Emitter, is_framed: bool) {
+    fn describe(&self, emitter: &mut Emitter, is_framed: bool) {
         let (register, offset) = self.anchor(is_framed);
         emitter.cfi(Cfi::Frame { register: register.dwarf(), offset });
         for (register, depth) in self.saved.iter().map(|register| register.dwarf()).zip((16..).step_by(8)) {

@@ -11,59 +11,27 @@
 //! | `mov a, [m]; add a, b; mov [m], a` | `a` is dead | `add [m], b` |
 //! | `cmp; mov d, a; jcc` | they are independent | `mov d, a; cmp; jcc` |
 
-use brisk_base::Loc;
-use brisk_codegen::machine::{BlockId, FLAGS, Mask};
+use brisk_codegen::machine::FLAGS;
+use brisk_codegen::optimizing::{self, Code};
 
+use crate::backend::X64;
 use crate::{Access, Anchor, Cond, Inst, Mem, Op, Operand, Reg, Shape, Size};
 
-#[derive(Clone, Copy)]
-pub enum Code {
-    Plain(Inst),
-    /// Anything else, by its block and its index there. A branch has its condition.
-    Other(BlockId, usize, Option<Cond>),
-    Deleted,
+type Line = optimizing::Line<X64>;
+
+/// The destination and source of a move between general registers.
+fn register_move(line: &Line) -> Option<(Reg, Reg, Size)> {
+    let inst =
+        line.plain().filter(|inst| inst.op == Op::Mov && inst.shape() == Shape::RR && inst.size >= Size::Dword)?;
+    Some((inst.register(0), inst.register(1), inst.size))
 }
 
-#[derive(Clone, Copy)]
-pub struct Line {
-    pub code: Code,
-    pub loc: Loc,
-    pub reads: Mask,
-    pub writes: Mask,
-    /// The registers that are live after it.
-    pub live: Mask,
+/// It moves data, and does nothing else.
+fn is_move(line: &Line) -> bool {
+    line.plain().is_some_and(|inst| matches!((inst.op, inst.shape()), (Op::Mov | Op::Movaps, Shape::RR | Shape::RI)))
 }
 
-impl Line {
-    #[inline]
-    fn plain(&self) -> Option<&Inst> {
-        if let Code::Plain(inst) = &self.code { Some(inst) } else { None }
-    }
-
-    /// The destination and source of a move between general registers.
-    fn register_move(&self) -> Option<(Reg, Reg, Size)> {
-        let inst =
-            self.plain().filter(|inst| inst.op == Op::Mov && inst.shape() == Shape::RR && inst.size >= Size::Dword)?;
-        Some((inst.register(0), inst.register(1), inst.size))
-    }
-
-    fn delete(&mut self) {
-        (self.code, self.reads, self.writes) = (Code::Deleted, 0, 0);
-    }
-
-    /// It moves data, and does nothing else.
-    fn is_move(&self) -> bool {
-        self.plain()
-            .is_some_and(|inst| matches!((inst.op, inst.shape()), (Op::Mov | Op::Movaps, Shape::RR | Shape::RI)))
-    }
-}
-
-/// `live` is what is live after the last line.
-pub fn improve(lines: &mut [Line], mut live: Mask) {
-    for line in lines.iter_mut().rev() {
-        line.live = live;
-        live = live & !line.writes | line.reads;
-    }
+pub fn improve(lines: &mut [Line]) {
     for at in 0..lines.len() {
         if let Some(&load) = lines[at].plain().filter(|inst| inst.shape() == Shape::RM) {
             fold_load(lines, at, &load);
@@ -174,7 +142,7 @@ fn clear(register: Reg) -> Inst {
 
 /// Moves a comparison down to the instruction at `reader`, past the moves between them.
 fn sink_comparison(lines: &mut [Line], reader: usize) {
-    let moves = lines[..reader].iter().rev().take(4).take_while(|line| line.is_move()).count();
+    let moves = lines[..reader].iter().rev().take(4).take_while(|line| is_move(line)).count();
     let Some(first) = (reader - moves).checked_sub(1) else { return };
     for at in first..reader - 1 {
         let (comparison, next) = (lines[at], lines[at + 1]);
@@ -205,8 +173,8 @@ fn as_address(inst: &Inst, left: Reg) -> Option<Mem> {
 fn use_lea(lines: &mut [Line], at: usize, inst: &Inst) {
     let updated = inst.register(0);
     let fits = |size: Size| size >= inst.size;
-    let before = at.checked_sub(1).and_then(|before| lines[before].register_move());
-    let (other, to, left) = match (before, lines.get(at + 1).and_then(Line::register_move)) {
+    let before = at.checked_sub(1).and_then(|before| register_move(&lines[before]));
+    let (other, to, left) = match (before, lines.get(at + 1).and_then(register_move)) {
         (Some((to, from, size)), _) if to == updated && fits(size) => (at - 1, to, from),
         (_, Some((to, from, size))) if from == updated && fits(size) && lines[at + 1].live >> from.0 & 1 == 0 => {
             (at + 1, to, from)

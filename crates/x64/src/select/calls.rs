@@ -3,15 +3,18 @@
 //! Lowering has already cut records into scalars, so each scalar simply takes the next register of its
 //! class or the next place on the stack.
 
-use brisk_codegen::frame::{Place, Places};
+use brisk_codegen::isa::Isa;
+use brisk_codegen::machine::Mask;
+use brisk_codegen::select::Select;
+use brisk_codegen::select::inline_asm::SelectAsm;
 use brisk_ir::{Flags, Inst as Ir, Op as IrOp, Operand as IrOperand, Parameter, Passing, Signature, Type, Value};
 use brisk_symbols::Linkage;
 use brisk_target::abi::{self, ArgumentRegisters, va_list};
 use brisk_target::{Features, Target};
 
 use super::{LONGEST_INLINE_COPY, Selector};
-use crate::backend::context::move_immediate;
-use crate::backend::sink::{INTEGER_ARGUMENTS, Sink, Transfer, mask};
+use crate::backend::places::{Place, Places};
+use crate::backend::{INTEGER_ARGUMENTS, Manner, Sink, Transfer, X64, mask};
 use crate::{Access, Inst, Mem, Op, Reg, Size};
 
 /// What `va_start` needs to know.
@@ -39,12 +42,12 @@ fn result_registers([first, second]: [Type; 2]) -> [Option<Reg>; 2] {
 }
 
 #[inline(always)]
-fn mask_of(registers: [Option<Reg>; 2]) -> u32 {
+fn mask_of(registers: [Option<Reg>; 2]) -> Mask {
     registers[0].map_or(0, mask) | registers[1].map_or(0, mask)
 }
 
 impl<S: Sink> Selector<'_, S> {
-    pub(super) fn receive_parameters(&mut self, params: &[Value]) {
+    pub(super) fn receive(&mut self, params: &[Value]) {
         let function = self.context.function;
         let parameters = function.parameters(&function.signature);
         if function.signature.fixed.is_some() && self.insts.iter().any(|inst| inst.op == IrOp::VaStart) {
@@ -91,7 +94,8 @@ impl<S: Sink> Selector<'_, S> {
     fn save_variadic_registers(&mut self, places: Places) {
         let save_area = self.sink.scratch(va_list::VECTOR_END, 16);
         for number in places.registers.integer..abi::INTEGER_REGISTERS {
-            self.emit(self.context.store(
+            self.emit(X64::store(
+                &self.context,
                 Type::I64,
                 save_area.offset(number as i32 * 8),
                 INTEGER_ARGUMENTS[number as usize],
@@ -100,7 +104,7 @@ impl<S: Sink> Selector<'_, S> {
         let vector_count = if self.context.has(Features::NO_SSE) { 0 } else { abi::VECTOR_REGISTERS };
         for number in places.registers.vector..vector_count {
             let place = save_area.offset((va_list::INTEGER_END + number * 16) as i32);
-            self.emit(self.context.store(Type::F128, place, Reg::xmm(number as u8)));
+            self.emit(X64::store(&self.context, Type::F128, place, Reg::xmm(number as u8)));
         }
         self.variadic = Some(Variadic { places, save_area });
     }
@@ -145,24 +149,23 @@ impl<S: Sink> Selector<'_, S> {
         if signature.fixed.is_some() {
             uses |= mask(Reg::RAX);
             self.sink.claim(mask(Reg::RAX));
-            self.emit(move_immediate(Type::I32, Reg::RAX, taken.vector.into()));
+            self.emit(X64::move_immediate(Type::I32, Reg::RAX, taken.vector.into()));
         }
-        let clear_upper = self.uses_wide_vectors && parameters.iter().all(|parameter| parameter.ty.size() <= 16);
+        let manner = Manner {
+            clears_upper: self.uses_wide_vectors && parameters.iter().all(|parameter| parameter.ty.size() <= 16),
+        };
         if S::OPTIMIZING && inst.flags().contains(Flags::TAIL) && !uses_stack && self.may_jump(signature) {
             let jump = self.to_symbol(Op::Jmp, inst.a).unwrap_or_else(|| {
                 self.put(Reg::R11, inst.a, Type::I64);
                 Inst::one(Op::Jmp, Size::Qword, Reg::R11)
             });
-            self.sink.exit(Transfer { inst: jump, uses, results: 0, clear_upper });
+            self.sink.exit(Transfer { inst: jump, uses, manner });
             return &[];
         }
         let registers = result_registers(signature.results);
-        let results = mask_of(registers);
         match inst.a.as_symbol().filter(|_| self.context.options.plt) {
-            Some(symbol) => {
-                self.sink.call(Transfer { inst: Inst::to_symbol(Op::Call, symbol), uses, results, clear_upper })
-            }
-            None => self.call_indirectly(inst.a, uses, results, clear_upper),
+            Some(symbol) => self.sink.call(Transfer { inst: Inst::to_symbol(Op::Call, symbol), uses, manner }),
+            None => self.call_indirectly(inst.a, uses, manner),
         }
         if signature.returns_twice && self.context.options.branch_protection {
             self.emit(Inst::new(Op::Endbr64, Size::Qword));
@@ -178,16 +181,10 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     #[inline(never)]
-    fn call_indirectly(&mut self, callee: IrOperand, uses: u32, results: u32, clear_upper: bool) {
+    fn call_indirectly(&mut self, callee: IrOperand, uses: Mask, manner: Manner) {
         let inst = self.to_symbol(Op::Call, callee);
         let inst = inst.unwrap_or_else(|| Inst::one(Op::Call, Size::Qword, self.register_or_memory(callee, Type::I64)));
-        self.sink.call(Transfer { inst, uses, results, clear_upper });
-    }
-
-    /// Splits off the `Result`s at the start of `values`, and the `Nop`s among them.
-    pub(super) fn results<'v>(&self, values: &'v [Value]) -> (&'v [Value], &'v [Value]) {
-        let is_result = |value: &&Value| matches!(self.insts[value.index()].op, IrOp::Result | IrOp::Nop);
-        values.split_at(values.iter().take_while(is_result).count())
+        self.sink.call(Transfer { inst, uses, manner });
     }
 
     #[inline(always)]
@@ -233,7 +230,7 @@ impl<S: Sink> Selector<'_, S> {
                     self.put(Reg::RSI, arg, Type::I64);
                     self.sink.claim(mask(Reg::RDI) | mask(Reg::RCX));
                     self.emit(Inst::two(Op::Lea, Size::Qword, Reg::RDI, place));
-                    self.emit(move_immediate(Type::I32, Reg::RCX, size.into()));
+                    self.emit(X64::move_immediate(Type::I32, Reg::RCX, size.into()));
                     self.emit(Inst::new(Op::Movs, Size::Byte).repeated());
                 }
                 _ => self.store_operand(place, arg, parameter.ty),
@@ -254,12 +251,7 @@ impl<S: Sink> Selector<'_, S> {
                 None => self.push_float(operand, Type::F80),
             }
         }
-        let clear_upper = self.uses_wide_vectors && types[0].size() <= 16;
-        self.sink.exit(Transfer {
-            inst: Inst::new(Op::Ret, Size::Qword),
-            uses: mask_of(registers),
-            results: 0,
-            clear_upper,
-        });
+        let manner = Manner { clears_upper: self.uses_wide_vectors && types[0].size() <= 16 };
+        self.sink.exit(Transfer { inst: Inst::new(Op::Ret, Size::Qword), uses: mask_of(registers), manner });
     }
 }

@@ -1,11 +1,13 @@
 //! Comparisons, and the three things that read their flags: branches, `setcc` and `cmov`.
 
+use brisk_codegen::isa::Branch;
+use brisk_codegen::select::Select;
+use brisk_codegen::select::folding::tested_for_zero;
 use brisk_ir::{Condition, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
 
 use super::Selector;
-use super::folding::tested_for_zero;
+use crate::backend::Sink;
 use crate::backend::context::{exact_size, full_size};
-use crate::backend::sink::{Branch, Sink};
 use crate::{Cond, Inst, Op, Operand, Reg, Size};
 
 /// What the flags must say for a condition to hold.
@@ -43,7 +45,7 @@ impl<S: Sink> Selector<'_, S> {
         let test = self.compare(inst);
         let swaps = test.on_parity == Some(false);
         let cond = test.negated_if(swaps).cond;
-        self.sink.branch(Branch { cond, or_parity: test.on_parity.is_some(), taken: usize::from(swaps) });
+        self.sink.branch(Branch { test: cond, or: test.on_parity.map(|_| Cond::P), taken: usize::from(swaps) });
     }
 
     /// Sets the flags for a `Branch`, a `Compare` or an overflow test.

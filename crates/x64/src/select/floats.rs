@@ -1,11 +1,12 @@
 //! Scalar floats in the vector registers.
 
+use brisk_codegen::select::Select;
 use brisk_ir::{Condition, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
 use brisk_target::Features;
 
 use super::Selector;
-use crate::backend::context::{full_size, vector_size};
-use crate::backend::sink::Sink;
+use crate::backend::Sink;
+use crate::backend::context::{full_size, in_vector_mode, vector_size};
 use crate::{Inst, Op, Reg, Size};
 
 /// Of the four forms of an SSE operation (single, double, packed single, packed double), the one for `ty`.
@@ -53,7 +54,7 @@ impl<S: Sink> Selector<'_, S> {
         let right = self.register_or_memory(b, ty);
         if self.context.has(Features::AVX) {
             let left = self.register(a, ty);
-            let mut inst = self.context.vector(Inst::two(op, vector_size(ty), left, right));
+            let mut inst = in_vector_mode(&self.context, Inst::two(op, vector_size(ty), left, right));
             inst.set_register(0, self.output(value));
             return self.emit(inst);
         }

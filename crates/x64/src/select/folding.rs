@@ -7,20 +7,12 @@
 //! | `And` | a comparison with zero | `test`, `bt` |
 //! | `Compare`, an overflow test | `Branch`, `Select` | the flags |
 //! | arithmetic on a `Load` | a `Store` to the same address | one instruction |
-//!
-//! The quick tier defers a value with one use in its own epoch (see [`brisk_codegen::uses`]). The
-//! optimizing tier also repeats a pure instruction in each of several users, if all can absorb it.
-//! A wrong guess costs only speed: a user that cannot absorb an operand emits it after all.
 
-use brisk_base::IdVec;
+use brisk_codegen::Context;
+use brisk_codegen::select::folding::{self, is_carry, is_local, is_scale, negated_count, tested_for_zero};
 use brisk_codegen::uses::Usage;
-use brisk_ir::{BlockId, Condition, Function, Inst, Op, Operand, Type, Value};
+use brisk_ir::{Function, Inst, Op, Operand, Type, Value};
 use brisk_target::Features;
-
-use crate::backend::context::Context;
-
-/// No pattern is deeper, and a long sum must not become one deep recursion.
-const DEEPEST: u8 = 3;
 
 #[inline(always)]
 pub(super) fn defers_quickly(context: &Context, uses: &[Usage], value: Value, inst: &Inst) -> bool {
@@ -32,91 +24,24 @@ pub(super) fn defers_quickly(context: &Context, uses: &[Usage], value: Value, in
     }
 }
 
-/// Whether a load reads a whole word from a slot. That is most of what unoptimized code does, and it
-/// needs no register until its user wants one.
-#[inline(always)]
-pub(super) fn is_local(load: &Inst) -> bool {
-    load.a.as_slot().is_some() && matches!(load.ty, Type::I32 | Type::I64) && !load.access().is_volatile()
-}
+pub(super) struct Patterns<'a>(pub &'a Context<'a>);
 
-/// Decides for the whole function, users before what they use.
-pub(super) fn plan(context: &Context, uses: &mut [Usage]) {
-    let function = context.function;
-    let trees = trees(function);
-    let mut tree_of_value = vec![function.entry(); uses.len()];
-    for &block in &function.layout {
-        function[block].insts.iter().for_each(|value| tree_of_value[value.index()] = trees[block]);
+impl folding::Patterns for Patterns<'_> {
+    fn absorbs(&self, uses: &[Usage], user: &Inst, operand: Operand, inst: &Inst) -> bool {
+        Rules { context: self.0, uses, optimizing: true }.absorbs(user, operand, inst)
     }
-    // For each value, how many of its uses would absorb it.
-    let mut absorbers = vec![0u32; uses.len()];
-    // Deferred instructions that are computed in another epoch than their own, so without their loads.
-    let mut is_moved = vec![false; uses.len()];
-    // How many deferred users lie between each value and an instruction that is emitted.
-    let mut depths = vec![0u8; uses.len()];
-    for &block in function.layout.iter().rev() {
-        for &value in function[block].insts.iter().rev() {
-            let (inst, usage) = (&function[value], uses[value.index()]);
-            let rules = Rules { context, uses, optimizing: true };
-            let staying_user = usage.sole_near_user().filter(|user| !is_moved[user.index()]);
-            let deferred = match inst.op {
-                Op::Load => staying_user.is_some_and(|user| rules.takes_memory(user, value.into(), inst)),
-                _ if usage.count == 0 || absorbers[value.index()] != usage.count => false,
-                _ => staying_user.is_some() || may_move(inst, usage),
-            };
-            uses[value.index()].deferred = deferred;
-            let depth = if deferred { depths[value.index()] + 1 } else { 0 };
-            is_moved[value.index()] = deferred && staying_user.is_none();
-            let rules = Rules { context, uses, optimizing: true };
-            for (position, operand) in [inst.a, inst.b, inst.c].into_iter().enumerate() {
-                let Some(used) = operand.as_value() else { continue };
-                let definition = &function[used];
-                let is_repeated = [inst.a, inst.b, inst.c][..position].contains(&operand);
-                let is_close = tree_of_value[used.index()] == trees[block] || is_free_to_repeat(definition);
-                if is_close && !is_repeated && depth < DEEPEST && rules.absorbs(inst, operand, definition) {
-                    depths[used.index()] = depths[used.index()].max(depth);
-                    absorbers[used.index()] += 1;
-                }
-            }
-        }
+
+    fn takes_memory(&self, uses: &[Usage], user: Value, operand: Operand, load: &Inst) -> bool {
+        Rules { context: self.0, uses, optimizing: true }.takes_memory(user, operand, load)
     }
-}
 
-/// For each block, the root of its tree of blocks with one predecessor. No loop starts within a tree, so
-/// an instruction that moves down one runs no more often.
-fn trees(function: &Function) -> IdVec<BlockId, BlockId> {
-    let mut entries: IdVec<BlockId, u32> = IdVec::filled(0, function.blocks.len());
-    function.layout.iter().flat_map(|&block| &function[block].edges).for_each(|edge| entries[edge.target] += 1);
-    let mut roots: IdVec<BlockId, BlockId> = function.blocks.ids().collect();
-    for &block in &function.layout {
-        for edge in function[block].edges.iter().filter(|edge| entries[edge.target] == 1) {
-            roots[edge.target] = roots[block];
-        }
+    fn may_repeat(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Add | Op::Shl)
     }
-    roots
-}
 
-/// Whether it can be computed later, or several times, for no more than it costs once.
-fn may_move(inst: &Inst, usage: Usage) -> bool {
-    match inst.op {
-        Op::Add | Op::Shl => true,
-        Op::Compare => usage.count <= 4,
-        _ => usage.count == 1,
+    fn is_free_to_repeat(&self, inst: &Inst) -> bool {
+        inst.op == Op::Shl || inst.op == Op::Add && (inst.b.is_constant() || inst.a.as_slot().is_some())
     }
-}
-
-/// Whether a user in another block can compute it without keeping more registers alive.
-fn is_free_to_repeat(inst: &Inst) -> bool {
-    inst.op == Op::Shl || inst.op == Op::Add && (inst.b.is_constant() || inst.a.as_slot().is_some())
-}
-
-pub(super) fn is_scale(inst: &Inst) -> bool {
-    inst.op == Op::Shl && matches!(inst.b.as_int(), Some(1..=3))
-}
-
-/// The operand of a comparison with zero for equality.
-pub(super) fn tested_for_zero(inst: &Inst) -> Option<Operand> {
-    let is_comparison = matches!(inst.op, Op::Branch | Op::Compare) && inst.source().is_int();
-    (is_comparison && inst.b == Operand::ZERO && inst.condition() <= Condition::NotEqual).then_some(inst.a)
 }
 
 /// The load that `store` can update in place with `update`, its value, and the update's other operand.
@@ -238,19 +163,5 @@ impl Rules<'_> {
         operand.as_value().is_some_and(|value| {
             self.context.function[value].op == Op::Load && self.uses[value.index()].sole_near_user().is_some()
         })
-    }
-}
-
-/// Whether it is an unsigned comparison whose outcome is the carry flag.
-pub(super) fn is_carry(inst: &Inst) -> bool {
-    inst.op == Op::Compare && inst.source().is_int() && inst.condition() == Condition::Below && !inst.a.is_constant()
-}
-
-/// `n`, if `count` is `-n` modulo the width of `ty`.
-pub(super) fn negated_count(count: &Inst, ty: Type) -> Option<Operand> {
-    match count.op {
-        Op::Neg => Some(count.a),
-        Op::Sub => count.a.as_int().filter(|from| from % ty.bits() as i32 == 0).map(|_| count.b),
-        _ => None,
     }
 }

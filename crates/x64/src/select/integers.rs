@@ -1,12 +1,13 @@
 //! Integer arithmetic. Narrow integers are computed in 32 bits wherever the bits above them do no harm.
 
+use brisk_codegen::select::Select;
+use brisk_codegen::select::folding::{is_carry, negated_count};
 use brisk_ir::{Inst as Ir, Op as IrOp, Operand as IrOperand, OperandKind, Type, Value};
 use brisk_target::Features;
 
 use super::Selector;
-use super::folding::{is_carry, negated_count};
 use crate::backend::context::{exact_size, full_size};
-use crate::backend::sink::{Sink, mask};
+use crate::backend::{Sink, mask};
 use crate::{Cond, Inst, Mem, Op, Operand, Reg, Size};
 
 #[inline(always)]

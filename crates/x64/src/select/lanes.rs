@@ -3,13 +3,14 @@
 //! An instruction on 32 bytes works on each half alone, so a `vpermq` before or after it puts the four
 //! quarters in order.
 
+use brisk_codegen::select::Select;
 use brisk_ir::{Inst as Ir, Op as IrOp, Type};
 use brisk_target::Features;
 
 use super::Selector;
 use super::vectors::width;
+use crate::backend::Sink;
 use crate::backend::context::vector_size;
-use crate::backend::sink::Sink;
 use crate::{Inst, Op, Reg, Size};
 
 const MIDDLE_QUARTERS_SWAPPED: i64 = 0b11_01_10_00;

@@ -1,14 +1,17 @@
 //! Loads and stores, short copies, atomics, thread-locals and the stack pointer.
 
+use brisk_codegen::isa::Isa;
+use brisk_codegen::select::Select;
+use brisk_codegen::select::inline_asm::SelectAsm;
+use brisk_codegen::select::pieces;
 use brisk_ir::{AtomicOp, Inst as Ir, MemoryOrder, Op as IrOp, Operand as IrOperand, Type, Value};
-use brisk_symbols::{Linkage, SymbolFlags, SymbolId, Visibility};
-use brisk_target::{Features, OptLevel, Position, TlsModel};
+use brisk_target::{Features, TlsModel};
 
 use super::Selector;
 use super::folding::updated_load;
 use super::integers::arithmetic_op;
-use crate::backend::context::{exact_size, full_size, move_immediate};
-use crate::backend::sink::{Sink, Transfer, mask};
+use crate::backend::context::{exact_size, full_size};
+use crate::backend::{Manner, Sink, Transfer, X64, mask};
 use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
 
 pub(crate) const LONGEST_INLINE_COPY: i32 = 256;
@@ -41,7 +44,7 @@ impl<S: Sink> Selector<'_, S> {
             self.refuse_sse();
         }
         let result = self.output(value);
-        self.emit(self.context.load(ty, result, address));
+        self.emit(X64::load(&self.context, ty, result, address));
     }
 
     #[inline(always)]
@@ -101,22 +104,13 @@ impl<S: Sink> Selector<'_, S> {
             }
             _ => {
                 let source = self.register(operand, ty);
-                self.emit(self.context.store(ty, address, source));
+                self.emit(X64::store(&self.context, ty, address, source));
             }
         }
     }
 
-    /// Covers `size` bytes with the fewest moves, of which the last may overlap the one before.
     fn pieces(&self, size: i32, in_words: bool) -> impl Iterator<Item = (Type, i32)> + use<S> {
-        let widest = if in_words || self.context.has(Features::NO_SSE) { 8 } else { 16 };
-        let mut done = 0;
-        std::iter::from_fn(move || {
-            let left = u32::try_from(size - done).ok().filter(|&left| left > 0)?;
-            let width = left.next_power_of_two().min(1 << size.ilog2()).min(widest);
-            let offset = done.min(size - width as i32);
-            done = offset + width as i32;
-            Some((if width == 16 { Type::F32x4 } else { Type::int(width.into()) }, offset))
-        })
+        pieces(size, if in_words || self.context.has(Features::NO_SSE) { 8 } else { 16 })
     }
 
     pub(super) fn copy_memory(&mut self, inst: &Ir) {
@@ -130,8 +124,8 @@ impl<S: Sink> Selector<'_, S> {
         let mut registers = [None; 2];
         for (ty, offset) in self.pieces(size, is_local && size <= 32) {
             let register = *registers[usize::from(ty.is_int())].get_or_insert_with(|| self.sink.temporary(ty));
-            self.emit(self.context.load(ty, register, from.offset(offset)));
-            self.emit(self.context.store(ty, to.offset(offset), register));
+            self.emit(X64::load(&self.context, ty, register, from.offset(offset)));
+            self.emit(X64::store(&self.context, ty, to.offset(offset), register));
         }
     }
 
@@ -151,7 +145,7 @@ impl<S: Sink> Selector<'_, S> {
             let mut word = |this: &mut Self| {
                 *general.get_or_insert_with(|| {
                     let word = this.sink.temporary(Type::I64);
-                    this.emit(move_immediate(Type::I64, word, pattern.unwrap_or(EVERY_BYTE)));
+                    this.emit(X64::move_immediate(Type::I64, word, pattern.unwrap_or(EVERY_BYTE)));
                     if pattern.is_none() {
                         let (byte, wide) = (this.register(inst.b, Type::I8), this.sink.temporary(Type::I64));
                         this.emit(Inst::two(Op::Movzxb, Size::Dword, wide, byte));
@@ -169,7 +163,7 @@ impl<S: Sink> Selector<'_, S> {
                     *vector.insert(self.broadcast_word(word))
                 }
             };
-            self.emit(self.context.store(ty, place, source));
+            self.emit(X64::store(&self.context, ty, place, source));
         }
     }
 
@@ -218,30 +212,17 @@ impl<S: Sink> Selector<'_, S> {
         self.emit(Inst::one(op, Size::Byte, address));
     }
 
-    fn tls_model(&self, symbol: SymbolId) -> TlsModel {
-        let (symbol, options) = (&self.context.symbols[symbol], self.context.options);
-        let is_hidden = symbol.linkage == Linkage::Internal || symbol.visibility != Visibility::Default;
-        let is_local = is_hidden || symbol.has(SymbolFlags::DEFINED);
-        let best = match options.position {
-            Position::SharedLibrary if is_hidden && options.level != OptLevel::O0 => TlsModel::LocalDynamic,
-            Position::SharedLibrary => TlsModel::GlobalDynamic,
-            _ if is_local => TlsModel::LocalExec,
-            _ => TlsModel::InitialExec,
-        };
-        let asked = symbol.details().tls_model.map_or(options.tls_model, |model| {
-            [TlsModel::GlobalDynamic, TlsModel::LocalDynamic, TlsModel::InitialExec, TlsModel::LocalExec]
-                [model as usize]
-        });
-        best.max(asked)
-    }
-
     pub(super) fn thread_local(&mut self, value: Value, inst: &Ir) {
         let Some(symbol) = inst.a.as_symbol() else { return self.refuse(inst) };
-        let model = self.tls_model(symbol);
+        let manner = Manner { clears_upper: false };
+        if self.context.target.is_macos() {
+            return self.refuse(inst);
+        }
+        let model = self.context.tls_model(symbol);
         let base = if model <= TlsModel::LocalDynamic {
             let access = if model == TlsModel::GlobalDynamic { Access::TlsGeneral } else { Access::TlsModule };
             let inst = Inst::two(Op::Lea, Size::Qword, Reg::RDI, Mem::symbol(symbol, access, 0));
-            self.sink.call(Transfer { inst, uses: 0, results: mask(Reg::RAX), clear_upper: false });
+            self.sink.call(Transfer { inst, uses: 0, manner });
             self.sink.claim(mask(Reg::RAX));
             self.duplicate_if_optimizing(Reg::RAX)
         } else {

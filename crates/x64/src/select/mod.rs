@@ -1,15 +1,11 @@
-//! Instruction selection: one forward walk that turns legal IR into x86-64 instructions.
+//! Instruction selection: the walk of [`brisk_codegen::select`], turning legal IR into x86-64 instructions.
 //!
-//! An instruction that its user can absorb, such as a load that becomes a memory operand, is *deferred*
-//! (see [`folding`]): the walk passes over it, and the user finds it with [`Selector::folded`]. Every
-//! other instruction is emitted where it stands. The [`Sink`] provides the registers, so the same walk
-//! encodes at once for `-O0` and records machine IR for the optimizing tier.
+//! [`folding`] lists the instructions that a user can absorb, such as a load that becomes a memory operand.
 
 mod calls;
 mod conditions;
-mod conversions;
 mod floats;
-pub(crate) mod folding;
+mod folding;
 mod inline_asm;
 mod integers;
 mod lanes;
@@ -20,13 +16,16 @@ pub(crate) mod vectors;
 mod x87;
 
 use brisk_base::{HashMap, Loc};
-use brisk_codegen::Error;
+use brisk_codegen::isa::Isa;
+use brisk_codegen::select::inline_asm::SelectAsm;
+use brisk_codegen::select::{Select, folding::plan};
 use brisk_codegen::uses::{self, Usage, Uses};
-use brisk_ir::{Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
+use brisk_codegen::{Context, Error};
+use brisk_ir::{Inst as Ir, Op as IrOp, Type, Value};
 
-use crate::backend::context::Context;
-use crate::backend::sink::{Output, Sink};
-use crate::{Inst, Mem, Op, Reg, Size};
+use crate::backend::context::in_vector_mode;
+use crate::backend::{Sink, X64};
+use crate::{Inst, Mem, Op, Size};
 
 pub(crate) use memory::LONGEST_INLINE_COPY;
 
@@ -34,7 +33,7 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
     let function = context.function;
     uses::count(function, uses);
     if S::OPTIMIZING {
-        folding::plan(context, uses);
+        plan(function, uses, &folding::Patterns(context));
     }
     let mut selector = Selector {
         context: *context,
@@ -53,13 +52,7 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
         clobbers_frame_pointer: None,
         error: None,
     };
-    for (position, &block) in function.layout.iter().enumerate() {
-        selector.sink.start_block(block, selector.uses);
-        if position == 0 {
-            selector.receive_parameters(&function[block].params);
-        }
-        selector.block(&function[block].insts);
-    }
+    selector.walk();
     if let Some(loc) = selector.clobbers_frame_pointer.filter(|_| selector.has_frame_pointer) {
         selector.fail(loc, "bp cannot be used in 'asm' here");
     }
@@ -88,42 +81,82 @@ struct Selector<'a, S> {
     error: Option<Error>,
 }
 
-impl<'a, S: Sink> Selector<'a, S> {
-    fn block(&mut self, mut values: &[Value]) {
-        let tracks_locations = self.context.function.tracks_locations;
-        while let [value, rest @ ..] = values {
-            values = rest;
-            let (value, inst) = (*value, &self.insts[value.index()]);
-            let usage = &self.uses[value.index()];
-            if usage.count == 0 && !inst.has_effect() || S::OPTIMIZING && usage.deferred {
-                continue;
-            }
-            if !S::OPTIMIZING && folding::defers_quickly(&self.context, self.uses, value, inst) {
-                self.uses[value.index()].deferred = true;
-                continue;
-            }
-            if tracks_locations {
-                self.sink.locate(self.context.function.location(value));
-            }
-            if S::OPTIMIZING {
-                self.flags_from = self.next_flags_from.take();
-            }
-            match inst.op {
-                IrOp::Load => self.load(value, inst),
-                IrOp::Store => self.store(inst),
-                IrOp::Branch => self.branch(inst),
-                IrOp::Add | IrOp::Sub | IrOp::And if inst.ty.is_int() => self.arithmetic(value, inst),
-                IrOp::SignExtend | IrOp::ZeroExtend if inst.ty.is_int() => self.extend(value, inst),
-                IrOp::Jump => self.sink.jump(),
-                IrOp::Call => values = self.call(value, inst, rest),
-                IrOp::Asm => values = self.inline_asm(value, inst, rest),
-                IrOp::Mul | IrOp::SMulHigh | IrOp::UMulHigh if S::OPTIMIZING && self.multiply_whole(value, rest) => {}
-                _ => self.instruction(value, inst),
-            }
-            self.sink.release();
-        }
+impl<'a, S: Sink> Select<'a, X64, S> for Selector<'a, S> {
+    #[inline(always)]
+    fn context(&self) -> &Context<'a> {
+        &self.context
     }
 
+    #[inline(always)]
+    fn insts(&self) -> &'a [Ir] {
+        self.insts
+    }
+
+    #[inline(always)]
+    fn uses(&self) -> &[Usage] {
+        self.uses
+    }
+
+    #[inline(always)]
+    fn uses_and_sink(&mut self) -> (&mut [Usage], &mut S) {
+        (self.uses, self.sink)
+    }
+
+    #[inline(always)]
+    fn is_nested(&self) -> bool {
+        self.is_nested
+    }
+
+    #[cold]
+    fn fail(&mut self, loc: Loc, message: &str) {
+        self.error.get_or_insert_with(|| Error::new(loc, message));
+    }
+
+    #[inline]
+    fn receive_parameters(&mut self, params: &[Value]) {
+        self.receive(params);
+    }
+
+    #[inline(always)]
+    fn defers_quickly(&self, value: Value, inst: &Ir) -> bool {
+        folding::defers_quickly(&self.context, self.uses, value, inst)
+    }
+
+    #[inline(always)]
+    fn step<'v>(&mut self, value: Value, inst: &'a Ir, rest: &'v [Value]) -> &'v [Value] {
+        if S::OPTIMIZING {
+            self.flags_from = self.next_flags_from.take();
+        }
+        match inst.op {
+            IrOp::Load => self.load(value, inst),
+            IrOp::Store => self.store(inst),
+            IrOp::Branch => self.branch(inst),
+            IrOp::Add | IrOp::Sub | IrOp::And if inst.ty.is_int() => self.arithmetic(value, inst),
+            IrOp::SignExtend | IrOp::ZeroExtend if inst.ty.is_int() => self.extend(value, inst),
+            IrOp::Jump => self.sink.jump(),
+            IrOp::Call => return self.call(value, inst, rest),
+            IrOp::Asm => return self.inline_asm(value, inst, rest),
+            IrOp::Mul | IrOp::SMulHigh | IrOp::UMulHigh if S::OPTIMIZING && self.multiply_whole(value, rest) => {}
+            _ => self.instruction(value, inst),
+        }
+        rest
+    }
+
+    #[inline(always)]
+    fn emit_deferred(&mut self, value: Value) {
+        self.flags_from = None;
+        let was_nested = std::mem::replace(&mut self.is_nested, true);
+        self.instruction(value, &self.insts[value.index()]);
+        (self.is_nested, self.next_flags_from) = (was_nested, None);
+    }
+
+    #[inline(always)]
+    fn accessed(&mut self, access: &Ir) -> Mem {
+        self.address(access.a, access.b.number())
+    }
+}
+
+impl<S: Sink> Selector<'_, S> {
     #[inline(never)]
     fn instruction(&mut self, value: Value, inst: &Ir) {
         use IrOp::*;
@@ -154,13 +187,9 @@ impl<'a, S: Sink> Selector<'a, S> {
             Alloca | StackSave | StackRestore | FrameAddress => self.stack(value, inst),
             VaStart => self.start_variadic(inst),
             Return => self.return_values(inst),
-            Trap => self.emit(Inst::new(Op::Ud2, Size::Dword)),
+            Trap => self.emit(X64::trap()),
             Unreachable => self.sink.unreachable(),
-            JumpTable => {
-                let index = self.register(inst.a, Type::I64);
-                let spare = self.sink.temporary(Type::I64);
-                self.sink.jump_table(index, spare);
-            }
+            JumpTable => self.jump_table(inst),
             IndirectJump => {
                 let target = self.register_or_memory(inst.a, Type::I64);
                 self.sink.indirect_jump(Inst::one(Op::Jmp, Size::Qword, target));
@@ -186,10 +215,15 @@ impl<'a, S: Sink> Selector<'a, S> {
         self.writable(value, inst.a, inst.ty);
     }
 
-    #[cold]
-    fn refuse(&mut self, inst: &Ir) {
-        let message = format!("the x86-64 back end has no '{}' of type {}", inst.op.name(), inst.ty.name());
-        self.fail(Loc::NONE, message);
+    /// The table has the distance from itself to each target.
+    fn jump_table(&mut self, inst: &Ir) {
+        let (index, table) = (self.register(inst.a, Type::I64), self.sink.emitter().new_label());
+        let [base, target] = [(); 2].map(|()| self.sink.temporary(Type::I64));
+        self.emit(Inst::two(Op::Lea, Size::Qword, base, Mem::label(table)));
+        self.emit(Inst::two(Op::Movsxd, Size::Qword, target, Mem::indexed(base, index, 2, 0)));
+        self.emit(Inst::two(Op::Add, Size::Qword, target, base));
+        let jump = Inst::one(Op::Jmp, Size::Qword, target);
+        self.sink.jump_table(if self.context.options.branch_protection { jump.untracked() } else { jump }, table);
     }
 
     #[cold]
@@ -197,57 +231,9 @@ impl<'a, S: Sink> Selector<'a, S> {
         self.fail(Loc::NONE, "floating-point or vector code with SSE disabled");
     }
 
-    #[cold]
-    fn fail(&mut self, loc: Loc, message: impl Into<String>) {
-        self.error.get_or_insert_with(|| Error::new(loc, message));
-    }
-
-    /// Not inlined, unlike [`Sink::emit`], which the commonest instructions call themselves.
-    #[inline(never)]
-    fn emit(&mut self, inst: Inst) {
-        self.sink.emit(inst);
-    }
-
     /// An SSE instruction, or its AVX form.
     fn emit_vector(&mut self, inst: Inst) {
-        self.emit(self.context.vector(inst));
-    }
-
-    #[inline(always)]
-    fn definition(&self, value: Value) -> Output {
-        Output { value, ty: self.insts[value.index()].ty, usage: self.uses[value.index()] }
-    }
-
-    /// The register for a result that is written after the last read of an input.
-    #[inline(always)]
-    fn output(&mut self, value: Value) -> Reg {
-        if self.is_nested { self.early_output(value) } else { self.sink.output(self.definition(value)) }
-    }
-
-    #[inline(never)]
-    fn early_output(&mut self, value: Value) -> Reg {
-        self.sink.early_output(self.definition(value))
-    }
-
-    #[inline]
-    fn output_in(&mut self, value: Value, register: Reg) {
-        self.sink.output_in(self.definition(value), register);
-    }
-
-    /// The instruction that computes an operand, if the walk has left it to its user.
-    #[inline(always)]
-    fn folded(&self, operand: IrOperand) -> Option<&'a Ir> {
-        operand.as_value().filter(|value| self.uses[value.index()].deferred).map(|value| &self.insts[value.index()])
-    }
-
-    #[inline(always)]
-    fn folded_as(&self, operand: IrOperand, op: IrOp) -> Option<&'a Ir> {
-        self.folded(operand).filter(|inst| inst.op == op)
-    }
-
-    fn need_frame_pointer(&mut self) {
-        self.has_frame_pointer = true;
-        self.sink.need_frame_pointer();
+        self.emit(in_vector_mode(&self.context, inst));
     }
 
     /// Room for any value, that holds nothing from one IR instruction to the next.

@@ -1,13 +1,13 @@
 //! An IR operand as a register, an immediate or a memory operand, and sums as addressing modes.
 
-use brisk_ir::{Op as IrOp, Operand as IrOperand, OperandKind, Type, Value};
+use brisk_codegen::select::Select;
+use brisk_codegen::select::folding::is_scale;
+use brisk_ir::{Op as IrOp, Operand as IrOperand, OperandKind, Type};
 use brisk_target::Position;
 
 use super::Selector;
-use super::folding::{is_local, is_scale};
-use crate::backend::context::full_size;
-use crate::backend::sink::{Sink, mask};
-use crate::{Access, Anchor, Inst, Mem, Op, Operand, Reg, Size};
+use crate::backend::Sink;
+use crate::{Access, Anchor, Mem, Operand, Reg};
 
 /// `base + (index << scale_log2) + displacement`, before its terms have registers.
 #[derive(Clone, Copy)]
@@ -22,141 +22,6 @@ struct Sum {
 const LARGEST_DISPLACEMENT: i64 = 1 << 29;
 
 impl<S: Sink> Selector<'_, S> {
-    /// A register that holds the operand and must not be written.
-    #[inline(always)]
-    pub(super) fn register(&mut self, operand: IrOperand, ty: Type) -> Reg {
-        match operand.as_value() {
-            Some(value) if !self.uses[value.index()].deferred => self.sink.input(value, ty),
-            _ => self.computed(operand, ty),
-        }
-    }
-
-    #[inline(never)]
-    fn computed(&mut self, operand: IrOperand, ty: Type) -> Reg {
-        if let Some((size, local)) = self.local(operand) {
-            let register = self.sink.temporary(Type::I64);
-            self.sink.emit(Inst::two(Op::Mov, size, register, local));
-            return register;
-        }
-        if let Some(value) = self.settled(operand) {
-            return self.sink.input(value, ty);
-        }
-        let register = self.sink.temporary(ty);
-        self.materialize(register, operand, ty);
-        register
-    }
-
-    /// The place of an operand that is deferred or is not a value, if the quick tier can read it from a slot.
-    #[inline(always)]
-    fn local(&mut self, operand: IrOperand) -> Option<(Size, Mem)> {
-        let load = &self.insts[operand.as_value().filter(|_| !S::OPTIMIZING)?.index()];
-        let slot = load.a.as_slot().filter(|_| load.op == IrOp::Load && is_local(load))?;
-        Some((full_size(load.ty), self.sink.slot(slot).offset(load.b.number())))
-    }
-
-    /// The operand's value, if it is one, after emitting it if it was deferred.
-    #[inline(always)]
-    fn settled(&mut self, operand: IrOperand) -> Option<Value> {
-        let value = operand.as_value()?;
-        if self.uses[value.index()].deferred {
-            self.flags_from = None;
-            let was_nested = std::mem::replace(&mut self.is_nested, true);
-            self.instruction(value, &self.insts[value.index()]);
-            (self.is_nested, self.next_flags_from) = (was_nested, None);
-        }
-        Some(value)
-    }
-
-    /// Puts an operand that is not a value in a register, and leaves the flags alone.
-    #[inline(never)]
-    pub(super) fn materialize(&mut self, to: Reg, operand: IrOperand, ty: Type) {
-        match operand.kind() {
-            OperandKind::Int(value) if ty.is_int() => {
-                self.sink.emit(crate::backend::context::move_immediate(ty, to, value.into()));
-            }
-            OperandKind::Slot(slot) => {
-                let address = self.sink.slot(slot);
-                self.sink.emit(Inst::two(Op::Lea, Size::Qword, to, address));
-            }
-            _ => {
-                let inst = self.context.constant(self.sink.emitter(), ty, to, operand);
-                self.sink.emit(inst);
-            }
-        }
-    }
-
-    /// The register for the result of `value`, which starts as a copy of the operand.
-    #[inline(always)]
-    pub(super) fn writable(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
-        match operand.as_value() {
-            Some(source) if !self.uses[source.index()].deferred => {
-                self.sink.output_from(self.definition(value), source, ty)
-            }
-            _ => self.computed_into(value, operand, ty),
-        }
-    }
-
-    #[inline(never)]
-    fn computed_into(&mut self, value: Value, operand: IrOperand, ty: Type) -> Reg {
-        if let Some((size, local)) = self.local(operand) {
-            let register = self.sink.early_output(self.definition(value));
-            self.sink.emit(Inst::two(Op::Mov, size, register, local));
-            return register;
-        }
-        if let Some(load) = self.folded_as(operand, IrOp::Load) {
-            let address = self.address(load.a, load.b.number());
-            let register = self.early_output(value);
-            self.emit(self.context.load(load.ty, register, address));
-            return register;
-        }
-        if let Some(source) = self.settled(operand) {
-            return self.sink.output_from(self.definition(value), source, ty);
-        }
-        let register = self.early_output(value);
-        self.materialize(register, operand, ty);
-        register
-    }
-
-    /// A temporary that starts as a copy of the operand.
-    pub(super) fn copied(&mut self, operand: IrOperand, ty: Type) -> Reg {
-        if !S::OPTIMIZING {
-            // One register is enough, which matters to an `asm` that leaves few.
-            let register = self.sink.temporary(ty);
-            self.put(register, operand, ty);
-            return register;
-        }
-        let register = self.register(operand, ty);
-        if operand.as_value().is_some() { self.duplicate(register, ty) } else { register }
-    }
-
-    pub(super) fn duplicate(&mut self, register: Reg, ty: Type) -> Reg {
-        let copy = self.sink.temporary(ty);
-        self.sink.copy(ty, copy, register);
-        copy
-    }
-
-    /// Claims a machine register and puts the operand in it.
-    #[inline(always)]
-    pub(super) fn put(&mut self, register: Reg, operand: IrOperand, ty: Type) {
-        match operand.as_value() {
-            Some(value) if !self.uses[value.index()].deferred => self.sink.input_in(value, ty, register),
-            _ => self.put_computed(register, operand, ty),
-        }
-    }
-
-    #[inline(never)]
-    fn put_computed(&mut self, register: Reg, operand: IrOperand, ty: Type) {
-        self.sink.claim(mask(register));
-        if let Some((size, local)) = self.local(operand) {
-            return self.sink.emit(Inst::two(Op::Mov, size, register, local));
-        }
-        match self.settled(operand) {
-            Some(value) => self.sink.input_in(value, ty, register),
-            None if operand == IrOperand::UNDEFINED && !S::OPTIMIZING => {}
-            None => self.materialize(register, operand, ty),
-        }
-    }
-
     /// An integer constant that fits an instruction.
     #[inline(always)]
     pub(super) fn immediate(&self, operand: IrOperand) -> Option<i64> {
@@ -236,7 +101,7 @@ impl<S: Sink> Selector<'_, S> {
         let (base, index) =
             if sum.scale_log2 == 0 && is_place(sum.index) { (sum.index, sum.base) } else { (sum.base, sum.index) };
         let has_index = index != IrOperand::NONE;
-        let is_fixed = self.context.options.position == Position::Fixed;
+        let is_fixed = self.context.options.position == Position::Fixed && !self.context.target.is_macos();
         let address = match base.kind() {
             OperandKind::None => Mem::at(Reg::NONE, 0),
             OperandKind::Slot(slot) => self.sink.slot(slot),

@@ -1,12 +1,14 @@
 //! Vector operations, from SSE2 up to AVX2. What [`is_selectable`] refuses, legalization takes apart.
 
+use brisk_codegen::isa::Isa;
+use brisk_codegen::select::Select;
 use brisk_ir::{Condition, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
 use brisk_target::Features;
 
 use super::Selector;
 use super::lanes::crosses_lanes;
-use crate::backend::context::vector_size;
-use crate::backend::sink::Sink;
+use crate::backend::context::{in_vector_mode, vector_size};
+use crate::backend::{Sink, X64};
 use crate::{Inst, Mem, Op, Operand, Reg, Size};
 
 /// The index of a lane's size among 1, 2, 4 and 8 bytes.
@@ -104,7 +106,7 @@ impl<S: Sink> Selector<'_, S> {
     /// Emits an SSE instruction that would overwrite its first operand, with the result in a temporary.
     pub(super) fn emit_into_temporary(&mut self, mut inst: Inst, ty: Type) -> Reg {
         let result = if self.context.has(Features::AVX) {
-            inst = self.context.vector(inst);
+            inst = in_vector_mode(&self.context, inst);
             self.sink.temporary(ty)
         } else {
             self.duplicate(inst.register(0), ty)
@@ -218,7 +220,7 @@ impl<S: Sink> Selector<'_, S> {
         let result = self.sink.temporary(ty);
         if let Some(bits) = self.context.function.constant_value(scalar) {
             let constant = self.lane_constant(ty, bits as u128);
-            self.emit(self.context.load(ty, result, constant));
+            self.emit(X64::load(&self.context, ty, result, constant));
             return result;
         }
         let (mut lanes, half) = (self.in_first_lane(scalar, ty.lane()), Type::I64x2);

@@ -1,10 +1,11 @@
 //! `F80` on the x87 stack. Each value lives in the frame, and the stack is empty between instructions.
 
+use brisk_codegen::select::Select;
 use brisk_ir::{Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Value};
 use brisk_target::Features;
 
 use super::Selector;
-use crate::backend::sink::Sink;
+use crate::backend::Sink;
 use crate::{Inst, Mem, Op, Operand, Reg, Size};
 
 impl<S: Sink> Selector<'_, S> {

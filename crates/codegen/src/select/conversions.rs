@@ -5,11 +5,60 @@
 //! Their users then read the operand itself, at their own width, so the IR is no longer well typed.
 
 use brisk_base::IdVec;
-use brisk_ir::{Function, Op, Operand, Type, Value};
+use brisk_ir::{Function, Inst, Op, Operand, Type, Value};
 
 use super::folding::is_scale;
 
-pub(super) fn drop_free(function: &mut Function) {
+pub fn simplify(function: &mut Function) {
+    extend_at_loads(function);
+    drop_free(function);
+}
+
+/// A load that is sign-extended anywhere extends as it loads, and its other users read the low bits.
+fn extend_at_loads(function: &mut Function) {
+    // `Void` for none, and `I128` for a load that is better left zero-extended.
+    let mut widest: IdVec<Value, Type> = IdVec::filled(Type::Void, function.insts.len());
+    for &value in function.layout.iter().flat_map(|&block| &function[block].insts) {
+        let inst = &function[value];
+        if let (Op::SignExtend | Op::ZeroExtend, Some(source), true) = (inst.op, inst.a.as_value(), inst.ty.is_int()) {
+            widest[source] = widest[source].max(if inst.op == Op::SignExtend { inst.ty } else { Type::I128 });
+        }
+    }
+    let is_wanted = |function: &Function, value: Value| {
+        let wide = widest.get(value.index()).is_some_and(|ty| (Type::I32..=Type::I64).contains(ty));
+        wide && function[value].op == Op::Load
+    };
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        if !function[block].insts.iter().any(|&value| is_wanted(function, value)) {
+            continue;
+        }
+        for value in std::mem::take(&mut function[block].insts) {
+            if is_wanted(function, value) {
+                let (inst, loc) = (function[value], function.location(value));
+                let load = function.new_inst(inst, loc);
+                let wide = function.new_inst(Inst::convert(Op::SignExtend, widest[value], inst.ty, load.into()), loc);
+                function[value] = Inst::convert(Op::Truncate, inst.ty, widest[value], wide.into());
+                function[block].insts.extend([load, wide]);
+            }
+            function[block].insts.push(value);
+        }
+    }
+    for value in widest.ids() {
+        let inst = function[value];
+        let narrowed =
+            inst.a.as_value().filter(|_| inst.op == Op::SignExtend && inst.ty.is_int()).map(|source| function[source]);
+        let Some(wide) = narrowed.filter(|inst| inst.op == Op::Truncate).map(|inst| inst.a) else { continue };
+        if function
+            .definition(wide)
+            .is_some_and(|wide| wide.op == Op::SignExtend && wide.ty >= inst.ty && wide.source() <= inst.source())
+        {
+            function[value] = Inst::convert(Op::Truncate, inst.ty, Type::I64, wide);
+        }
+    }
+}
+
+fn drop_free(function: &mut Function) {
     let widths = Widths::of(function);
     let is_free = |value: &Value| {
         let inst = &function[*value];
