@@ -182,6 +182,7 @@ impl Intrinsic {
                 (name @ ("a" | "b" | "c" | "d"), view) => operand(Some(usize::from(name.as_bytes()[0] - b'a')), view),
                 ("or", _) => "|".into(),
                 ("high", _) => if self.bits == 128 { "_high" } else { "" }.into(),
+                ("letter", _) => self.lane.letter().into(),
                 ("bytes", _) => (self.lane.1 / 8).to_string(),
                 ("everywhere", _) => vec![operand(Some(0), ""); self.bits / self.lane.1].join(","),
                 ("_other", _) => self.other.suffix(),

@@ -2,7 +2,7 @@
 //! reports which label it took, and a switch then goes there, so its outputs are stored on every path.
 
 use brisk_ir::{Asm, Case, Edge, Inst, Op, Operand, Type as IrType};
-use brisk_target::inline_asm::{Constraint, Registers};
+use brisk_target::inline_asm::{Constraint, Register, Registers};
 use brisk_tree::{AsmStatement, Type, TypeKind};
 
 use crate::Lowering;
@@ -13,7 +13,11 @@ impl Lowering<'_> {
         let (mut args, mut types, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
         for (number, (constraint, &id)) in constraints.iter().zip(&statement.operands).enumerate() {
             let ty = self.body[id].ty;
-            let bits = self.register_type(ty, constraint);
+            let place = match constraint.registers {
+                Some(Registers::Tied(output)) => constraints.get(usize::from(output)).unwrap_or(constraint),
+                _ => constraint,
+            };
+            let bits = self.register_type(ty, place);
             types.push(bits);
             if constraint.is_memory() {
                 let place = self.place(id);
@@ -30,7 +34,13 @@ impl Lowering<'_> {
                 Some(target) => Some(self.read_target(target, ty)),
                 None => Some(self.value(id)),
             };
-            args.push(value.map_or(Operand::NONE, |value| self.bits_of(bits, ty, value)));
+            args.push(value.map_or(Operand::NONE, |value| match self.is_wide_integer_in_vector(bits, ty) {
+                true => {
+                    let address = self.in_memory(ty, value);
+                    self.code.load(bits, address, 0)
+                }
+                false => self.bits_of(bits, ty, value),
+            }));
         }
 
         let number =
@@ -44,7 +54,13 @@ impl Lowering<'_> {
             .map(|&(number, ..)| self.code.binary(Op::Result, types[number], asm, Operand::int(number as i32)))
             .collect();
         for ((number, target, ty), result) in outputs.into_iter().zip(results) {
-            let value = self.value_of_bits(types[number], ty, result);
+            let value = if self.is_wide_integer_in_vector(types[number], ty) {
+                let room = self.temporary(ty);
+                self.code.store(types[number], room, 0, result);
+                self.code.load(IrType::I128, room, 0)
+            } else {
+                self.value_of_bits(types[number], ty, result)
+            };
             self.write_target(target, ty, value, false);
         }
         if jumps {
@@ -52,16 +68,24 @@ impl Lowering<'_> {
         }
     }
 
+    /// Such an operand changes its form through memory, since it is a pair of registers everywhere else.
+    fn is_wide_integer_in_vector(&self, bits: IrType, ty: Type) -> bool {
+        bits.is_vector() && self.types.machine_type(ty) == IrType::I128
+    }
+
     /// `Void` if no register holds it.
     fn register_type(&self, ty: Type, constraint: &Constraint) -> IrType {
         let size = self.types.size(ty);
+        let wants_vector =
+            matches!(constraint.registers, Some(Registers::Vector | Registers::Exactly(Register::Vector(_))));
         match self.types.kind(ty) {
+            TypeKind::Int { .. } if size == 16 && wants_vector => IrType::I64x2,
             _ if self.is_scalar(ty) => self.types.machine_type(ty),
             TypeKind::Vector { lane, .. } if size >= 16 => {
                 let lane = self.types.machine_type(lane);
                 lane.vector(size as u32).or(IrType::I64.vector(size as u32)).unwrap_or_default()
             }
-            _ if size == 8 && constraint.registers == Some(Registers::Vector) => IrType::F64,
+            _ if size == 8 && wants_vector => IrType::F64,
             _ if matches!(size, 1 | 2 | 4 | 8) => IrType::int(size),
             _ => IrType::Void,
         }
