@@ -108,7 +108,7 @@ impl Printer {
 
     /// Writes the instruction as it stands, without indentation or a line end.
     pub fn write_inst(self, text: &mut Vec<u8>, inst: &Inst) {
-        let form = inst.form();
+        let form = inst.encoded().map_or_else(|| inst.form(), |(row, _)| row.form());
         if inst.op == Op::Blr && inst.anchor() != Anchor::None {
             text.extend_from_slice(b".tlsdesccall ");
             self.write_anchor(text, inst.anchor(), 0);

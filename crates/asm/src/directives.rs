@@ -17,7 +17,8 @@ impl Assembler<'_> {
         if let Some(name) = name.strip_prefix(b".cfi_") {
             return self.frame_directive(name, cursor, instructions);
         }
-        if self.data_directive(name, cursor)?
+        if self.object.target.is_macos() && self.apple_directive(name, cursor)?
+            || self.data_directive(name, cursor)?
             || self.symbol_directive(name, cursor)?
             || self.section_directive(name, cursor)?
             || self.macro_directive(name, cursor)?

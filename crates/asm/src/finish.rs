@@ -27,7 +27,8 @@ impl Assembler<'_> {
         self.encode_late(instructions)?;
         self.write_frames()?;
         self.write_lines();
-        if !self.object.sections.iter().any(|section| section.name == b".note.GNU-stack") {
+        let has_note = self.object.sections.iter().any(|section| section.name == b".note.GNU-stack");
+        if !has_note && !self.object.target.is_macos() {
             let flags = elf::SectionFlags(if self.options.executable_stack { elf::SHF_EXECINSTR.0 } else { 0 });
             self.object.add_section(Section { flags, ..Section::named(b".note.GNU-stack") });
         }
@@ -63,7 +64,7 @@ impl Assembler<'_> {
             }
             let name = self.object.name_of(&entry);
             entry.binding = match entry.binding {
-                Binding::Temporary if name.is_empty() || name.starts_with(b".L") => Binding::Temporary,
+                Binding::Temporary if self.is_local_name(name) => Binding::Temporary,
                 Binding::Temporary | Binding::Local if entry.home == Home::Undefined => Binding::Global,
                 Binding::Temporary => Binding::Local,
                 binding => binding,

@@ -194,7 +194,12 @@ impl Assembler<'_> {
         {
             Some((address, (size, is_relative))) => {
                 let value = this.value_for_field(address)?;
-                this.add_field((section, at as u64), RelocationKind::plain(size, is_relative), value)
+                // On macOS it is the linker that makes the pointer which an indirect address leads to.
+                let is_through_table =
+                    this.object.target.is_macos() && encoding.is_some_and(|bits| bits & DW_EH_PE_indirect.0 != 0);
+                let kind =
+                    if is_through_table { RelocationKind::Got } else { RelocationKind::plain(size, is_relative) };
+                this.add_field((section, at as u64), kind, value)
             }
             None => Ok(()),
         };

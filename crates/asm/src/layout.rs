@@ -74,6 +74,8 @@ impl Assembler<'_> {
         let entry = &self.object.symbols[symbol as usize];
         let may_be_replaced = match entry.binding {
             Binding::Weak => true,
+            // Apple's linker may move what has a symbol of its own.
+            _ if self.object.target.is_macos() => !self.is_local_name(self.object.name_of(entry)),
             Binding::Global => target.suffix == Suffix::Plt && entry.visibility == Visibility::Default,
             _ => false,
         };

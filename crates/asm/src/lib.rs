@@ -5,6 +5,7 @@
 //! the gaps, and `finish` fills in the fixups and makes the [`Object`]. Instructions are read by an
 //! [`InstructionSet`], which calls back for expressions and to emit bytes.
 
+mod apple;
 mod cursor;
 mod data;
 mod debug;

@@ -62,6 +62,11 @@ impl Sections {
         (part.section, part.start.wrapping_add(position.offset).wrapping_add(gaps))
     }
 
+    /// For `.popsection`.
+    pub fn remember_choice(&mut self) {
+        self.stack.push(self.choice);
+    }
+
     pub fn return_to(&mut self, part: u32) {
         self.choice = Choice(part, self.choice.0);
     }
@@ -81,11 +86,11 @@ impl Assembler<'_> {
     }
 
     pub(crate) fn enter_named(&mut self, name: &[u8], subsection: i64) {
-        self.enter(Section::named(name), None, subsection);
+        self.enter(self.object.usual_section(name), None, subsection);
     }
 
     /// A section keeps the type and the flags that it was first given.
-    fn enter(&mut self, section: Section, unique: Option<i64>, subsection: i64) {
+    pub(crate) fn enter(&mut self, section: Section, unique: Option<i64>, subsection: i64) {
         let key = (section.name.clone(), section.group.map(|group| group.0), unique);
         let number = *self.sections.numbers.entry(key).or_insert_with(|| self.object.add_section(section));
         self.sections.enter(number, subsection);
@@ -104,7 +109,7 @@ impl Assembler<'_> {
             }
             b".section" => self.read_section(cursor)?,
             b".pushsection" => {
-                self.sections.stack.push(self.sections.choice);
+                self.sections.remember_choice();
                 self.read_section(cursor)?;
             }
             b".popsection" => {

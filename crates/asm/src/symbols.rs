@@ -1,7 +1,7 @@
 //! Labels, assignments, and the directives that describe a symbol.
 
 use brisk_base::HashMap;
-use brisk_object::{Binding, Error, Home, Symbol, SymbolType};
+use brisk_object::{Binding, Error, Home, Section, Symbol, SymbolType};
 use brisk_symbols::Visibility;
 
 use crate::expression::Base;
@@ -70,6 +70,11 @@ impl Assembler<'_> {
                 Definition::Label(Position { part: part as u32, gaps_before: 0, offset: 0 });
             self.entry(symbol).name = (0, 0);
         }
+    }
+
+    /// Whether a label with this name is left out of the object.
+    pub(crate) fn is_local_name(&self, name: &[u8]) -> bool {
+        name.is_empty() || name.starts_with(brisk_object::local_prefix(self.object.target.is_macos()).as_bytes())
     }
 
     pub(crate) fn is_defined(&self, name: &[u8]) -> bool {
@@ -190,11 +195,15 @@ impl Assembler<'_> {
             }
             _ => return Ok(false),
         };
+        self.describe_symbols(cursor, describe).map(|()| true)
+    }
+
+    pub(crate) fn describe_symbols(&mut self, cursor: &mut Cursor, describe: fn(&mut Symbol)) -> Result {
         loop {
             let symbol = self.symbol(&cursor.expect_name()?);
             describe(self.entry(symbol));
             if !cursor.eat(b',') || cursor.is_at_end() {
-                return Ok(true);
+                return Ok(());
             }
         }
     }
@@ -248,18 +257,35 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    fn common(&mut self, name: &[u8], symbol: u32, is_local: bool, cursor: &mut Cursor) -> Result {
+    pub(crate) fn size_and_alignment(&mut self, cursor: &mut Cursor) -> Result<(u64, Option<u64>)> {
         let size = u64::try_from(self.constant(cursor)?).map_err(|_| Error::invalid("the size is negative"))?;
-        let natural = size.clamp(1, if is_local { 8 } else { 16 });
-        let align = if cursor.eat(b',') { self.constant(cursor)?.max(1) as u64 } else { 1 << natural.ilog2() };
+        let is_power = self.object.target.is_macos();
+        let in_bytes = |align: i64| if is_power { 1 << align.clamp(0, 63) } else { align.max(1) as u64 };
+        Ok((size, cursor.eat(b',').then(|| self.constant(cursor)).transpose()?.map(in_bytes)))
+    }
+
+    fn common(&mut self, name: &[u8], symbol: u32, is_local: bool, cursor: &mut Cursor) -> Result {
+        let (size, align) = self.size_and_alignment(cursor)?;
+        let align = align.unwrap_or(1 << size.clamp(1, if is_local { 8 } else { 16 }).ilog2());
         let entry = self.entry(symbol);
         (entry.size, entry.kind) = (size, SymbolType::Object);
         if !is_local && entry.binding != Binding::Local {
             (entry.home, entry.value, entry.binding) = (Home::Common, align, Binding::Global);
             return self.define(name, Definition::Common).map(drop);
         }
+        self.place_zeros(self.object.usual_section(b".bss"), 1, name, size, align)
+    }
+
+    pub(crate) fn place_zeros(
+        &mut self,
+        section: Section,
+        subsection: i64,
+        name: &[u8],
+        size: u64,
+        align: u64,
+    ) -> Result {
         let before = self.sections.choice;
-        self.enter_named(b".bss", 1);
+        self.enter(section, None, subsection);
         self.align(align, None, 0)?;
         self.define_label(name)?;
         self.repeat(&[0], size)?;

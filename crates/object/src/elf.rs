@@ -27,61 +27,6 @@ fn encoder() -> Encoder<Endianness> {
     Encoder::new(Endianness::Little, true, elf::EM_X86_64)
 }
 
-impl Object {
-    /// In the format of its target.
-    pub fn into_file(self) -> Result<Output, Error> {
-        self.into_elf()
-    }
-
-    pub fn into_elf(self) -> Result<Output, Error> {
-        Elf::new(self)?.finish()
-    }
-
-    /// Gives each alias the place of its target, unless that is undefined, and each version its symbol.
-    fn settle_names(&mut self) -> Result<(), Error> {
-        for at in 0..self.symbols.len() {
-            let (mut alias, mut steps) = (self.symbols[at], 0);
-            while let Home::Alias(number) = alias.home {
-                let target = self.symbols[number as usize];
-                if matches!(target.home, Home::Undefined | Home::Common) {
-                    alias.binding = Binding::Temporary;
-                    break;
-                }
-                (alias.home, alias.value, steps) = (target.home, alias.value.wrapping_add(target.value), steps + 1);
-                alias.size = if alias.size == 0 { target.size } else { alias.size };
-                alias.kind = if alias.kind == SymbolType::None { target.kind } else { alias.kind };
-                if steps > self.symbols.len() {
-                    return Err(Error::invalid(format!(
-                        "'{}' is an alias of itself",
-                        self.name_of(&alias).escape_ascii()
-                    )));
-                }
-            }
-            if steps != 0 || alias.binding == Binding::Temporary {
-                self.symbols[at] = alias;
-            }
-        }
-        for (plain, versioned) in std::mem::take(&mut self.versions) {
-            let symbol = self.symbols[plain as usize];
-            let name = String::from_utf8_lossy(self.name_of(&self.symbols[versioned as usize])).into_owned();
-            // An undefined symbol is renamed, and a defined one gets a second name. `@@@` asks for renaming either way.
-            let is_defined = symbol.home != Home::Undefined;
-            let named = self.add_symbol(name.replace("@@@", if is_defined { "@@" } else { "@" }).as_bytes());
-            let changed = if is_defined && !name.contains("@@@") { named } else { plain };
-            self.symbols[changed as usize] = Symbol { name: self.symbols[named as usize].name, ..symbol };
-        }
-        // The name of a group need not be a symbol of the program.
-        for (number, section) in (0..).zip(&self.sections) {
-            let Some(name) = section.group.map(|(name, _)| &mut self.symbols[name as usize]) else { continue };
-            if name.binding == Binding::Temporary || name.home == Home::Undefined {
-                (name.binding, name.home) =
-                    (Binding::Local, if name.home == Home::Undefined { Home::Section(number) } else { name.home });
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Elf {
     /// No symbol or section may be added after this.
     pub fn new(mut object: Object) -> Result<Elf, Error> {
@@ -110,21 +55,16 @@ impl Elf {
         }
     }
 
-    #[cold]
-    fn fault(&self, symbol: &Symbol, what: &str) -> Error {
-        Error::invalid(format!("'{}' {what}", self.object.name_of(symbol).escape_ascii()))
-    }
-
     #[inline(always)]
     pub fn relocate(&mut self, field: Field) -> Result<(), Error> {
         let Field { section, offset, mut kind, mut addend, .. } = field;
         let (symbol, here) = (self.symbol(field.target), Home::Section(section));
-        if let Some(minus) = field.minus {
-            let minus = self.symbol(Target::Symbol(minus));
+        if let Some(subtracted) = field.minus.map(Target::Symbol) {
+            let minus = self.symbol(subtracted);
             addend = addend.wrapping_sub_unsigned(minus.value);
             match kind.as_plain() {
                 Some((bytes, false)) if minus.home == symbol.home && matches!(minus.home, Home::Section(_)) => {
-                    return self.fill(&field, bytes, addend.wrapping_add_unsigned(symbol.value), false);
+                    return self.object.fill(&field, bytes, addend.wrapping_add_unsigned(symbol.value), false);
                 }
                 Some((bytes, false)) if minus.home == here => {
                     (kind, addend) = (RelocationKind::plain(bytes, true), addend.wrapping_add_unsigned(offset));
@@ -132,7 +72,11 @@ impl Elf {
                 _ if kind == RelocationKind::Plt32 && minus.home == here => {
                     addend = addend.wrapping_add_unsigned(offset)
                 }
-                _ => return Err(self.fault(&minus, "cannot be subtracted from an address in another section")),
+                _ => {
+                    return Err(self
+                        .object
+                        .fault(subtracted, "cannot be subtracted from an address in another section"));
+                }
             }
         }
         let is_local =
@@ -141,10 +85,10 @@ impl Elf {
         let number = if let Target::Symbol(symbol) = field.target { self.numbers[symbol as usize] } else { 0 };
         let number = match (symbol.home, kind.as_plain()) {
             (home, Some((bytes, true))) if is_local && home == here => {
-                return self.fill(&field, bytes, total.wrapping_sub_unsigned(offset), true);
+                return self.object.fill(&field, bytes, total.wrapping_sub_unsigned(offset), true);
             }
             (home, None) if is_local && home == here && kind.is_distance() => {
-                return self.fill_instruction(&field, total.wrapping_sub_unsigned(offset));
+                return self.object.fill_instruction(&field, total.wrapping_sub_unsigned(offset));
             }
             // The linker finds an entry of a merged section by the symbol, so an addend must stay apart from it.
             (Home::Section(home), plain)
@@ -170,12 +114,14 @@ impl Elf {
                 addend = total;
                 0
             }
-            _ if number == 0 => return Err(self.fault(&symbol, "is used but never defined")),
+            _ if number == 0 => return Err(self.object.fault(field.target, "is used but never defined")),
             _ => number,
         };
         let kind = match self.object.target.arch {
             Arch::X86_64 => kind as u32,
-            Arch::Aarch64 => kind.aarch64_number().ok_or_else(|| self.fault(&symbol, "cannot be put in this field"))?,
+            Arch::Aarch64 => {
+                kind.aarch64_number().ok_or_else(|| self.object.fault(field.target, "cannot be put in this field"))?
+            }
         };
         let entry = Rel { r_offset: offset, r_sym: number, r_type: elf::RelocationType(kind), r_addend: addend };
         encoder().relocation(&mut self.relocations[section as usize], true, &entry);
@@ -185,32 +131,6 @@ impl Elf {
     #[cold]
     fn redirect(&mut self, field: Field) -> Result<(), Error> {
         self.relocate(field)
-    }
-
-    #[inline]
-    fn fill(&mut self, field: &Field, bytes: u8, value: i64, is_signed: bool) -> Result<(), Error> {
-        let spare = value >> (bytes * 8 - 1);
-        if !(matches!(spare, -1 | 0) || spare == 1 && !is_signed) {
-            return Err(
-                self.fault(&self.symbol(field.target), &format!("is too far away for a field of {} bits", bytes * 8))
-            );
-        }
-        let place = self.object.sections[field.section as usize].bytes.get_mut(field.offset as usize..);
-        match place.and_then(|place| place.get_mut(..bytes.into())) {
-            Some(place) if bytes == 4 => place.copy_from_slice(&(value as u32).to_le_bytes()),
-            Some(place) => place.copy_from_slice(&value.to_le_bytes()[..bytes.into()]),
-            None => return Err(Error::invalid("a section of zeros cannot hold an address")),
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn fill_instruction(&mut self, field: &Field, distance: i64) -> Result<(), Error> {
-        let Some(bits) = field.kind.distance_bits(distance) else {
-            return Err(self.fault(&self.symbol(field.target), "is out of the instruction's reach"));
-        };
-        self.object.sections[field.section as usize].set_bits(field.offset, bits);
-        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Output, Error> {

@@ -42,9 +42,9 @@ pub enum ExtraTarget {
 }
 
 impl ExtraSection {
-    pub(crate) fn section(&self) -> Section {
-        let plain = Section::named(self.name.as_bytes());
-        if self.is_strings {
+    pub(crate) fn section(&self, target: &brisk_target::Target) -> Section {
+        let plain = Section::usual(target, self.name.as_bytes());
+        if self.is_strings && !target.is_macos() {
             Section { flags: elf::SHF_MERGE | elf::SHF_STRINGS, entry_size: 1, ..plain }
         } else {
             plain

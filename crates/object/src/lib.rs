@@ -1,16 +1,18 @@
 //! Object files and unwind tables for briskcc.
 //!
 //! Code generators hand a [`Writer`] one [`Fragment`] for each function. At the end of the unit it
-//! settles what is kept and where, and yields assembly text or an ELF file. The assembler describes
+//! settles what is kept and where, and yields assembly text or a file in ELF or Mach-O. The assembler describes
 //! its result as an [`Object`], which becomes a file by the same road.
 
 mod elf;
 mod extra;
 mod fragment;
+mod macho;
 mod model;
 mod output;
 mod padding;
 mod relocation;
+mod settle;
 mod syntax;
 mod unwind;
 mod writer;

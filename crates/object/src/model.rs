@@ -18,6 +18,8 @@ pub struct Object {
     /// Symbols, each with one that has only a name: the first's name with a version.
     pub versions: Vec<(u32, u32)>,
     pub source_name: Vec<u8>,
+    /// In Mach-O: the linker may drop or move what lies between two symbols.
+    pub has_atoms: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,8 @@ pub struct Section {
     pub name: Vec<u8>,
     pub kind: SectionType,
     pub flags: SectionFlags,
+    /// Its type and attributes in Mach-O.
+    pub apple_flags: object::macho::SectionFlags,
     pub align_log2: u8,
     pub entry_size: u64,
     pub bytes: Vec<u8>,
@@ -79,6 +83,8 @@ pub struct Symbol {
     pub binding: Binding,
     pub kind: SymbolType,
     pub visibility: Visibility,
+    /// In Mach-O: the linker keeps it even if nothing refers to it.
+    pub is_retained: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,8 +125,24 @@ impl Section {
             _ => (elf::SHT_PROGBITS, SectionFlags(0)),
         };
         let entry_size = if stem.ends_with(b"_array") && kind != elf::SHT_PROGBITS { 8 } else { 0 };
-        let (name, bytes) = (name.to_vec(), Vec::new());
-        Section { name, kind, flags, align_log2: 0, entry_size, bytes, zeros: 0, group: None, linked_to: None }
+        let (name, bytes, apple_flags) = (name.to_vec(), Vec::new(), object::macho::SectionFlags(0));
+        Section {
+            name,
+            kind,
+            flags,
+            apple_flags,
+            align_log2: 0,
+            entry_size,
+            bytes,
+            zeros: 0,
+            group: None,
+            linked_to: None,
+        }
+    }
+
+    /// The same, or what stands for it in the target's format.
+    pub(crate) fn usual(target: &brisk_target::Target, name: &[u8]) -> Section {
+        target.is_macos().then(|| Section::apple_for(name)).flatten().unwrap_or_else(|| Section::named(name))
     }
 
     #[inline]
@@ -173,7 +195,7 @@ impl Section {
 impl Object {
     pub fn new(target: brisk_target::Target) -> Object {
         let (sections, symbols, names, fields, versions, source_name) = Default::default();
-        Object { target, sections, symbols, names, fields, versions, source_name }
+        Object { target, sections, symbols, names, fields, versions, source_name, has_atoms: false }
     }
 
     #[inline]
@@ -194,10 +216,16 @@ impl Object {
         self.sections.len() as u32 - 1
     }
 
-    /// The section with this name, which is added if it is not there. It searches, so it is for the few fixed ones.
+    /// An empty section that has this name in ELF.
+    pub fn usual_section(&self, name: &[u8]) -> Section {
+        Section::usual(&self.target, name)
+    }
+
+    /// The section that has this name in ELF, which is added if it is not there. It searches, so it is for the few fixed ones.
     pub fn section_named(&mut self, name: &[u8]) -> u32 {
-        let found = self.sections.iter().position(|section| section.name == name && section.group.is_none());
-        found.map_or_else(|| self.add_section(Section::named(name)), |at| at as u32)
+        let usual = self.usual_section(name);
+        let found = self.sections.iter().position(|section| section.name == usual.name && section.group.is_none());
+        found.map_or_else(|| self.add_section(usual), |at| at as u32)
     }
 
     /// The section of unwind tables.

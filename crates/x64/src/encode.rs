@@ -196,5 +196,6 @@ pub(crate) fn address_relocation(access: Access, base: Reg, op: Op, has_rex: boo
         Access::TlsModuleOffset => RelocationKind::TlsModuleOffset32,
         Access::TlsGotOffset => RelocationKind::TlsGotOffset,
         Access::TlsOffset => RelocationKind::TlsOffset32,
+        Access::TlsVariable => RelocationKind::TlsVariable,
     }
 }

@@ -17,7 +17,7 @@ mod print_intel;
 mod select;
 mod table;
 
-pub use assembly::{assemble, assemble_for};
+pub use assembly::assemble_for;
 pub use brisk_asm::emit::{Label, Layout};
 pub use effects::{Effects, Traits};
 pub use emit::Emitter;

@@ -194,6 +194,8 @@ pub enum Access {
     TlsGotOffset,
     /// `@tpoff`
     TlsOffset,
+    /// `@TLVP`, on macOS
+    TlsVariable,
 }
 
 /// What a displacement counts from.

@@ -84,6 +84,7 @@ impl Printer {
                     Access::TlsModuleOffset => b"@dtpoff",
                     Access::TlsGotOffset => b"@gottpoff",
                     Access::TlsOffset => b"@tpoff",
+                    Access::TlsVariable => b"@TLVP",
                 });
             }
         }

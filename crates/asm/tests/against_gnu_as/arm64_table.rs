@@ -40,7 +40,8 @@ fn choices(letter: char, position: usize) -> Vec<Operand> {
 
 fn candidates() -> Vec<Inst> {
     use Modifier::*;
-    let modifiers = [(Lsl, 3), (Lsl, 8), (Lsl, 12), (Lsl, 48), (Asr, 33), (Lsr, 1), (Ror, 7), (Msl, 16), (Uxtb, 0), (Sxtw, 4)];
+    let modifiers =
+        [(Lsl, 3), (Lsl, 8), (Lsl, 12), (Lsl, 48), (Asr, 33), (Lsr, 1), (Ror, 7), (Msl, 16), (Uxtb, 0), (Sxtw, 4)];
     let mut all = Vec::new();
     for pattern in PATTERNS.split_whitespace() {
         let mut some = vec![Inst::new(Op::Nop, Size::X).when(Cond::Lt)];
@@ -49,7 +50,9 @@ fn candidates() -> Vec<Inst> {
             some = some.iter().flat_map(|inst| choices.iter().map(|&choice| inst.with(position, choice))).collect();
         }
         if !pattern.contains(['m', 't']) && !pattern.contains("ii") {
-            all.extend(modifiers.iter().flat_map(|&(how, amount)| some.iter().map(move |inst| inst.modified(how, amount))));
+            all.extend(
+                modifiers.iter().flat_map(|&(how, amount)| some.iter().map(move |inst| inst.modified(how, amount))),
+            );
         }
         // The quick encoders take only what has no condition.
         all.extend(some.iter().map(|inst| inst.when(Cond::Al)).chain(some.iter().copied().take(8)));
@@ -67,7 +70,8 @@ fn instructions() -> Result<Vec<Inst>, Failed> {
         forms.dedup();
         for (shape, size) in forms {
             let first = candidates.partition_point(|inst| inst.shape() < shape);
-            let mut valid: Vec<_> = candidates[first..].iter().take_while(|inst| inst.shape() == shape).copied().collect();
+            let mut valid: Vec<_> =
+                candidates[first..].iter().take_while(|inst| inst.shape() == shape).copied().collect();
             valid.retain_mut(|inst| {
                 (inst.op, inst.size) = (op, size);
                 inst.is_valid()
@@ -101,12 +105,19 @@ fn check_function(layout: Layout, body: impl Fn(&mut Emitter)) -> Result<Vec<u8>
         fragment
     });
     let (ours, text) = (ours.code.bytes, String::from_utf8(listed.listing)?);
-    for (who, object) in [("GNU as", AARCH64.gnu_as(text.as_bytes())?), ("built in", AARCH64.built_in(text.as_bytes())?)] {
+    for (who, object) in
+        [("GNU as", AARCH64.by_peer(text.as_bytes())?), ("built in", AARCH64.built_in(text.as_bytes())?)]
+    {
         let theirs = text_of(&object)?;
         let rows = text.lines().filter(|line| !line.ends_with(':')).zip(ours.chunks(4).zip(theirs.chunks(4)));
         let show = |(line, (ours, theirs))| format!("{line}: encoder {ours:02x?}, {who} {theirs:02x?}\n");
         if ours != theirs {
-            return Err(rows.filter(|(_, (ours, theirs))| ours != theirs).take(30).map(show).collect::<String>().into());
+            return Err(rows
+                .filter(|(_, (ours, theirs))| ours != theirs)
+                .take(30)
+                .map(show)
+                .collect::<String>()
+                .into());
         }
     }
     Ok(ours)

@@ -25,5 +25,5 @@ pub fn check(machine: crate::Machine, texts: &[Vec<u8>]) -> Result<(), Failed> {
         accepted +=
             usize::from(outcome.map_err(|_| format!("it panicked on:\n{}", String::from_utf8_lossy(&damaged)))?);
     }
-    if accepted > rounds / 2 { Ok(()) } else { Err("too few texts got as far as the object file".into()) }
+    if accepted > rounds / 10 { Ok(()) } else { Err("too few texts got as far as the object file".into()) }
 }

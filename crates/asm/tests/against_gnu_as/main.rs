@@ -1,9 +1,10 @@
-//! Checks the instruction tables and the assembler against GNU as.
+//! Checks the instruction tables and the assembler against GNU as, and for macOS against clang.
 //!
-//! Each file in `tests/assembly/MACHINE` must give the same sections, symbols, relocations and unwind rules
+//! Each file in `tests/assembly/TARGET` must give the same sections, symbols, relocations and unwind rules
 //! with both. A file whose first line is `# error: TEXT` must instead be refused with that message. The
 //! variable `ASSEMBLY_CASES` names another folder with the same layout, for trying real programs.
 
+mod apple;
 mod arm64_table;
 mod damage;
 mod summary;
@@ -34,6 +35,16 @@ const AARCH64: Machine = Machine {
     assemble: brisk_arm64::assemble,
     peer: &["aarch64-linux-gnu-as", "--noexecstack", "--no-warn", "-march=armv8.6-a+crypto+sha3+sm4+fp16+memtag+rng"],
 };
+const X86_64_MACOS: Machine = Machine {
+    target: Target::X86_64_MACOS,
+    peer: &["clang-19", "--target=x86_64-apple-macos11", "-c", "-xassembler"],
+    ..X86_64
+};
+const AARCH64_MACOS: Machine = Machine {
+    target: Target::AARCH64_MACOS,
+    peer: &["clang-19", "--target=arm64-apple-macos11", "-c", "-xassembler"],
+    ..AARCH64
+};
 
 fn main() {
     let own_cases = || Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/assembly");
@@ -46,8 +57,8 @@ fn main() {
         Trial::test("aarch64/far branches", arm64_table::check_far_branches),
         Trial::test("aarch64/operands that do not fit", arm64_table::check_fitting),
     ];
-    for machine in [X86_64, AARCH64] {
-        let name = machine.target.arch.name();
+    for machine in [X86_64, AARCH64, X86_64_MACOS, AARCH64_MACOS] {
+        let name = machine.target.triple();
         let paths = std::fs::read_dir(folder.join(name)).unwrap().map(|entry| entry.unwrap().path());
         let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|ending| ending == "s")).collect();
         paths.sort();
@@ -74,7 +85,7 @@ fn run(tool: &str, arguments: &[&str], input: &[u8]) -> Result<String, Failed> {
 }
 
 impl Machine {
-    fn gnu_as(self, text: &[u8]) -> Result<Vec<u8>, Failed> {
+    fn by_peer(self, text: &[u8]) -> Result<Vec<u8>, Failed> {
         let object = tempfile::NamedTempFile::new()?;
         run(self.peer[0], &[&self.peer[1..], &["-o", &object.path().to_string_lossy()]].concat(), text)?;
         Ok(std::fs::read(object)?)
@@ -88,7 +99,7 @@ impl Machine {
         let first_line = String::from_utf8_lossy(text).lines().next().unwrap_or_default().to_owned();
         let ours = self.built_in(text).map_err(|error| format!("{}: {:?}: {error}", error.line, error.kind));
         match (ours, first_line.strip_prefix("# error: ")) {
-            (Ok(ours), None) => summary::compare(&ours, &self.gnu_as(text)?),
+            (Ok(ours), None) => summary::compare(&ours, &self.by_peer(text)?),
             (Ok(_), Some(_)) => Err("it was accepted".into()),
             (Err(error), Some(expected)) if error.starts_with(expected) => Ok(()),
             (Err(error), _) => Err(error.into()),
@@ -100,7 +111,9 @@ fn check_own_lines() -> Result<(), Failed> {
     let origin = brisk_asm::Origin { file: "own.s".into(), directory: "/folder".into() };
     let options = brisk_asm::Options { debug_origin: Some(origin), ..Default::default() };
     let object = tempfile::NamedTempFile::new()?;
-    brisk_x64::assemble_for(b"nop\n\nnop\n# 40 \"other.h\"\nret", X86_64.target, &options)?.into_file()?.write_to(&mut object.as_file())?;
+    brisk_x64::assemble_for(b"nop\n\nnop\n# 40 \"other.h\"\nret", X86_64.target, &options)?
+        .into_file()?
+        .write_to(&mut object.as_file())?;
     let found = Command::new("addr2line").arg("-e").arg(object.path()).args(["0", "1", "2"]).output()?;
     assert_eq!(String::from_utf8(found.stdout)?, "/folder/own.s:1\n/folder/own.s:3\n/folder/other.h:40\n");
     Ok(())

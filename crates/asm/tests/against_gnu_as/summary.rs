@@ -11,10 +11,13 @@ pub fn compare(ours: &[u8], theirs: &[u8]) -> Result<(), Failed> {
     let only = |who: &str, lines: &BTreeSet<String>, others| -> String {
         lines.difference(others).take(8).map(|line| format!("only {who}: {line}\n")).collect()
     };
-    if ours == theirs { Ok(()) } else { Err((only("ours", &ours, &theirs) + &only("GNU's", &theirs, &ours)).into()) }
+    if ours == theirs { Ok(()) } else { Err((only("ours", &ours, &theirs) + &only("theirs", &theirs, &ours)).into()) }
 }
 
 fn summarize(bytes: &[u8]) -> Result<BTreeSet<String>, Failed> {
+    if !bytes.starts_with(b"\x7fELF") {
+        return crate::apple::summarize(bytes);
+    }
     let file = ElfFile64::<Endianness>::parse(bytes)?;
     let section_name = |index: Option<_>| index.map_or(Ok(""), |index| file.section_by_index(index)?.name());
     let mut lines = BTreeSet::new();

@@ -151,7 +151,7 @@ pub fn check() -> Result<(), Failed> {
     };
     for options in [CodeOptions::default(), apart] {
         let (object, text) = (write(&options, Format::Object)?, write(&options, Format::Assembly)?);
-        summary::compare(&object, &X86_64.gnu_as(&text)?)?;
+        summary::compare(&object, &X86_64.by_peer(&text)?)?;
         summary::compare(&object, &X86_64.built_in(&text)?)?;
         let has = |name| {
             object::File::parse(&*object).is_ok_and(|file| file.symbols().any(|symbol| symbol.name() == Ok(name)))

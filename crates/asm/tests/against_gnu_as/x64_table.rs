@@ -102,7 +102,7 @@ fn assemble_both(
     may_refuse: bool,
 ) -> Result<Vec<u8>, Failed> {
     let mut accepted = lines.to_vec();
-    if let Err(error) = X86_64.gnu_as(&in_slots(header, lines)) {
+    if let Err(error) = X86_64.by_peer(&in_slots(header, lines)) {
         for report in error.message().unwrap_or_default().lines().filter(|report| report.contains(": Error: ")) {
             let at = report.split(':').nth(1).unwrap_or_default().parse::<usize>()? - 1 - header.lines().count();
             if !may_refuse {
@@ -111,10 +111,12 @@ fn assemble_both(
             accepted[at] = "int3".into();
         }
     }
-    let object = X86_64.gnu_as(&in_slots(header, &accepted))?;
+    let object = X86_64.by_peer(&in_slots(header, &accepted))?;
     for (at, theirs) in code_of(&object)?.chunks(SLOT).enumerate() {
-        let assembled =
-            X86_64.built_in(&in_slots(header, &accepted[at..=at])).map_err(Failed::from).and_then(|ours| code_of(&ours));
+        let assembled = X86_64
+            .built_in(&in_slots(header, &accepted[at..=at]))
+            .map_err(Failed::from)
+            .and_then(|ours| code_of(&ours));
         for ours in [Ok(encoded.get(at).map_or(theirs, |bytes| bytes).to_vec()), assembled] {
             if ours.as_deref().ok() != Some(theirs) {
                 note(faults, &lines[at], format!("ours {ours:02x?}, GNU's {theirs:02x?}").replace(", cc", ""));

@@ -85,20 +85,16 @@ fn append<T: Copy>(buffer: &mut Vec<T>, items: &[T]) -> Range<usize> {
 }
 
 impl Writer {
-    /// For x86-64 Linux.
-    pub fn new(options: &CodeOptions, format: Format) -> Self {
-        Self::for_target(Target::X86_64_LINUX, options, format)
-    }
-
     pub fn for_target(target: Target, options: &CodeOptions, format: Format) -> Self {
         let settings = Settings {
             target,
             format,
-            is_position_independent: options.position != Position::Fixed,
+            is_position_independent: options.position != Position::Fixed || target.is_macos(),
             intel_syntax: options.intel_syntax,
             unwind_tables: options.unwind_tables,
-            function_sections: options.function_sections,
-            data_sections: options.data_sections,
+            // Apple's linker takes sections apart by itself.
+            function_sections: options.function_sections && !target.is_macos(),
+            data_sections: options.data_sections && !target.is_macos(),
             protection: u8::from(options.branch_protection) | u8::from(options.return_protection) << 1,
         };
         let (functions, code, constants, relocations, labels, unwind, text, assembly) = Default::default();
@@ -158,7 +154,7 @@ impl Writer {
         let unit = Unit::settle(&self, symbols, names)?;
         let extras = describe(&|id| unit.definition(id).is_some());
         if self.settings.format == Format::Assembly {
-            return Ok(text::whole(&unit, source_name, extras).into());
+            return Ok(text::whole(&unit, source_name, extras)?.into());
         }
         let mut object = text::assemble_listings(&unit, assemble)?;
         object.source_name = source_name.to_vec();

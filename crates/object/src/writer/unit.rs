@@ -7,11 +7,11 @@ use brisk_base::{HashMap, IdVec, Name, Names};
 use brisk_symbols::{
     Alias, DEFAULT_PRIORITY, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility,
 };
-use brisk_target::Arch;
+use brisk_target::{Arch, Target};
 use object::elf;
 
 use super::{Function, Writer};
-use crate::syntax::is_name_byte;
+use crate::syntax::{is_name_byte, local_prefix};
 use crate::{Error, RelocationTarget, Section, put, split_symbols};
 
 /// A symbol that reaches the output.
@@ -61,11 +61,16 @@ pub(super) struct Placement<'a> {
 }
 
 impl Placement<'_> {
-    pub fn section(&self) -> Section {
-        let usual = Section::named(Category::NAMES[self.category as usize].as_bytes());
-        let Some(name) = &self.name else { return usual };
+    fn section(&self, target: &Target) -> Result<Section, Error> {
+        let usual = Section::usual(target, Category::NAMES[self.category as usize].as_bytes());
+        let Some(name) = &self.name else { return Ok(usual) };
+        if target.is_macos() {
+            let mut named = Section::apple(name)?;
+            named.apple_flags.0 |= if usual.is_code() { usual.apple_flags.0 } else { 0 };
+            return Ok(Section { flags: named.flags | usual.flags, ..named });
+        }
         let named = Section::named(name);
-        Section { flags: named.flags | usual.flags, ..named }
+        Ok(Section { flags: named.flags | usual.flags, ..named })
     }
 }
 
@@ -93,6 +98,8 @@ impl<'a> Unit<'a> {
         }
         for assembly in &writer.assembly {
             let words = writer.text[assembly.text.clone()].split(|&byte| !is_name_byte(byte));
+            let prefix = unit.target().symbol_prefix().as_bytes();
+            let words = words.map(|word| word.strip_prefix(prefix).unwrap_or(word));
             roots.extend(words.filter_map(|word| unit.by_name.get(&names.find(word)?)));
         }
         unit.kept.reserve(roots.len());
@@ -105,6 +112,11 @@ impl<'a> Unit<'a> {
             next += 1;
         }
         Ok(unit)
+    }
+
+    #[inline]
+    pub fn target(&self) -> &'a Target {
+        &self.writer.settings.target
     }
 
     #[inline]
@@ -198,31 +210,42 @@ impl<'a> Unit<'a> {
         definitions.filter(|(_, symbol)| symbol.kind == SymbolKind::Object && symbol.details().alias.is_none())
     }
 
-    /// Each function that runs before or after `main`, with the name of the section that lists it.
-    pub fn startup_entries(&self) -> Vec<(String, SymbolId)> {
-        let mut entries = Vec::new();
+    /// Each function that runs before or after `main`, with the section that lists it.
+    pub fn startup_entries(&self) -> Vec<(Section, SymbolId)> {
+        let (mut entries, is_darwin) = (Vec::new(), self.target().is_macos());
         for function in self.writer.functions.iter().filter(|function| self.keeps(function)) {
             let details = self.symbols[function.symbol].details();
             for (array, priority) in [(".init_array", details.constructor), (".fini_array", details.destructor)] {
-                let name = |priority| {
-                    if priority == DEFAULT_PRIORITY { array.into() } else { format!("{array}.{priority:05}") }
-                };
-                entries.extend(priority.map(|priority| (name(priority), function.symbol)));
+                entries.extend(priority.map(|priority| (array, priority, function.symbol)));
             }
         }
-        entries
+        // In Mach-O a priority counts only within the unit.
+        if is_darwin {
+            entries.sort_by_key(|entry| entry.1);
+        }
+        let with_section = |(array, priority, function): (&str, u16, SymbolId)| {
+            let is_plain = priority == DEFAULT_PRIORITY || is_darwin;
+            let name = if is_plain { array.into() } else { format!("{array}.{priority:05}") };
+            (Section::usual(self.target(), name.as_bytes()), function)
+        };
+        entries.into_iter().map(with_section).collect()
     }
 
     /// Whether it is left out of the object's table of symbols.
     pub fn is_temporary(&self, id: SymbolId) -> bool {
-        self.symbols[id].name.is_none() || self.symbols[id].kind == SymbolKind::Label
+        self.symbols[id].name.is_none() && !self.target().is_macos() || self.symbols[id].kind == SymbolKind::Label
     }
 
     pub fn write_name(&self, text: &mut Vec<u8>, id: SymbolId) {
         let symbol = &self.symbols[id];
         let Some(name) = symbol.name.filter(|_| symbol.kind != SymbolKind::Label) else {
-            return put!(text, ".LS{}", id.index());
+            // Apple's linker sees a name that starts with `l`, and so makes an atom of it, but then drops it.
+            let prefix = if self.is_temporary(id) { local_prefix(self.target().is_macos()) } else { "l_" };
+            return put!(text, "{prefix}S{}", id.index());
         };
+        if self.target().is_macos() && !symbol.has(SymbolFlags::UNPREFIXED) {
+            text.extend_from_slice(self.target().symbol_prefix().as_bytes());
+        }
         text.extend_from_slice(self.names.bytes(name));
         if symbol.has(SymbolFlags::SCOPED_NAME) {
             put!(text, ".{}", id.index());
@@ -247,12 +270,13 @@ impl<'a> Unit<'a> {
         let (symbol, settings) = (&self.symbols[id], self.writer.settings);
         let has_addresses =
             || symbol.data.iter().flat_map(|data| &data.references).any(|reference| reference.minus.is_none());
+        let needs_bytes = settings.target.is_macos() && symbol.linkage == Linkage::Weak;
         let category = match symbol.kind {
             SymbolKind::Function if symbol.has(SymbolFlags::COLD) => Category::ColdCode,
             SymbolKind::Function | SymbolKind::Label => Category::Code,
             _ if symbol.has(SymbolFlags::THREAD_LOCAL) && is_zero(symbol) => Category::ThreadZeros,
             _ if symbol.has(SymbolFlags::THREAD_LOCAL) => Category::ThreadData,
-            _ if !symbol.has(SymbolFlags::READ_ONLY) && is_zero(symbol) => Category::Zeros,
+            _ if !symbol.has(SymbolFlags::READ_ONLY) && is_zero(symbol) && !needs_bytes => Category::Zeros,
             _ if !symbol.has(SymbolFlags::READ_ONLY) => Category::Data,
             _ if settings.is_position_independent && has_addresses() => Category::Relocated,
             _ => Category::ReadOnly,
@@ -279,12 +303,30 @@ impl<'a> Unit<'a> {
         Placement { category, name: is_apart.then(own_name) }
     }
 
+    /// In Mach-O the symbol of a thread-local is that of a descriptor, and its first value has another.
+    pub fn has_descriptor(&self, symbol: &Symbol) -> bool {
+        self.target().is_macos() && symbol.has(SymbolFlags::THREAD_LOCAL)
+    }
+
+    /// An object's first bytes, and its size, which a flexible array member's initializer may add to.
+    pub fn contents(&self, symbol: &'a Symbol) -> (&'a [u8], u64) {
+        // Two atoms cannot start at one address.
+        let size = symbol.size.max(self.target().is_macos().into());
+        let Some(data) = &symbol.data else { return (&[], size) };
+        let referenced = data.references.last().map_or(0, |last| last.offset + u64::from(last.size));
+        (&data.bytes, size.max(data.bytes.len() as u64).max(referenced))
+    }
+
+    pub fn section(&self, id: SymbolId, placement: &Placement) -> Result<Section, Error> {
+        placement.section(self.target()).map_err(|error| Error { loc: self.symbols[id].loc, ..error })
+    }
+
     /// The note that tells the linker which control-flow protection the code keeps to.
     pub fn property_note(&self) -> Option<Section> {
         let protection = self.writer.settings.protection;
         let property = if self.writer.settings.target.arch == Arch::X86_64 { 0xc000_0002 } else { 0xc000_0000 };
         let words = [4, 16, 5, u32::from_le_bytes(*b"GNU\0"), property, 4, protection.into(), 0];
-        (protection != 0).then(|| Section {
+        (protection != 0 && !self.target().is_macos()).then(|| Section {
             flags: elf::SHF_ALLOC,
             align_log2: 3,
             bytes: words.map(u32::to_le_bytes).concat(),
@@ -303,9 +345,11 @@ pub(super) fn is_zero(symbol: &Symbol) -> bool {
     symbol.data.as_ref().is_none_or(|data| data.references.is_empty() && data.bytes.iter().all(|&byte| byte == 0))
 }
 
-/// An object's first bytes, and its size, which a flexible array member's initializer may add to.
-pub(super) fn contents(symbol: &Symbol) -> (&[u8], u64) {
-    let Some(data) = &symbol.data else { return (&[], symbol.size) };
-    let referenced = data.references.last().map_or(0, |last| last.offset + u64::from(last.size));
-    (&data.bytes, symbol.size.max(data.bytes.len() as u64).max(referenced))
+/// In Mach-O: what follows the name of a thread-local in that of its first value, and the function that its descriptor starts with.
+pub(super) const FIRST_VALUE: &str = "$tlv$init";
+pub(super) const THREAD_BOOTSTRAP: &str = "__tlv_bootstrap";
+
+/// In Mach-O, the symbol that makes an atom of a function's constants.
+pub(super) fn constants_name(function: SymbolId) -> String {
+    format!("l_C{}", function.index())
 }

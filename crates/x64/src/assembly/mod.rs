@@ -15,11 +15,7 @@ use crate::{Access, Op, Prefixes, Reg, Size};
 use matching::Match;
 use operands::{Parser, Syntax};
 
-/// Assembles a file, or the assembly of a unit, for Linux.
-pub fn assemble(text: &[u8], options: &Options) -> Result<Object> {
-    assemble_for(text, Target::X86_64_LINUX, options)
-}
-
+/// Assembles a file, or the assembly of a unit.
 pub fn assemble_for(text: &[u8], target: Target, options: &Options) -> Result<Object> {
     brisk_asm::assemble(text, target, options, &mut Syntax::default())
 }

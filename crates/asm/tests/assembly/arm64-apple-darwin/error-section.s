@@ -1,0 +1,2 @@
+# error: 2: Invalid: '.rodata' is not 'SEGMENT,SECTION'
+	.section .rodata
