@@ -5,6 +5,7 @@
 //! respects; and the assembler's operand parser.
 
 mod assembly;
+pub mod backend;
 mod effects;
 mod emit;
 mod encode;
@@ -12,7 +13,9 @@ mod fit;
 mod immediate;
 mod inst;
 mod operand;
+mod optimizing;
 mod print;
+mod select;
 mod table;
 
 pub use assembly::assemble;

@@ -24,7 +24,7 @@ pub fn local_prefix(is_darwin: bool) -> &'static str {
 }
 
 /// Writes the name of a symbol or a section, in quotes if it would otherwise be read as something else.
-pub(crate) fn write_name(text: &mut Vec<u8>, name: &[u8]) {
+pub fn write_name(text: &mut Vec<u8>, name: &[u8]) {
     if name.iter().all(|&byte| is_name_byte(byte)) && !matches!(name.first(), None | Some(b'$' | b'0'..=b'9')) {
         text.extend_from_slice(name);
     } else {
@@ -32,7 +32,8 @@ pub(crate) fn write_name(text: &mut Vec<u8>, name: &[u8]) {
     }
 }
 
-pub(crate) fn write_string(text: &mut Vec<u8>, bytes: &[u8]) {
+/// In quotes, with escapes.
+pub fn write_string(text: &mut Vec<u8>, bytes: &[u8]) {
     text.push(b'"');
     for &byte in bytes {
         match byte {

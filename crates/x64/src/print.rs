@@ -1,5 +1,6 @@
 //! Instructions as AT&T text, which GNU as and the built-in assembler turn into the encoder's own bytes.
 
+use brisk_asm::emit::Style;
 use brisk_object::put;
 use smallvec::SmallVec;
 
@@ -22,17 +23,8 @@ pub(crate) const SIZE_NAMES: [(&str, u8); 10] = [
 ];
 pub(crate) const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
 
-/// Prints for one function, whose number keeps its labels apart from those of the others.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Printer {
-    pub function: usize,
-}
-
-impl From<brisk_asm::emit::Style> for Printer {
-    fn from(style: brisk_asm::emit::Style) -> Self {
-        Printer { function: style.function }
-    }
-}
+pub struct Printer(pub Style);
 
 /// Writes a register's name without the `%`. A virtual one is `v` and its number.
 pub fn write_register(text: &mut Vec<u8>, register: Reg, size: Size) {
@@ -72,11 +64,12 @@ impl Printer {
     pub fn write_anchor(self, text: &mut Vec<u8>, anchor: Anchor, addend: i64) {
         match anchor {
             Anchor::None => return put!(text, "{addend}"),
-            Anchor::Label(label) => put!(text, ".L{}_{}", self.function, label.0),
+            Anchor::Label(label) => self.0.write_label(text, label),
             Anchor::Symbol(symbol, access) => {
                 brisk_object::write_symbol(text, symbol);
                 text.extend_from_slice(match access {
                     Access::Direct => b"",
+                    Access::Plt if self.0.is_darwin => b"",
                     Access::Plt => b"@PLT",
                     Access::Got => b"@GOTPCREL",
                     Access::TlsGeneral => b"@tlsgd",

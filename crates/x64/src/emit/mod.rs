@@ -42,7 +42,7 @@ impl Emitter {
     }
 
     pub fn printer(&self) -> Printer {
-        self.style.into()
+        Printer(self.style)
     }
 
     /// Read-only bytes, aligned to their size up to 64.
@@ -185,8 +185,8 @@ impl Machine for Emitter {
         match inst.op {
             // GNU as warns of this prefix where it stands alone.
             Op::Data16 => text.extend_from_slice(b".byte\t0x66"),
-            _ if style.is_intel => Printer::from(style).write_intel_inst(text, inst),
-            _ => Printer::from(style).write_inst(text, inst),
+            _ if style.is_intel => Printer(style).write_intel_inst(text, inst),
+            _ => Printer(style).write_inst(text, inst),
         }
     }
 
