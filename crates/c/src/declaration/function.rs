@@ -85,7 +85,7 @@ impl Parser {
             let zero = self.body.constant(INT, 0);
             self.emit(self.body.end, StmtKind::Return(Some(zero)));
         }
-        if !self.body.directives.is_empty() {
+        if self.function.regions.has_blocks() {
             self.finish_regions();
         }
         self.finish_nesting(start, loc);

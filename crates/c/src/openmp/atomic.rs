@@ -225,6 +225,8 @@ impl Parser {
     fn emit_atomic(&mut self, Parts { place, change, capture }: Parts, order: i128, loc: Loc) {
         let (ty, order) = (self.body[place].ty.unqualified(), self.body.constant(INT, order));
         let [old, new] = [(); 2].map(|()| self.new_temporary(ty, loc));
+        // The node itself may be replaced by what is captured.
+        let place = self.body.exprs.push(self.body[place]);
         let change = change.map(|change| self.body[change].kind);
         let mut is_plain_store = false;
         // What sets `new`, given `old`.

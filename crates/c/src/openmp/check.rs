@@ -37,6 +37,13 @@ pub struct Regions {
     extents: IdVec<DirectiveId, Range<usize>>,
 }
 
+impl Regions {
+    #[inline]
+    pub fn has_blocks(&self) -> bool {
+        !self.extents.is_empty() || !self.blocks.is_empty()
+    }
+}
+
 impl Parser {
     pub(super) fn variable_name(&self, variable: Variable) -> Option<Name> {
         match variable {
@@ -46,7 +53,9 @@ impl Parser {
     }
 
     pub(super) fn enter_region(&mut self, shape: Shape, name: Option<Name>, clauses: &Clauses, loc: Loc) {
-        self.check_nesting(shape, name, loc);
+        if !clauses.orders_lanes {
+            self.check_nesting(shape, name, loc);
+        }
         if shape.shares_work() {
             for &(variable, sharing) in &clauses.data {
                 let is_reduced = matches!(sharing, Sharing::Reduction(Reduction { section: None, .. }));

@@ -42,7 +42,7 @@ const CLAUSES: [(Allowed, &str); 15] = [
     (Allowed::SIMD, "safelen simdlen aligned"),
     (Allowed::TASK, "final priority depend untied mergeable"),
     (Allowed::HINT, "hint"),
-    (Allowed::THREADS, "threads"),
+    (Allowed::THREADS, "threads simd"),
 ];
 
 /// A deeper nest would be a mistake, and each level costs a division.
@@ -81,6 +81,9 @@ pub(super) struct Clauses {
     pub collapse: usize,
     pub schedule: Option<(ScheduleKind, Option<ExprId>)>,
     pub ordered: bool,
+    /// What an `ordered` construct puts in order: threads, the lanes of a `simd` loop, or both.
+    pub orders_threads: bool,
+    pub orders_lanes: bool,
     pub task: Task,
 }
 
@@ -163,8 +166,10 @@ impl Parser {
                 self.skip_balanced(Kind::LeftParen, Kind::RightParen, |_| {});
             }
             "ordered" => clauses.ordered = true,
+            "threads" => clauses.orders_threads = true,
+            "simd" => clauses.orders_lanes = true,
             // These only permit what need not be done.
-            "untied" | "mergeable" | "threads" => {}
+            "untied" | "mergeable" => {}
             _ => return self.in_parentheses(|parser| parser.arguments_of_clause(word, allowed, clauses)),
         }
         false

@@ -154,11 +154,13 @@ impl Parser {
     /// a section goes on to the end of its array.
     fn section(&mut self, whole: Operand) -> [Operand; 2] {
         let loc = self.take().loc;
-        let size = |parser: &mut Self| Operand::new(parser.integer_clause("an array section", SIZE, 0), SIZE, loc);
-        let first = if self.at(Kind::Colon) { self.constant(SIZE, 0, loc) } else { size(self) };
+        let size =
+            |parser: &mut Self, least| Operand::new(parser.integer_clause("an array section", SIZE, least), SIZE, loc);
+        let least = if self.is_array(whole.ty) { 0 } else { i128::MIN };
+        let first = if self.at(Kind::Colon) { self.constant(SIZE, 0, loc) } else { size(self, least) };
         let count = match (self.eat(Kind::Colon), self.at(Kind::RightBracket), self.kind(whole.ty)) {
             (false, ..) => self.constant(SIZE, 1, loc),
-            (true, false, _) => size(self),
+            (true, false, _) => size(self, 0),
             (true, true, TypeKind::Array(element)) if self.is_complete(whole.ty) && !self.has_effects(first.expr) => {
                 let (all, each) = (self.size_of(whole.ty, loc), self.size_of(element, loc));
                 let length = self.compute(BinaryOp::Divide, SIZE, all, each);

@@ -178,6 +178,10 @@ impl Parser {
         self.close_directive(loc);
         if self.cursor.is_unwinding() {
             return;
+        } else if clauses.orders_lanes && !clauses.orders_threads {
+            // The iterations of a `simd` loop keep their order anyway.
+            let block = self.structured_block(None, Self::substatement);
+            return self.function.statements.extend(block);
         } else if !is_combined {
             return self
                 .region(shape, name, clauses, loc, |parser, clauses| parser.contents(shape, name, clauses, loc));
