@@ -6,7 +6,11 @@ use brisk_target::Arch;
 use crate::{Goal, Options};
 
 pub(crate) fn backend(options: &Options) -> Box<dyn NativeBackend> {
-    brisk_x64::backend::new(&options.target, &options.code, options.goal == Goal::Assembly || options.backend.is_some())
+    let new = match options.target.arch {
+        Arch::X86_64 => brisk_x64::backend::new,
+        Arch::Aarch64 => brisk_arm64::backend::new,
+    };
+    new(&options.target, &options.code, options.goal == Goal::Assembly || options.backend.is_some())
 }
 
 pub(crate) fn assemble(

@@ -226,6 +226,14 @@ impl<'a, S: Sink> Selector<'a, S> {
         self.finish(value, |to| Inst::one(Op::Cset, Size::W, to).when(cond));
     }
 
+    /// Emits an `And` or an `Or` of comparisons as one chain.
+    pub(super) fn set_from_chain(&mut self, value: Value, inst: &Ir) -> Option<()> {
+        let (earlier, last) = self.links(inst, LONGEST_CHAIN)?;
+        let cond = self.chain(inst.op == IrOp::And, earlier, last);
+        self.finish(value, |to| Inst::one(Op::Cset, Size::W, to).when(cond));
+        Some(())
+    }
+
     /// The selection that can compute an operand as its second arm, and from what.
     fn arm(&self, operand: IrOperand, ty: Type) -> Option<(Op, IrOperand)> {
         match (operand.as_int(), self.peek(operand).filter(|inst| S::OPTIMIZING && inst.ty >= ty)) {

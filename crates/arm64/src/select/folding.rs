@@ -121,7 +121,7 @@ impl folding::Patterns for Patterns<'_> {
     }
 
     fn may_repeat(&self, inst: &Inst) -> bool {
-        inst.op == Op::Add || self.is_free_to_repeat(inst)
+        matches!(inst.op, Op::Add | Op::SignExtend | Op::ZeroExtend) || self.is_free_to_repeat(inst)
     }
 
     fn is_free_to_repeat(&self, inst: &Inst) -> bool {
@@ -129,7 +129,7 @@ impl folding::Patterns for Patterns<'_> {
             // A longer shift makes arithmetic a cycle slower.
             Op::Shl => matches!(inst.b.as_int(), Some(..=4)),
             Op::Add => inst.b.is_constant(),
-            op => matches!(op, Op::SignExtend | Op::ZeroExtend),
+            _ => false,
         }
     }
 }

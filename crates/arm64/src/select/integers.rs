@@ -155,7 +155,7 @@ impl<'a, S: Sink> Selector<'a, S> {
 
     pub(super) fn logic(&mut self, value: Value, inst: &Ir) {
         let (ty, size) = (inst.ty, full_size(inst.ty));
-        if S::OPTIMIZING && self.bit_field(value, inst).is_some() {
+        if S::OPTIMIZING && self.bit_field(value, inst).or_else(|| self.set_from_chain(value, inst)).is_some() {
             return;
         }
         let [plain, inverting] = match inst.op {

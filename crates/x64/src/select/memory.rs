@@ -216,7 +216,13 @@ impl<S: Sink> Selector<'_, S> {
         let Some(symbol) = inst.a.as_symbol() else { return self.refuse(inst) };
         let manner = Manner { clears_upper: false };
         if self.context.target.is_macos() {
-            return self.refuse(inst);
+            // A descriptor starts with the function that finds the variable, given the descriptor.
+            self.sink.claim(mask(Reg::RDI));
+            self.emit(Inst::two(Op::Mov, Size::Qword, Reg::RDI, Mem::symbol(symbol, Access::TlsVariable, 0)));
+            let inst = Inst::one(Op::Call, Size::Qword, Mem::at(Reg::RDI, 0));
+            self.sink.call(Transfer { inst, uses: mask(Reg::RDI), manner });
+            self.sink.claim(mask(Reg::RAX));
+            return self.output_in(value, Reg::RAX);
         }
         let model = self.context.tls_model(symbol);
         let base = if model <= TlsModel::LocalDynamic {
