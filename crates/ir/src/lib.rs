@@ -22,7 +22,7 @@ pub use builder::Builder;
 pub use edit::{Cloner, SsaRepair};
 pub use function::{Asm, AsmId, Block, BlockId, Case, Edge, Function, Probability, Slot, SlotId, SwitchId};
 pub use function::{Parameter, Passing, Signature, SignatureId};
-pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Groups, Loop, LoopId, Loops};
+pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Frontiers, Groups, Loop, LoopId, Loops};
 pub use inst::{Access, AliasClass, AtomicOp, Condition, Flags, Inst, MemoryOrder};
 pub use op::Op;
 pub use operand::{Operand, OperandKind, Value};

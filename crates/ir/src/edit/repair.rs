@@ -7,7 +7,7 @@
 use brisk_base::{HashMap, IdVec, define_id};
 
 use crate::debug::Version;
-use crate::{BlockId, Cfg, Cloner, Dominators, Function, Groups, Op, Operand, Value};
+use crate::{BlockId, Cfg, Cloner, Dominators, Frontiers, Function, Groups, Op, Operand, Value};
 
 define_id!(Variable, "variable");
 
@@ -28,7 +28,7 @@ pub struct SsaRepair {
     originals: IdVec<Variable, Value>,
     definitions: Groups<Variable, (BlockId, Operand)>,
     users: Groups<Variable, BlockId>,
-    frontiers: Groups<BlockId, BlockId>,
+    frontiers: Frontiers,
     marks: IdVec<BlockId, Mark>,
     work: Vec<BlockId>,
     path: Vec<BlockId>,
@@ -63,7 +63,7 @@ impl SsaRepair {
             return;
         }
         self.definitions.finish(self.originals.len());
-        dominators.frontiers(cfg, &mut self.frontiers);
+        self.frontiers.compute(cfg, dominators);
         self.marks.refill(
             Mark { meeting_of: None, known_for: None, live_for: None, definition: Operand::NONE },
             cfg.block_count(),
@@ -127,6 +127,10 @@ impl SsaRepair {
             (self.marks[block].known_for, self.marks[block].definition) = (Some(variable), definition);
             self.work.push(block);
         }
+        for &meeting in self.frontiers.everywhere() {
+            self.marks[meeting].meeting_of = Some(variable);
+            self.work.push(meeting);
+        }
         // A long chain of frontiers is followed only as far as the variable is live.
         let mut steps = 0;
         while let Some(block) = self.work.pop() {
@@ -134,7 +138,7 @@ impl SsaRepair {
             if steps == FEW_MEETINGS {
                 self.mark_live(cfg, variable);
             }
-            for &meeting in &self.frontiers[block] {
+            for &meeting in self.frontiers.of(block) {
                 let mark = &mut self.marks[meeting];
                 if (steps < FEW_MEETINGS || mark.live_for == Some(variable))
                     && mark.meeting_of.replace(variable) != Some(variable)

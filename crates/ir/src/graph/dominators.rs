@@ -160,23 +160,4 @@ impl Dominators {
     pub fn subtree(&self, block: BlockId) -> &[BlockId] {
         &self.preorder[self.nodes[block].first as usize..][..self.nodes[block].size as usize]
     }
-
-    /// Gives each block its dominance frontier: the joins that it reaches and does not strictly dominate,
-    /// though it dominates one of their predecessors.
-    pub fn frontiers(&self, cfg: &Cfg, frontiers: &mut Groups<BlockId, BlockId>) {
-        let mut last_join: IdVec<BlockId, Option<BlockId>> = IdVec::filled(None, cfg.block_count());
-        for &join in cfg.order() {
-            for edge in cfg.predecessors(join) {
-                let mut runner = Some(edge.block);
-                while runner != self.parent(join)
-                    && let Some(block) = runner
-                    && last_join[block].replace(join) != Some(join)
-                {
-                    frontiers.push(block, join);
-                    runner = self.parent(block);
-                }
-            }
-        }
-        frontiers.finish(cfg.block_count());
-    }
 }

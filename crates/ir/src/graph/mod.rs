@@ -7,11 +7,13 @@
 mod cfg;
 mod dominators;
 mod frequencies;
+mod frontiers;
 mod groups;
 mod loops;
 
 pub use cfg::{Cfg, EdgeId};
 pub use dominators::Dominators;
 pub use frequencies::Frequencies;
+pub use frontiers::Frontiers;
 pub use groups::Groups;
 pub use loops::{Loop, LoopId, Loops};

@@ -5,7 +5,7 @@
 //! parameter. One walk down the dominator tree then replaces each load by the value that reaches it.
 
 use brisk_base::IdVec;
-use brisk_ir::{BlockId, Cfg, Dominators, Function, Groups, Inst, Op, Operand, SlotId, Type};
+use brisk_ir::{BlockId, Cfg, Dominators, Frontiers, Function, Groups, Inst, Op, Operand, SlotId, Type};
 
 use super::resolve_operands;
 use crate::{Changed, Context, Pass};
@@ -42,7 +42,7 @@ struct Marks {
 pub struct Promote {
     variables: IdVec<SlotId, Variable>,
     events: Groups<SlotId, (BlockId, Event)>,
-    frontiers: Groups<BlockId, BlockId>,
+    frontiers: Frontiers,
     marks: IdVec<BlockId, Marks>,
     /// The slots of each block's new parameters.
     parameters: Groups<BlockId, SlotId>,
@@ -148,7 +148,7 @@ impl Promote {
                 continue;
             }
             if !std::mem::replace(&mut has_frontiers, true) {
-                dominators.frontiers(cfg, &mut self.frontiers);
+                self.frontiers.compute(cfg, dominators);
             }
             self.find_meetings(slot);
             let knows_liveness = !self.meetings.is_empty() && self.mark_live(cfg, slot);
@@ -186,13 +186,16 @@ impl Promote {
     fn find_meetings(&mut self, slot: SlotId) {
         let mut work = std::mem::take(&mut self.work);
         work.extend(self.blocks_where(slot, Event::Stores));
-        while let Some(block) = work.pop() {
-            for &meeting in &self.frontiers[block] {
+        let mut frontier = self.frontiers.everywhere();
+        loop {
+            for &meeting in frontier {
                 if self.marks[meeting].meets.replace(slot) != Some(slot) {
                     self.meetings.push(meeting);
                     work.push(meeting);
                 }
             }
+            let Some(block) = work.pop() else { break };
+            frontier = self.frontiers.of(block);
         }
         self.work = work;
     }
