@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cpp::{MacroOption, OpenMp, PrintOptions, RuleOptions, Standard};
 use crate::link::{self, Platform, Product};
-use crate::target::OptLevel;
+use crate::target::{Arch, OptLevel};
 
 use super::Word;
 use super::query::Query;
@@ -73,7 +73,7 @@ struct Pending {
     /// Passes that a flag of gcc's turns off.
     unwanted_passes: Vec<&'static str>,
     frameworks: Vec<link::Input>,
-    omits_frame_pointer: bool,
+    keep_frame_pointer: Option<bool>,
     no_pie: bool,
     static_pie: bool,
 }
@@ -241,10 +241,11 @@ impl Invocation {
         let (compile, pending) = (&mut self.compile, &mut self.pending);
         let (target, platform) = pending.target.settle()?;
         compile.target = target;
+        let usually_has_frames = target.is_macos() || target.arch == Arch::Aarch64;
+        compile.code.keep_frame_pointer = pending.keep_frame_pointer.unwrap_or(usually_has_frames);
         if target.is_macos() {
-            // Apple's library sets no errno in mathematics, and its tools walk the frame pointers.
+            // Apple's library sets no errno in mathematics.
             compile.code.math_errno = false;
-            compile.code.keep_frame_pointer |= !pending.omits_frame_pointer;
             self.link.macos_version = Some(target.macos_version);
         }
 
