@@ -75,16 +75,17 @@ impl Registry {
     ) -> Result {
         if !is_word(name, &['_', '-']) {
             return Err(format!("{name:?} cannot be a pass's name"));
-        } else if name == "all"
-            || pipeline::place(Side::Before, name) != Ok(None)
-            || self.pass_names().any(|it| it == name)
-        {
+        } else if self.passes.iter().any(|pass| (&*pass.owner, pass.name) == (owner, name)) {
             return Err(format!("there is already a pass '{name}'"));
         }
-        let (at, place, is_before) = if let Some(place) = pipeline::place(side, anchor)? {
+        // An owner's names come first, so that a new pass of the compiler's cannot break it.
+        let own = self.passes.iter().position(|pass| (&*pass.owner, pass.name) == (owner, anchor));
+        let (at, place, is_before) = if own.is_none()
+            && let Some(place) = pipeline::place(side, anchor)?
+        {
             let key = (place, side == Side::Before);
             (self.passes.partition_point(|pass| (pass.place, pass.is_before) <= key), key.0, key.1)
-        } else if let Some(at) = self.passes.iter().position(|pass| pass.name == anchor) {
+        } else if let Some(at) = own.or_else(|| self.passes.iter().position(|pass| pass.name == anchor)) {
             (at + usize::from(side == Side::After), self.passes[at].place, self.passes[at].is_before)
         } else {
             let names = [pipeline::all_names(), self.pass_names().collect()].concat().join(", ");

@@ -130,6 +130,10 @@ impl<'a> Plan<'a> {
 
     fn name_types(&mut self, needed: &[bool]) {
         let (module, given) = (self.module, given_names(self.module));
+        // Made-up names start with the module's, so that the headers of two libraries can meet.
+        let prefix = module.name.split('.').next().unwrap_or_default();
+        let [anonymous, attributed, vector, part] =
+            ["anonymous", "attributed", "vector", "part"].map(|it| format!("{prefix}_{it}"));
         let ids: Vec<_> = module.type_ids().filter(|id| needed[id.index()]).collect();
         // The system's tags cannot give way, and made-up ones give way to all others.
         let mut tagged = ids.clone();
@@ -151,7 +155,7 @@ impl<'a> Plan<'a> {
                 (Some(name), ..) => name.into(),
                 (_, None, false) => claim_fixed(&mut self.ordinary, given.unwrap_or_default()),
                 (_, Some(tag), false) => format!("{keyword} {}", claim_fixed(&mut self.tags, tag)),
-                (_, tag, true) => format!("{keyword} {}", self.tags.claim(tag.or(given).unwrap_or("anonymous"))),
+                (_, tag, true) => format!("{keyword} {}", self.tags.claim(tag.or(given).unwrap_or(&anonymous))),
             });
             entry.weight = 1;
         }
@@ -171,9 +175,9 @@ impl<'a> Plan<'a> {
                     None
                 }
                 Type::Alias { name: Some(name), .. } => Some(name.as_str()),
-                Type::Alias { align: Some(_), .. } | Type::Alias { may_alias: true, .. } => Some("attributed"),
-                Type::Vector { .. } => Some("vector"),
-                _ => (weight >= HEAVIEST_DECLARATOR).then_some("part"),
+                Type::Alias { align: Some(_), .. } | Type::Alias { may_alias: true, .. } => Some(&*attributed),
+                Type::Vector { .. } => Some(&*vector),
+                _ => (weight >= HEAVIEST_DECLARATOR).then_some(&*part),
             };
             let entry = &mut self.entries[id.index()];
             entry.name = wanted.map(|name| self.ordinary.claim(name));
