@@ -32,8 +32,13 @@ pub struct BackendTool {
 impl BackendTool {
     /// The back end called `c`, `llvm` or `gcc`. Its tool is looked for only when it is needed.
     pub fn into_backend(self, name: &str) -> Option<Arc<dyn Backend>> {
-        let _ = name;
-        None
+        let BackendTool { command, arguments, emit_llvm } = self;
+        Some(match name {
+            "c" => Arc::new(brisk_emit_c::CBackend { command, arguments }),
+            "llvm" => Arc::new(brisk_emit_llvm::LlvmBackend { command, arguments, emit_llvm }),
+            "gcc" => Arc::new(brisk_emit_gcc::GccBackend { library: command.into_iter().next(), arguments }),
+            _ => return None,
+        })
     }
 }
 
@@ -131,6 +136,7 @@ impl Foreign {
         let Divided { mut module, native_symbols, native_names, native_functions } = divided;
         let describes = self.backend.abilities().native_debug_info && !native_functions.is_empty();
         module.set_assembly(&write_native(&native_symbols, &native_names, describes, diagnostics)?.into_bytes());
+        module.null_is_valid = options.passes.is_disabled(brisk_opt::analysis::NULL_CHECKS);
         self.report.functions = module.functions.len();
         self.report.native = native_functions.into_iter().map(|(id, reason)| (name(id), reason)).collect();
 

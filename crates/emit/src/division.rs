@@ -5,12 +5,14 @@
 //! the other side mentions is *pinned*, so that no optimizer drops it or changes how it is called.
 
 use brisk_base::{BitSet, HashMap, HashSet, IdVec, Name, Names};
-use brisk_ir::{Function, Operand};
+use brisk_ir::{Function, Op, Operand, Passing};
 use brisk_object::is_name_byte;
 use brisk_symbols::{Alias, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility};
 
 use crate::data::Image;
 use crate::{Backend, Declaration, Entity, Module, Places, Refusal, Role, Unit, rewrite};
+
+const UNRESOLVED_PACK: Refusal = "variadic arguments that were not inlined";
 
 #[derive(Default)]
 pub struct Division {
@@ -31,7 +33,8 @@ pub struct Divided<'a> {
     pub native_functions: Vec<(SymbolId, Refusal)>,
 }
 
-fn mentions(function: &Function) -> Vec<SymbolId> {
+/// The symbols that a function's code refers to.
+pub fn mentions(function: &Function) -> Vec<SymbolId> {
     let mut symbols = Vec::new();
     for &block in &function.layout {
         function.for_each_use(block, |operand| symbols.extend(operand.as_symbol()));
@@ -53,6 +56,9 @@ fn shared_name(symbol: &Symbol) -> Option<Name> {
 fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Result<Function, Refusal> {
     let mut function = function.clone();
     rewrite::tidy(&mut function);
+    if !unit.code.debug_info {
+        rewrite::skip_empty_blocks(&mut function);
+    }
     if !backend.abilities().stack_restore {
         rewrite::drop_stack_restores(&mut function);
     }
@@ -65,6 +71,19 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     };
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
+    }
+    for inst in rewrite::instructions(&function) {
+        let passes_pack =
+            || function.parameters(function.call_signature(inst)).iter().any(|it| it.passing == Passing::VariadicPack);
+        match inst.op {
+            // The native back end has the words for the error.
+            Op::VariadicCount => return Err(UNRESOLVED_PACK),
+            Op::Call if passes_pack() => return Err(UNRESOLVED_PACK),
+            Op::WidenToDoubles | Op::NarrowDoubles | Op::MultiplyAddPairs | Op::SumDistances => {
+                return Err(crate::RARE_VECTOR_OPERATION);
+            }
+            _ => {}
+        }
     }
     backend.check_function(&function, unit).map(|()| function)
 }
@@ -390,10 +409,31 @@ impl<'a> Whole<'a> {
                 symbol.linkage = if self.required.contains(id) { Linkage::External } else { Linkage::Weak };
             }
             let (name, is_pinned) = (spellings[id].clone(), self.pinned.contains(id));
-            entities.push(Entity { id, name, symbol, role, is_pinned, declaration: declare(id) });
+            entities.push(Entity {
+                id,
+                name,
+                symbol,
+                role,
+                is_pinned,
+                declaration: declare(id),
+                prototype: Default::default(),
+            });
         }
         let positions = entities.iter().enumerate().map(|(position, entity)| (entity.id, position)).collect();
-        let module = Module { target, code, names, places, entities, functions, assembly: Vec::new(), positions };
+        let (assembly, null_is_valid) = Default::default();
+        let mut module = Module {
+            target,
+            code,
+            names,
+            symbols: self.unit.symbols,
+            places,
+            entities,
+            functions,
+            assembly,
+            null_is_valid,
+            positions,
+        };
+        module.settle_prototypes();
 
         let mut native_names = Names::default();
         for (id, spelling) in spellings.entries() {

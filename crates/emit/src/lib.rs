@@ -6,19 +6,29 @@
 //! assembler sees both parts: there is one object, static symbols stay local to it, and the back end's
 //! source text is complete by itself.
 
+pub mod asm;
+pub mod data;
 mod division;
+pub mod generic;
+mod kinds;
 mod module;
+mod prototype;
 mod rewrite;
+pub mod tool;
 
 use brisk_ir::Function;
 use brisk_symbols::{Symbol, SymbolTable};
 use brisk_target::{CodeOptions, Target};
-pub use division::{Divided, Division};
+pub use division::{Divided, Division, mentions};
+pub use kinds::{AliasTag, Kinds, cannot_wrap, is_offset};
 pub use module::{Declaration, Entity, Kind, Module, Place, Places, Role, Scalar};
-pub use rewrite::instructions;
+pub use prototype::{Effects, Prototype, is_result_place};
+pub use rewrite::{instructions, memory_order, shuffled_lane};
 
 /// Why something goes through the native back end, in words that follow "because of".
 pub type Refusal = &'static str;
+
+const RARE_VECTOR_OPERATION: Refusal = "a rare operation on vectors";
 
 /// A way from the IR to an object file.
 pub trait Backend: std::fmt::Debug + Send + Sync {
@@ -76,5 +86,3 @@ pub struct Output {
     /// Dumps that the tool was asked for, each with the end of its file's name, such as `252t.optimized`.
     pub dumps: Vec<(String, Vec<u8>)>,
 }
-
-pub mod data;

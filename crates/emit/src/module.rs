@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use brisk_base::{HashMap, Loc, Name, Names};
-use brisk_ir::{Function, Type, Value};
+use brisk_ir::{BlockId, Function, Op, Probability, Type, Value};
 use brisk_source::Sources;
-use brisk_symbols::{Linkage, Symbol, SymbolId};
+use brisk_symbols::{Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind};
 use brisk_target::{CodeOptions, Target};
+
+use crate::data::Image;
 
 /// What the IR forgets about an integer. It is only ever a hint, so a wrong one costs casts and nothing else.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,16 +75,37 @@ pub enum Role {
 #[derive(Clone, Debug)]
 pub struct Entity {
     pub id: SymbolId,
-    /// Its name in the object file, which is unique in the module.
+    /// Its name in the object file, less the target's prefix. It is unique in the module.
     pub name: Vec<u8>,
     pub symbol: Symbol,
     pub role: Role,
     /// Assembly may refer to it, so it must be emitted under its name, with the usual calling convention.
     pub is_pinned: bool,
     pub declaration: Declaration,
+    /// A function's type.
+    pub prototype: crate::Prototype,
 }
 
 impl Entity {
+    pub fn is_function(&self) -> bool {
+        self.symbol.kind == SymbolKind::Function
+    }
+
+    /// Whether the linker merges it with others of its name.
+    pub fn is_common(&self) -> bool {
+        let symbol = &self.symbol;
+        symbol.has(SymbolFlags::COMMON)
+            && symbol.linkage == Linkage::External
+            && !symbol.has(SymbolFlags::THREAD_LOCAL)
+            && symbol.details().section.is_none()
+            && self.image().is_some_and(|image| image.elements().len() == 0)
+    }
+
+    /// The contents of an object that the back end defines.
+    pub fn image(&self) -> Option<Image<'_>> {
+        Image::of(&self.symbol, self.declaration.value).filter(|_| self.role == Role::Defined && !self.is_function())
+    }
+
     /// Whether no other unit sees it. One that the assembly defines is best declared as hidden.
     pub fn is_local(&self) -> bool {
         self.symbol.linkage == Linkage::Internal && self.role != Role::Imported
@@ -128,16 +151,45 @@ pub struct Module<'a> {
     pub code: &'a CodeOptions,
     /// For the names of slots, parameters and sections.
     pub names: &'a Names,
+    /// The symbols as the front end left them, for the names of inlined functions.
+    pub symbols: &'a brisk_symbols::SymbolTable,
     pub places: Places<'a>,
     /// In the order of their declarations. Labels are not among them.
     pub entities: Vec<Entity>,
     pub functions: Vec<Function>,
     /// The native part and the program's own `asm`s at file scope. It starts and ends in the text section.
     pub assembly: Vec<u8>,
+    /// An object may be at address zero, so an access does not show that a pointer is not null.
+    pub null_is_valid: bool,
     pub(crate) positions: HashMap<SymbolId, usize>,
 }
 
 impl Module<'_> {
+    /// Whether the program expects a block's branch to take its first edge, or its second, or has not said.
+    pub fn expectation(&self, function: &Function, block: BlockId) -> Option<bool> {
+        let edges = &function[block].edges;
+        let is_cold = |edge: usize| {
+            let calls = function[edges[edge].target].insts.iter().take(32).map(|&value| &function[value]);
+            let mut callees =
+                calls.filter(|inst| inst.op == Op::Call).filter_map(|call| self.find(call.a.as_symbol()?));
+            callees.any(|callee| callee.symbol.has(SymbolFlags::COLD) && !callee.symbol.has(SymbolFlags::NO_RETURN))
+        };
+        match edges[0].probability.or(edges[1].probability.map(Probability::complement)) {
+            Some(first) if first >= Probability::percent(90) => Some(true),
+            Some(first) if first <= Probability::percent(10) => Some(false),
+            _ => Some(is_cold(1)).filter(|&second| second != is_cold(0)),
+        }
+    }
+
+    /// Whether its name goes without the prefix that the target's others have.
+    pub fn lacks_prefix(&self, entity: &Entity) -> bool {
+        !self.target.symbol_prefix().is_empty() && entity.symbol.has(SymbolFlags::UNPREFIXED)
+    }
+
+    pub fn assembler_name(&self, entity: &Entity) -> Vec<u8> {
+        [if self.lacks_prefix(entity) { b"" } else { self.target.symbol_prefix().as_bytes() }, &entity.name].concat()
+    }
+
     /// `None` for a label.
     pub fn find(&self, id: SymbolId) -> Option<&Entity> {
         self.positions.get(&id).map(|&position| &self.entities[position])

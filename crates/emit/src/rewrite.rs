@@ -1,12 +1,34 @@
 //! The passes that rewrite what a back end lacks in terms of what every one has.
 
 use brisk_base::{BitSet, HashMap};
-use brisk_ir::{BlockId, Builder, Case, Cfg, Edge, Function, Inst, Op, Operand, Type};
+use brisk_ir::{BlockId, Builder, Case, Cfg, Edge, Function, Inst, MemoryOrder, Op, Operand, Type};
 use brisk_symbols::{Data, SymbolId};
 
 /// The instructions of every block, in the order of the layout.
 pub fn instructions(function: &Function) -> impl Iterator<Item = &Inst> {
     function.layout.iter().flat_map(|&block| &function[block].insts).map(|&value| &function[value])
+}
+
+/// Which lane of `a` and then `b` becomes lane `index` of an operation that only moves lanes.
+pub fn shuffled_lane(op: Op, lanes: u32, index: u32) -> u32 {
+    match op {
+        Op::InterleaveLow => index / 2 + index % 2 * lanes,
+        Op::InterleaveHigh => (index + lanes) / 2 + index % 2 * lanes,
+        Op::EvenLanes => index * 2,
+        Op::OddLanes => index * 2 + 1,
+        _ => lanes - 1 - index,
+    }
+}
+
+/// The order of an atomic operation, made stronger if it is one that such an operation cannot have.
+pub fn memory_order(inst: &Inst) -> MemoryOrder {
+    use MemoryOrder::*;
+    match (inst.op, inst.order()) {
+        (Op::AtomicLoad, Release | AcquireRelease) | (Op::AtomicStore, Consume | Acquire | AcquireRelease) => {
+            Sequential
+        }
+        (_, order) => order,
+    }
 }
 
 /// Leaves no `Copy`, no `Nop`, no block that nothing reaches, and no question for the inliner.
@@ -21,6 +43,25 @@ pub(crate) fn tidy(function: &mut Function) {
         }
     }
     function.remove_copies();
+}
+
+/// Sends edges past the blocks that only jump on, which lowering leaves for `continue`, `break` and the like.
+pub(crate) fn skip_empty_blocks(function: &mut Function) {
+    for block in function.layout.clone() {
+        for edge in function.edge_ids(block) {
+            // They may form a loop.
+            for _ in 0..8 {
+                let next = &function[function[edge].target];
+                let only_jumps =
+                    next.params.is_empty() && next.label.is_none() && function[next.insts[0]].op == Op::Jump;
+                if !only_jumps || !next.edges[0].args.is_empty() {
+                    break;
+                }
+                function[edge].target = next.edges[0].target;
+            }
+        }
+    }
+    function.remove_unreachable_blocks(&Cfg::new(function));
 }
 
 /// Lets what `Alloca` gives live until the function returns, if nothing allocates again after a restore.
