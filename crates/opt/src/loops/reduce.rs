@@ -3,8 +3,11 @@
 //! A machine adds a base, a scaled index and a constant for free. So an address whose step is 1, 2, 4 or 8
 //! times a counter's becomes an invariant base plus that counter, which is widened to 64 bits if it was an
 //! `int`. Any other gets a pointer of its own. Addresses that differ by a constant share all this.
+//!
+//! AArch64 adds either an index or a constant, and scales only by the size of the access, but steps a pointer for free.
 
 use brisk_ir::{Builder, Condition, Flags, Function, Inst, Op, Operand, SsaRepair, Type, Value};
+use brisk_target::Arch;
 
 use super::affine::{Affine, Counter, Induction, Sum, View, multiple, offset_pointer};
 use super::nest::{Loop, LoopPass, Nest};
@@ -40,6 +43,7 @@ struct Group {
 
 #[derive(Default)]
 struct Plan {
+    is_aarch64: bool,
     indexes: Vec<Index>,
     groups: Vec<Group>,
     /// Extensions that are an index plus a constant.
@@ -49,11 +53,11 @@ struct Plan {
 impl LoopPass for Reduce {
     const NAME: &'static str = "reduce";
 
-    fn run(&mut self, function: &mut Function, nest: &Nest, _: &mut SsaRepair, _: &mut Context<'_>) -> Changed {
+    fn run(&mut self, function: &mut Function, nest: &Nest, _: &mut SsaRepair, context: &mut Context<'_>) -> Changed {
         let mut changed = Changed::Nothing;
         // Inner loops first: the bases that they put in their preheaders may extend an outer counter.
         for each in nest.all() {
-            if let Some(plan) = Plan::new(function, each) {
+            if let Some(plan) = Plan::new(function, each, context.unit.target.arch) {
                 plan.apply(function, each);
                 changed = Changed::Instructions;
             }
@@ -70,12 +74,12 @@ fn small(constant: i64) -> Option<i32> {
 }
 
 impl Plan {
-    fn new(function: &Function, each: Loop<'_>) -> Option<Plan> {
+    fn new(function: &Function, each: Loop<'_>, arch: Arch) -> Option<Plan> {
         let mut induction = Induction::new(function, each);
         induction.counters.iter().flatten().next()?;
         let counters: Vec<_> = induction.counters.iter().flatten().cloned().collect();
         let indexes = counters.into_iter().filter_map(|counter| Index::new(&mut induction, counter)).collect();
-        let mut plan = Plan { indexes, ..Plan::default() };
+        let mut plan = Plan { is_aarch64: arch == Arch::Aarch64, indexes, ..Plan::default() };
         let own_blocks = || each.blocks().iter().filter(|&&block| each.nest.loops.innermost(block) == Some(each.id));
         // Few registers survive a call, and an inner loop has better use for them.
         let calls =
@@ -119,14 +123,17 @@ impl Plan {
                 return group.accesses.push((value, offset));
             }
         }
+        let size = i64::from(access.ty.size());
+        let scales = if self.is_aarch64 { &[1, size][..] } else { &[1, 2, 4, 8] };
         let scale_for =
-            |index: &Index| [1, 2, 4, 8].into_iter().find(|scale| form.step.as_constant() == Some(index.step * scale));
+            |index: &Index| scales.iter().copied().find(|scale| form.step.as_constant() == Some(index.step * scale));
         let choices = self.indexes.iter().enumerate().filter_map(|(at, index)| Some((at, scale_for(index)?)));
         let index = choices.min_by_key(|&(at, scale)| {
             (form.start.clone().plus(-scale, &self.indexes[at].start).terms.len(), !self.indexes[at].is_tested)
         });
+        let most_pointers = if self.is_aarch64 { MOST_GROUPS } else { MOST_POINTERS };
         let has_room =
-            index.is_some() || self.groups.iter().filter(|group| group.index.is_none()).count() < MOST_POINTERS;
+            index.is_some() || self.groups.iter().filter(|group| group.index.is_none()).count() < most_pointers;
         if is_frequent && has_room && self.groups.len() < MOST_GROUPS {
             self.groups.push(Group { form, index, accesses: vec![(value, 0)] });
         }
@@ -137,7 +144,7 @@ impl Plan {
         for Group { form, index, accesses } in &self.groups {
             let mut start = index
                 .map_or(form.start.clone(), |(at, scale)| form.start.clone().plus(-scale, &self.indexes[at].start));
-            let shift = small(start.constant).unwrap_or(0);
+            let shift = small(start.constant).filter(|_| !self.is_aarch64).unwrap_or(0);
             start.constant -= i64::from(shift);
             let base = function.before_terminator(each.preheader, |builder| start.emit(builder, each, &inits));
             let address = match *index {

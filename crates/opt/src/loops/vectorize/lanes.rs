@@ -7,6 +7,7 @@
 use brisk_base::HashMap;
 use brisk_base::int::IntType;
 use brisk_ir::{BlockId, Builder, Condition, Function, Inst, Op, Operand, Type, mask_type};
+use brisk_target::Arch;
 use smallvec::SmallVec;
 
 use super::body::Body;
@@ -36,6 +37,7 @@ pub(super) struct Lanes<'a> {
     pub builder: Builder<'a>,
     pub body: &'a Body<'a>,
     main: MainLoop,
+    arch: Arch,
     /// The bytes in a vector, and the trips that are done at once.
     size: u32,
     factor: u32,
@@ -53,6 +55,7 @@ impl<'a> Lanes<'a> {
         function: &'a mut Function,
         body: &'a Body<'a>,
         memory: &Memory,
+        arch: Arch,
         size: u32,
         factor: u32,
     ) -> Option<MainLoop> {
@@ -60,7 +63,7 @@ impl<'a> Lanes<'a> {
         let main = MainLoop { setup, block, inits: Vec::new(), nexts: Vec::new(), totals: Vec::new(), cost: 1 };
         let builder = Builder { loc: function.location(function.terminator(body.each.header)), function, block };
         let (made, emitted, addresses) = Default::default();
-        let mut lanes = Lanes { builder, body, main, size, factor, made, emitted, addresses, is_possible: true };
+        let mut lanes = Lanes { builder, body, main, arch, size, factor, made, emitted, addresses, is_possible: true };
         let trip = lanes.new_counter(Type::I64, Operand::ZERO, Operand::int(factor as i32));
         for (at, stream) in memory.streams.iter().enumerate() {
             lanes.builder.loc = lanes.builder.function.location(stream.value);
@@ -98,7 +101,7 @@ impl<'a> Lanes<'a> {
             return inst.a;
         }
         *self.emitted.entry(inst).or_insert_with(|| {
-            let cost = vector_cost(&inst, self.builder.function.features);
+            let cost = vector_cost(&inst, self.arch, self.builder.function.features);
             self.main.cost += cost.unwrap_or(0);
             self.is_possible &= cost.is_some();
             self.builder.emit(inst)

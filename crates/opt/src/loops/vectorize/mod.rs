@@ -94,7 +94,7 @@ fn vectorize(
     if check_count > most_checks || trips.constant.is_some_and(|count| count < least_trips) {
         return None;
     }
-    let main = Lanes::write(function, &body, &memory, size, factor)?;
+    let main = Lanes::write(function, &body, &memory, unit.target.arch, size, factor)?;
     // With a constant count there is no test before the loop, nor a loop after it, to pay for.
     let margin = if trips.constant.is_some() && check_count == 0 { 1.1 } else { 1.4 };
     if main.cost as f32 * margin > scalar_cost * factor as f32 {
