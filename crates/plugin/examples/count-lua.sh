@@ -28,7 +28,7 @@ int main(void) {
 }
 C
 # Lua's work depends on addresses and on the clock, by way of its seeds and its cache of strings.
-flags=(-I"$lua" '-Dluai_makeseed(L)=0' '-Dl_randomizePivot()=0' -DSTRCACHE_N=1 -DSTRCACHE_M=1 "$work/main.c")
+flags=(-I"$lua" -DLUA_USE_POSIX '-Dluai_makeseed(L)=0' '-Dl_randomizePivot()=0' -DSTRCACHE_N=1 -DSTRCACHE_M=1 "$work/main.c")
 for source in "$lua"/l*.c; do
     [[ $source == */lua.c || $source == */luac.c ]] || flags+=("$source")
 done
