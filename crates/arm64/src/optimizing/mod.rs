@@ -14,7 +14,7 @@ use brisk_ir::Type;
 
 use crate::backend::{Arm64, Manner, SAVED_VECTORS, SECOND_SCRATCH, Test, Transfer, mask, sequences};
 use crate::{Emitter, Inst, Mem, Op, Printer, Reg, Role, Shape, Size};
-pub(crate) use peephole::exactly;
+pub(crate) use peephole::{BARRIER, exactly};
 
 /// A frame pointer takes `x29` off the end.
 const GENERAL: [u8; 27] =
@@ -77,7 +77,10 @@ impl Optimizable for Arm64 {
             _ => inst.size != Size::W,
         };
         let mut traits = Traits::empty();
-        traits.set(Traits::EFFECT, effects.traits.intersects(A64::LOADS | A64::STORES | A64::VOLATILE));
+        traits.set(
+            Traits::EFFECT,
+            effects.traits.intersects(A64::LOADS | A64::STORES | A64::VOLATILE) || inst.op == BARRIER.op,
+        );
         { *inst }.visit_registers(|register, role| {
             let in_address =
                 address.is_some_and(|at| at.base == *register || at.index == *register && !at.extension.is_narrow());

@@ -11,12 +11,15 @@
 use brisk_codegen::optimizing::{self, Code};
 
 use crate::backend::Arm64;
-use crate::{Anchor, Cond, Inst, Mem, Modifier, Op, Reg, Shape, Traits, Update};
+use crate::{Anchor, Cond, Inst, Mem, Modifier, Op, Reg, Shape, Size, Traits, Update};
 
 type Line = optimizing::Line<Arm64>;
 
 /// How many lines are searched for the second instruction.
 const WINDOW: usize = 8;
+
+/// No access is moved past it, and it is left out in the end.
+pub(crate) const BARRIER: Inst = Inst::new(Op::Nop, Size::X);
 
 /// Marks a load or a store that must stay the one access that it is.
 pub(crate) fn exactly(access: Inst) -> Inst {
@@ -62,7 +65,8 @@ impl Access {
         };
         let is_ordered =
             inst.address().is_some() && !matches!(inst.op, Op::Lea | Op::Ldr) && Access::of(line).is_none();
-        !is_ordered && !inst.effects().traits.intersects(conflicts) || Access::of(line).is_some_and(is_apart)
+        !is_ordered && inst.op != BARRIER.op && !inst.effects().traits.intersects(conflicts)
+            || Access::of(line).is_some_and(is_apart)
     }
 }
 
@@ -78,10 +82,10 @@ pub fn improve(lines: &mut [Line]) {
         }
     }
     for line in lines {
-        if let Code::Plain(inst) = &mut line.code
-            && inst.shape() == Shape::RM
-        {
-            *inst = inst.when(Cond::Al);
+        match &mut line.code {
+            Code::Plain(inst) if inst.op == BARRIER.op => line.delete(),
+            Code::Plain(inst) if inst.shape() == Shape::RM => *inst = inst.when(Cond::Al),
+            _ => {}
         }
     }
 }
@@ -132,7 +136,7 @@ fn pair(lines: &mut [Line], at: usize, first: &Access) -> Option<()> {
 /// The register that a line adds a small number to, and that number.
 #[inline]
 fn step(line: &Line) -> Option<(Reg, i32)> {
-    let inst = line.plain().filter(|inst| inst.shape() == Shape::RRI && inst.size == crate::Size::X)?;
+    let inst = line.plain().filter(|inst| inst.shape() == Shape::RRI && inst.size == Size::X)?;
     let amount = match inst.op {
         Op::Add => inst.immediate(),
         Op::Sub => inst.immediate().wrapping_neg(),

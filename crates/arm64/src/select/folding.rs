@@ -22,7 +22,7 @@ pub(super) fn defers_quickly(insts: &[Inst], uses: &[Usage], value: Value, inst:
         Op::Load => is_local(inst) || extends(user, inst),
         Op::Add => matches!(user.op, Op::Load | Op::Store) && user.a == value.into() && inst.ty == Type::I64,
         Op::Shl => user.op == Op::Add && user.b == value.into() && inst.ty.is_int() && inst.b.is_constant(),
-        _ => is_in_flags(user, value.into(), inst),
+        _ => sets_flags(inst) && user.op != Op::Compare && tests(user, value.into()),
     }
 }
 
@@ -38,11 +38,6 @@ fn extends(user: &Inst, load: &Inst) -> bool {
 pub(super) fn sets_flags(inst: &Inst) -> bool {
     use Op::*;
     matches!(inst.op, Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows) && inst.ty == Type::I32
-}
-
-#[inline(always)]
-fn is_in_flags(user: &Inst, operand: Operand, inst: &Inst) -> bool {
-    sets_flags(inst) && tests(user, operand)
 }
 
 /// Whether all that `user` wants of an operand is whether it is zero.

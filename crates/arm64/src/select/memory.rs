@@ -9,7 +9,7 @@ use brisk_target::{Features, TlsModel};
 use super::Selector;
 use super::operands::Family;
 use crate::backend::{Arm64, Manner, Sink, Transfer, access_size, full_size, mask, sequences};
-use crate::optimizing::exactly;
+use crate::optimizing::{BARRIER, exactly};
 use crate::{Access, Anchor, Inst, Mem, Op, Reg, Size, TPIDR_EL0};
 
 pub(crate) const LONGEST_INLINE_COPY: i32 = 256;
@@ -151,6 +151,8 @@ impl<S: Sink> Selector<'_, S> {
         if inst.op == IrOp::Fence {
             if acquires || releases {
                 self.emit(Inst::one(Op::Dmb, Size::X, if releases { ALL_ACCESSES } else { LOADS }));
+            } else if S::OPTIMIZING {
+                self.emit(BARRIER);
             }
             return;
         }

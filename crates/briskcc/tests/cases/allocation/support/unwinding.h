@@ -17,7 +17,17 @@ static void on_step(int number) {
     lost += !found;
 }
 
+#ifdef __x86_64__
+// The pushes move the stack pointer behind the unwinder's back, so those steps do not count.
+#define SET_FLAGS(change) __asm__ volatile("pushf; " change ", (%%rsp); popf" ::: "memory", "cc")
+#define FEWEST_STEPS 100
 OPAQUE long note(long x) { return sink = x; }
+#else
+// A program cannot step through itself, so it stops at each call.
+#define SET_FLAGS(change)
+#define FEWEST_STEPS 10
+OPAQUE long note(long x) { return raise(SIGTRAP), sink = x; }
+#endif
 
 OPAQUE long wrapped(long *p, long a, long b) {
     if (!p) return 0;
@@ -59,14 +69,13 @@ OPAQUE static long all(void) {
     return total;
 }
 
-// The pushes move the stack pointer behind the unwinder's back, so those steps do not count.
 OPAQUE static long traced(void) {
     landmark = __builtin_return_address(0);
-    __asm__ volatile("pushf; orq $0x100, (%%rsp); popf" ::: "memory", "cc");
+    SET_FLAGS("orq $0x100");
     stepping = 1;
     long total = all();
     stepping = 0;
-    __asm__ volatile("pushf; andq $~0x100, (%%rsp); popf" ::: "memory", "cc");
+    SET_FLAGS("andq $~0x100");
     return total;
 }
 
@@ -75,5 +84,5 @@ int main(void) {
     backtrace(first, 1);
     signal(SIGTRAP, on_step);
     if (traced() != all()) abort();
-    return steps < 100 || lost != 0;
+    return steps < FEWEST_STEPS || lost != 0;
 }

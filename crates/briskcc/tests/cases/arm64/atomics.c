@@ -1,0 +1,3 @@
+// targets: aarch64
+// flags: -pthread
+#include "support/atomics.h"
