@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use brisk_object::{Cfi, Cie, Error, Field, RelocationKind, Target, write_advance, write_description};
+use brisk_object::{Cfi, Cie, Error, Field, RelocationKind, Target, write_advance};
 use gimli::constants::*;
 
 use crate::sections::Position;
@@ -53,7 +53,7 @@ impl Assembler<'_> {
                 return Ok(());
             }
             (b"startproc", None) => {
-                let cie = Cie { is_simple: cursor.eat_word("simple"), ..Cie::new(self.object.target.arch) };
+                let cie = Cie { is_simple: cursor.eat_word("simple"), ..Cie::new(&self.object.target) };
                 self.frames.offset = cie.first_offset();
                 Frame { start: here, end: here, cie, personality: None, handlers: None, steps: first_step..first_step }
             }
@@ -220,8 +220,8 @@ impl Assembler<'_> {
             }
             let (size, handler_bytes) =
                 (self.sections.address(end).1 - start, cie.handlers.and_then(address_form).map_or(0, |form| form.0));
-            let at = write_description(&mut bytes, cie_at, size as u32, handler_bytes, &program);
-            let (kind, target) = (RelocationKind::Relative32, Target::Section(home));
+            let [at, handlers_at] = cie.describe(&mut bytes, cie_at, size as u32, handler_bytes, &program);
+            let (kind, target) = (cie.address_relocation(), Target::Section(home));
             self.object.fields.push(Field {
                 section,
                 offset: at as u64,
@@ -230,7 +230,7 @@ impl Assembler<'_> {
                 minus: None,
                 addend: start as i64,
             });
-            refer(self, at + 9, handlers, cie.handlers)?;
+            refer(self, handlers_at, handlers, cie.handlers)?;
         }
         self.object.sections[section as usize].bytes = bytes;
         Ok(())

@@ -24,5 +24,5 @@ pub use output::{Error, ErrorKind, Output};
 pub use padding::{instruction_unit, write_padding};
 pub use relocation::RelocationKind;
 pub use syntax::{START_OF_CONSTANTS, is_name_byte, local_prefix, write_bytes, write_name, write_string};
-pub use unwind::{Cfi, Cie, write_advance, write_description};
+pub use unwind::{Cfi, Cie, write_advance};
 pub use writer::{Assemble, Format, Writer};

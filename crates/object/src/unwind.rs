@@ -2,7 +2,7 @@
 //! by address, how to find the caller's frame and its saved registers. Descriptions share a preamble,
 //! the CIE. Both are written from byte templates, as in DWARF 5, section 6.4.
 
-use brisk_target::Arch;
+use brisk_target::{Arch, Target};
 use gimli::constants::*;
 use gimli::leb128::write::Leb128;
 
@@ -116,6 +116,8 @@ pub fn write_advance(arch: Arch, program: &mut Vec<u8>, bytes: u32) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cie {
     pub arch: Arch,
+    /// Of a function's relative address and of its length. Linkers for macOS expect eight.
+    pub address_bytes: u8,
     /// It starts without the rules that hold on entry to a function.
     pub is_simple: bool,
     pub is_signal_frame: bool,
@@ -129,10 +131,20 @@ pub struct Cie {
 }
 
 impl Cie {
-    pub fn new(arch: Arch) -> Self {
+    pub fn new(target: &Target) -> Self {
+        let (arch, address_bytes) = (target.arch, if target.is_macos() { 8 } else { 4 });
         let (is_simple, is_signal_frame, uses_second_key, personality, handlers) = Default::default();
         let return_register = if arch == Arch::X86_64 { 16 } else { 30 };
-        Self { arch, is_simple, is_signal_frame, uses_second_key, return_register, personality, handlers }
+        Self {
+            arch,
+            address_bytes,
+            is_simple,
+            is_signal_frame,
+            uses_second_key,
+            return_register,
+            personality,
+            handlers,
+        }
     }
 
     /// How far the frame address is from the stack pointer where a description starts.
@@ -158,7 +170,7 @@ impl Cie {
             frames.resize(personality_at + usize::from(bytes), 0);
         }
         frames.extend(self.handlers);
-        frames.push(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+        frames.push(DW_EH_PE_pcrel.0 | if self.address_bytes == 4 { DW_EH_PE_sdata4 } else { DW_EH_PE_absptr }.0);
         match self.arch {
             _ if self.is_simple => {}
             Arch::X86_64 => {
@@ -170,19 +182,36 @@ impl Cie {
         close_entry(frames, start);
         personality_at
     }
-}
 
-/// Appends a function's description, and returns where its relative address goes. That of its table of
-/// handlers, of `handler_bytes`, goes nine bytes later.
-pub fn write_description(frames: &mut Vec<u8>, cie: usize, code_size: u32, handler_bytes: u8, program: &[u8]) -> usize {
-    let start = frames.len();
-    let words = [0, (start + 4 - cie) as u32, 0, code_size];
-    frames.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
-    frames.push(handler_bytes);
-    frames.resize(frames.len() + usize::from(handler_bytes), 0);
-    frames.extend_from_slice(program);
-    close_entry(frames, start);
-    start + 8
+    /// Appends a function's description, given where this is in `frames`. Returns where its relative address
+    /// goes, and where that of its table of handlers does, of `handler_bytes`.
+    #[inline]
+    pub fn describe(
+        &self,
+        frames: &mut Vec<u8>,
+        at: usize,
+        code_size: u32,
+        handler_bytes: u8,
+        program: &[u8],
+    ) -> [usize; 2] {
+        let start = frames.len();
+        let back = (start + 4 - at) as u32;
+        match self.address_bytes {
+            4 => frames.extend_from_slice([0, back, 0, code_size].map(u32::to_le_bytes).as_flattened()),
+            _ => frames.extend_from_slice([0, back, 0, 0, code_size, 0].map(u32::to_le_bytes).as_flattened()),
+        }
+        frames.push(handler_bytes);
+        let handlers = frames.len();
+        frames.resize(handlers + usize::from(handler_bytes), 0);
+        frames.extend_from_slice(program);
+        close_entry(frames, start);
+        [start + 8, handlers]
+    }
+
+    #[inline]
+    pub fn address_relocation(&self) -> crate::RelocationKind {
+        crate::RelocationKind::plain(self.address_bytes, true)
+    }
 }
 
 fn close_entry(frames: &mut Vec<u8>, start: usize) {

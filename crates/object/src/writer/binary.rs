@@ -10,7 +10,7 @@ use super::{Function, PRODUCER};
 use crate::elf::Elf;
 use crate::{
     Binding, Cie, Error, ExtraReference, ExtraSection, ExtraTarget, Field, Home, Object, Output, RelocationKind,
-    RelocationTarget, Section, Symbol, SymbolType, Target, write_description, write_padding,
+    RelocationTarget, Section, Symbol, SymbolType, Target, write_padding,
 };
 
 struct Layout<'a> {
@@ -85,6 +85,7 @@ fn add_fields(
     mut add: impl FnMut(Field) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let number = |id| unit.place(id).map_or(0, |place| numbers[place]);
+    let description_kind = Cie::new(unit.target()).address_relocation();
     for &Placed { function, code, constants, starts, description } in functions {
         let located = |error| Error { loc: unit.symbols[function.symbol].loc, ..error };
         let mut relocate =
@@ -102,7 +103,7 @@ fn add_fields(
             relocate(piece, relocation.offset, relocation.kind, target, relocation.addend)?;
         }
         if let Some(description) = description {
-            relocate(description, 0, RelocationKind::Relative32, starts[0], 0)?;
+            relocate(description, 0, description_kind, starts[0], 0)?;
         }
     }
     for &((section, start), data, loc) in objects {
@@ -279,12 +280,12 @@ impl<'a> Layout<'a> {
         let section = self.object.frames_section();
         let frames = &mut self.object.sections[section as usize].bytes;
         frames.reserve(32 + functions.len() * 20 + writer.unwind.len());
-        let cie = frames.len();
-        Cie::new(writer.settings.target.arch).write(frames);
+        let (cie, cie_at) = (Cie::new(&writer.settings.target), frames.len());
+        cie.write(frames);
         for Placed { function, description, .. } in functions {
             let program = &writer.unwind[function.unwind.clone()];
             *description =
-                Some((section, write_description(frames, cie, function.code.len() as u32, 0, program) as u64));
+                Some((section, cie.describe(frames, cie_at, function.code.len() as u32, 0, program)[0] as u64));
         }
     }
 

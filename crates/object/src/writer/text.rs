@@ -2,6 +2,7 @@
 
 use brisk_base::{BitSet, Loc};
 use brisk_symbols::{Alias, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, Visibility};
+use brisk_target::Arch;
 use object::elf;
 
 use super::unit::{FIRST_VALUE, Kept, THREAD_BOOTSTRAP, Unit, constants_name};
@@ -29,6 +30,10 @@ pub(super) fn whole(unit: &Unit, source_name: &[u8], extras: Vec<ExtraSection>) 
         text.raw(b"\t.file\t");
         write_string(&mut text.out, source_name);
         text.raw(b"\n");
+    }
+    if unit.target().arch == Arch::Aarch64 {
+        // Any function may have features of its own.
+        text.raw(b"\t.arch\tarmv8.6-a+crypto+sha3+sm4+fp16+rng\n");
     }
     text.code()?;
     unit.objects().try_for_each(|(kept, symbol)| text.object(kept, symbol))?;
