@@ -4,7 +4,11 @@
 long small[300], spare;
 
 __attribute__((noinline)) long *get(void) {
+#ifdef __x86_64__
     __asm__ volatile("" ::: "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11");
+#else
+    __asm__ volatile("" ::: "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15");
+#endif
     return &spare;
 }
 

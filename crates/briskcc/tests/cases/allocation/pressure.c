@@ -71,10 +71,17 @@ OPAQUE long returns_twice(long kept) {
 
 OPAQUE long every_register(long a, long b) {
     long early, sum = a;
+#ifdef __x86_64__
     __asm__("mov $1, %0; add %2, %0; add %0, %1; xor %%eax, %%eax; xor %%ebx, %%ebx; xor %%r12d, %%r12d"
             : "=&r"(early), "+r"(sum)
             : "r"(b)
             : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12");
+#else
+    __asm__("mov %0, 1; add %0, %0, %2; add %1, %1, %0; mov x0, 0; mov x1, 0; mov x19, 0; mov x30, 0"
+            : "=&r"(early), "+r"(sum)
+            : "r"(b)
+            : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x19", "x30");
+#endif
     return early * 1000 + sum * 100 + a * 10 + b;
 }
 

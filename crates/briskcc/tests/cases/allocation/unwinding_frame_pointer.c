@@ -1,2 +1,3 @@
+// targets: x86_64
 // flags: -fno-omit-frame-pointer -fstack-clash-protection
 #include "support/unwinding.h"

@@ -1,3 +1,4 @@
+// targets: x86_64
 #include "support/check.h"
 
 int global[4] = {1, 2, 3, 4};

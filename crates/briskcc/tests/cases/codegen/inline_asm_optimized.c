@@ -1,3 +1,4 @@
+// targets: x86_64
 // levels: -O1 -O2
 // What gcc too accepts only when optimizing: more memory operands than registers, and a clobbered rbp.
 #include "support/check.h"

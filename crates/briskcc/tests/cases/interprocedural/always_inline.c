@@ -2,7 +2,12 @@
 #include "../lowering/support/check.h"
 #include <string.h>
 #define ALWAYS __attribute__((always_inline))
-static inline ALWAYS int add_constant(int x, const int by) { __asm__("addl %1, %0" : "+r"(x) : "i"(by)); return x; }
+#ifdef __x86_64__
+#define ADD "addl %1, %0"
+#else
+#define ADD "add %w0, %w0, %1"
+#endif
+static inline ALWAYS int add_constant(int x, const int by) { __asm__(ADD : "+r"(x) : "i"(by)); return x; }
 static inline ALWAYS int add_twice(int x, const int by) { return add_constant(add_constant(x, by), by); }
 extern inline __attribute__((gnu_inline)) ALWAYS int format(char *out, const char *how, ...) {
     return snprintf(out, 32, how, __builtin_va_arg_pack()) + 100 * __builtin_va_arg_pack_len();

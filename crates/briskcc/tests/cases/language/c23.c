@@ -35,7 +35,12 @@ int main() {
     unsigned _BitInt(3) three = 7uwb;
     _BitInt(100) huge = (_BitInt(100))1 << 98;
     CHECK(HAS_TYPE(three + three, unsigned _BitInt(3)) && three + three == 6 && three + 1 == 8 && ++three == 0);
-    CHECK(huge >> 97 == 2 && sizeof huge == 16 && alignof(_BitInt(100)) == 8 && HAS_TYPE(-3wb, _BitInt(3)) && (_BitInt(4))9 == -7);
+#ifdef __x86_64__
+    CHECK(alignof(_BitInt(100)) == 8);
+#else
+    CHECK(alignof(_BitInt(100)) == 16);
+#endif
+    CHECK(huge >> 97 == 2 && sizeof huge == 16 && HAS_TYPE(-3wb, _BitInt(3)) && (_BitInt(4))9 == -7);
     switch (changing) {
     case size + 1:
         int local = 1;
