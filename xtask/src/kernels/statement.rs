@@ -248,10 +248,10 @@ impl Generator {
             // Counters near the ends of their types try the reckoning of trips.
             let (greatest, step) = (ty.greatest(), this.pick(&[1, 1, 1, 2, 3]));
             let start = ty.literal(this.pick(&[0, 0, 0, 1, greatest.wrapping_sub(20), greatest.wrapping_add(5)]));
-            // These shapes end even if the sum for their bound wraps.
+            // These shapes end even if the sum for their bound wraps. That of a 31-bit type would overflow an `int`.
             let shape = this.roll(..8);
             let start = match shape {
-                1 | 2 | 5 | 6 if this.one_in(2) => this.fill(if ty.is_signed { "$g" } else { "$a" }, &Type::Integer(ty), 0),
+                1 | 2 | 5 | 6 if this.one_in(2) => this.fill(if ty.is_signed || ty.bits == 31 { "$g" } else { "$a" }, &Type::Integer(ty), 0),
                 _ => start,
             };
             let (i, begin, end) = (this.counter(Type::Integer(ty)), this.new_name("begin"), this.new_name("end"));
