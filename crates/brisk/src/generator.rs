@@ -4,6 +4,8 @@
 //! one reuses. With it the functions are kept until the unit ends, optimized together, and then
 //! finished on as many threads as the unit deserves.
 
+mod extension;
+
 use std::path::Path;
 use std::time::Instant;
 
@@ -21,7 +23,9 @@ use brisk_source::{Diagnostics, Warning};
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
 use brisk_tree::{Body, Forbidden, Unit};
 
+use self::extension::{Extension, Held};
 use crate::foreign::Foreign;
+use crate::metadata::{self, Definitions};
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
 use crate::{Compilation, Failure, Goal, Options, Product, native, runtime};
 
@@ -42,6 +46,9 @@ struct Worker {
 pub(crate) struct Generator {
     /// It rewrites closures, managed memory and OpenMP, once a body has any.
     expander: Option<Box<Expander>>,
+    /// With added passes, everything waits here for the end of the unit.
+    held: Option<Box<Held>>,
+    definitions: Definitions,
     lowerer: Lowerer,
     function: Function,
     fragment: Fragment,
@@ -140,18 +147,23 @@ impl Worker {
     fn optimize_and_generate(
         &mut self,
         function: &mut Function,
+        done: Stage,
         unit: brisk_opt::Unit<'_>,
         source: &Unit,
         options: &Options,
     ) -> Option<(Fragment, DebugInfo)> {
         activity::set_function(unit.name(function.symbol));
-        self.optimizer.run(Stage::Late, function, unit);
+        if done == Stage::Inlined {
+            self.optimizer.run(Stage::Late, function, unit);
+        }
         if !source.forbidden.is_empty() {
             self.find_forbidden_calls(function, source);
         }
-        timed(options, &mut self.optimizer.report, "legalize", || self.backend.legalize(function));
-        self.optimizer.inspect("legalize", function, unit);
-        self.optimizer.run(Stage::Finish, function, unit);
+        if done != Stage::Finish {
+            timed(options, &mut self.optimizer.report, "legalize", || self.backend.legalize(function));
+            self.optimizer.inspect("legalize", function, unit);
+            self.optimizer.run(Stage::Finish, function, unit);
+        }
         let mut fragment = Fragment::default();
         self.generate(function, unit.symbols, &mut fragment, options)
             .then(|| (fragment, std::mem::take(&mut function.debug)))
@@ -162,6 +174,8 @@ impl Generator {
     pub fn new(options: &Options, argument_order: ArgumentOrder) -> Self {
         Self {
             expander: None,
+            held: (!options.extensions.is_empty()).then(Box::default),
+            definitions: Definitions::default(),
             lowerer: Lowerer::new(argument_order),
             function: Function::new(SymbolId::new(0)),
             fragment: Fragment::default(),
@@ -203,6 +217,18 @@ impl Generator {
                 text,
             });
         }
+        if options.metadata {
+            self.definitions.add(body);
+        }
+        match &mut self.held {
+            Some(held) => held.bodies.push(body.clone()),
+            None => self.expand_and_lower(body, unit, names, options),
+        }
+        activity::set_function(b"");
+    }
+
+    #[inline]
+    fn expand_and_lower(&mut self, body: &mut Body, unit: &mut Unit, names: &mut Names, options: &Options) {
         if !Expander::is_needed(unit, body) {
             self.add_plain_body(body, unit, names, options);
         } else {
@@ -211,11 +237,11 @@ impl Generator {
                 Err(error) => self.worker.errors.push((error.loc, error.message.to_owned())),
             }
         }
-        activity::set_function(b"");
     }
 
     /// Adds what the expanded code needs: the roots of static objects, and the runtime.
-    fn finish_expanding(&mut self, mut expander: Box<Expander>, unit: &mut Unit, names: &mut Names, options: &Options) {
+    fn finish_expanding(&mut self, unit: &mut Unit, names: &mut Names, options: &Options) {
+        let Some(mut expander) = self.expander.take().or_else(|| unit.high_level.then(Box::default)) else { return };
         if let Some(body) = expander.finish(unit, names) {
             self.add_plain_body(&body, unit, names, options);
         }
@@ -249,6 +275,16 @@ impl Generator {
         if !self.worker.optimizer.inspect(LOWERED_DUMP, &self.function, whole) {
             return;
         }
+        match &mut self.held {
+            Some(held) => held.functions.push(self.function.clone()),
+            None => self.add_checked(calls_always_inline, unit, names, options),
+        }
+    }
+
+    #[inline]
+    fn add_checked(&mut self, calls_always_inline: bool, unit: &Unit, names: &Names, options: &Options) {
+        let summaries = Summaries::default();
+        let whole = settings(options, names).unit(&unit.symbols, &summaries);
         if options.code.optimizes() || calls_always_inline && self.required.must_wait(&self.function, whole) {
             let next = Function::new(self.function.symbol);
             return self.kept.push(std::mem::replace(&mut self.function, next));
@@ -316,20 +352,30 @@ impl Generator {
         }
     }
 
-    fn finish_optimizing(&mut self, unit: &mut Unit, names: &Names, options: &Options) {
+    fn finish_optimizing(
+        &mut self,
+        unit: &mut Unit,
+        names: &mut Names,
+        options: &Options,
+        extension: Option<&mut Extension<'_>>,
+    ) {
         let instructions: usize = self.kept.iter().map(|function| function.insts.len()).sum();
         let permit = options.threads.acquire(instructions / INSTRUCTIONS_A_THREAD);
         let mut optimizers: Vec<_> = (0..permit.count).map(|_| Optimizer::default()).collect();
-        let settings = settings(options, names);
         let passes = self.foreign.as_ref().map(|foreign| foreign.passes(options));
-        let first = Settings { options: passes.as_ref().unwrap_or(&options.passes), ..settings };
-        let (mut functions, summaries) =
-            optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, first, &mut optimizers);
+        let passes = passes.as_ref().unwrap_or(&options.passes);
+        let first = Settings { options: passes, ..settings(options, names) };
+        let mut inlined = optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, first, &mut optimizers);
+        let done = self.run_late_passes(extension, &mut inlined, unit, names, options);
+        let ((mut functions, summaries), settings) = (inlined, settings(options, names));
         if let Some(foreign) = &mut self.foreign {
-            let (worker, whole) = (&mut self.worker, first.unit(&unit.symbols, &summaries));
+            let (worker, whole) =
+                (&mut self.worker, Settings { options: passes, ..settings }.unit(&unit.symbols, &summaries));
             functions.retain_mut(|function| {
                 !foreign.offer(function, whole, |function| {
-                    worker.optimizer.run(Stage::Late, function, whole);
+                    if done == Stage::Inlined {
+                        worker.optimizer.run(Stage::Late, function, whole);
+                    }
                     worker.find_forbidden_calls(function, unit);
                 })
             });
@@ -342,7 +388,7 @@ impl Generator {
         jobs.sort_by_key(|(function, _)| std::cmp::Reverse(function.insts.len()));
         let whole = settings.unit(&unit.symbols, &summaries);
         parallel::for_each(&mut workers, jobs, |worker, (mut function, (_, fragment))| {
-            *fragment = worker.optimize_and_generate(&mut function, whole, unit, options);
+            *fragment = worker.optimize_and_generate(&mut function, done, whole, unit, options);
         });
         for (symbol, (fragment, debug)) in fragments.into_iter().filter_map(|(symbol, code)| Some((symbol, code?))) {
             self.writer.add(symbol, &fragment);
@@ -381,13 +427,17 @@ impl Generator {
         diagnostics: &mut Diagnostics,
         options: &Options,
     ) -> Result<Product, Failure> {
-        if let Some(expander) = self.expander.take().or_else(|| unit.high_level.then(Box::default)) {
-            self.finish_expanding(expander, unit, names, options);
+        if options.metadata && !diagnostics.has_errors() {
+            metadata::export(source, &self.definitions, unit, names, diagnostics);
+        }
+        if self.held.is_none() {
+            self.finish_expanding(unit, names, options);
         }
         self.write_assembly(unit);
         match options.code.optimizes() {
             _ if diagnostics.has_errors() => {}
-            true => self.finish_optimizing(unit, names, options),
+            _ if self.held.is_some() => self.finish_extended(unit, names, source, diagnostics, options),
+            true => self.finish_optimizing(unit, names, options, None),
             false => self.finish_quickly(unit, names, options),
         }
         activity::set_function(b"");

@@ -104,8 +104,9 @@ fn compile(language: Language, source: Source<'_>, options: &Options) -> Compila
 
 fn start_preprocessor(source: Source<'_>, input: Input, diagnostics: Diagnostics, options: &Options) -> Preprocessor {
     let (target, code, answer) = (options.target, options.code.clone(), brisk_c::answer);
+    let extra_attributes = options.extensions.attributes().to_vec();
     let mut preprocessor = Preprocessor::new(
-        &brisk_cpp::Options { input, target, code, answer, ..options.preprocessor.clone() },
+        &brisk_cpp::Options { input, target, code, answer, extra_attributes, ..options.preprocessor.clone() },
         diagnostics,
     );
     match source.text {

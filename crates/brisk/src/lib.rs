@@ -18,6 +18,7 @@ mod foreign;
 mod front_end;
 mod generator;
 mod languages;
+pub mod metadata;
 mod native;
 mod options;
 mod runtime;
@@ -31,6 +32,6 @@ pub use languages::Language;
 pub use options::{Goal, Options};
 pub use threads::{Permit, Threads};
 pub use {
-    brisk_asm as asm, brisk_c as c, brisk_cpp as cpp, brisk_link as link, brisk_opt as opt, brisk_source as source,
-    brisk_target as target, jobserver,
+    brisk_asm as asm, brisk_c as c, brisk_cpp as cpp, brisk_link as link, brisk_meta as meta, brisk_opt as opt,
+    brisk_passes as passes, brisk_source as source, brisk_target as target, jobserver,
 };

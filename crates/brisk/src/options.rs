@@ -46,6 +46,10 @@ pub struct Options {
     pub library_directories: Vec<PathBuf>,
     /// A back end other than the native one.
     pub backend: Option<std::sync::Arc<dyn brisk_emit::Backend>>,
+    /// Passes and attributes that are added to the compiler's own.
+    pub extensions: brisk_passes::Registry,
+    /// Stores the exported symbols and their types in the object.
+    pub metadata: bool,
     pub threads: Threads,
     /// Old and new prefixes for the paths in debug information. The last match wins.
     pub debug_prefix_map: Vec<(PathBuf, PathBuf)>,
@@ -67,6 +71,8 @@ impl Default for Options {
             inputs: Default::default(),
             library_directories: Vec::new(),
             backend: None,
+            extensions: Default::default(),
+            metadata: false,
             threads: Threads::default(),
             debug_prefix_map: Vec::new(),
         }
@@ -89,9 +95,15 @@ impl Options {
 
     /// Checks the names of the passes that are dumped or disabled.
     pub fn check_passes(&self) -> Result<(), brisk_opt::UnknownPass> {
+        let added = Vec::from_iter(self.extensions.pass_names());
         self.passes.check(
-            &[&[TREE_DUMP, LOWERED_DUMP][..], &brisk_opt::interprocedural::PASSES, &brisk_codegen::machine::PASSES]
-                .concat(),
+            &[
+                &[TREE_DUMP, LOWERED_DUMP][..],
+                &added,
+                &brisk_opt::interprocedural::PASSES,
+                &brisk_codegen::machine::PASSES,
+            ]
+            .concat(),
         )
     }
 }

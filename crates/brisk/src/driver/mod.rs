@@ -78,10 +78,14 @@ impl Driver {
     }
 
     fn answer_or_build(self, words: &[Word]) -> Result<bool, String> {
-        let (invocation, platform) = options::parse(self.name, self.front_ends, words)?;
+        let (mut invocation, platform) = options::parse(self.name, self.front_ends, words)?;
         if let Some(twin) = self.twin.filter(|_| invocation.loads_libraries()) {
             return Err(process::hand_over(twin, words));
         }
+        if let Some(listing) = invocation.listing {
+            return output::print(invocation.list_symbols(listing)?.as_bytes()).map(|()| true);
+        }
+        invocation.load_extensions()?;
         if invocation.verbose {
             output::complain(query::banner(&invocation).as_bytes());
         }

@@ -65,7 +65,7 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
     -mcmodel=small -mabi=sysv -mpc80 -malign-double -mno-ms-bitfields -mno-stackrealign -mpreferred-stack-boundary=4 \
     -mtls-direct-seg-refs -mindirect-branch=keep -mfunction-return=keep -mharden-sls=none -mstack-protector-guard=tls \
     -fno-trapv -fno-openacc -fno-sanitize= -fno-sanitize-recover* -fno-profile-arcs -fno-test-coverage \
-    -fno-profile-generate -fno-instrument-functions -fno-stack-check -fstack-check=no -fno-split-stack \
+    -fno-profile-generate -fno-stack-check -fstack-check=no -fno-split-stack \
     -fno-stack-limit -fno-leading-underscore -fno-single-precision-constant -freg-struct-return -fno-pcc-struct-return \
     -ftoplevel-reorder -fno-keep-static-functions -fzero-call-used-regs=skip \
     -ftrivial-auto-var-init=uninitialized -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
@@ -82,12 +82,12 @@ const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-i
     -mcmodel= -mabi= -mpc32 -mpc64 -mms-bitfields -mstackrealign -mpreferred-stack-boundary= \
     -mincoming-stack-boundary= -mregparm= -mindirect-branch* -mfunction-return= -mharden-sls= -mfentry* \
     -mstack-protector-guard* -mno-tls-direct-seg-refs -ftrapv -fopenacc -fsanitize* -fprofile* \
-    -ftest-coverage --coverage -coverage -p -pg -finstrument-functions* -fstack-check* -fstack-limit* -fstack-usage \
+    -ftest-coverage --coverage -coverage -p -pg -finstrument-functions-once -fstack-check* -fstack-limit* -fstack-usage \
     -fstack-protector-explicit -fsplit-stack -fleading-underscore -fsingle-precision-constant -fpcc-struct-return \
     -fno-toplevel-reorder -fkeep-static-functions -fzero-call-used-regs= \
     -ftrivial-auto-var-init= -fpatchable-function-entry= -fharden-* -ffixed-* -fcall-saved-* -fcall-used-* \
     -finput-charset= -fexec-charset= -fwide-exec-charset= -fdirectives-only -fsso-struct= -fgnu-tm -fanalyzer \
-    -fplugin* -fshort-wchar \
+    -fshort-wchar \
     -fplan9-extensions -fno-zero-initialized-in-bss -traditional* -gsplit-dwarf \
     -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -H -###";
 

@@ -3,6 +3,7 @@
 
 mod accepted;
 mod backend;
+mod extension;
 pub mod manual;
 mod response;
 mod table;
@@ -21,6 +22,7 @@ use super::Word;
 use super::query::Query;
 use crate::FrontEnd;
 use backend::{Backend, BackendFlags};
+use extension::{ExtensionFlags, Listing};
 use table::{Action, Form};
 use target::TargetFlags;
 
@@ -96,6 +98,9 @@ pub struct Invocation {
     pub backend: BackendFlags,
     pub assembler_arguments: Vec<Word>,
     pub external_assembler: bool,
+    pub extension: ExtensionFlags,
+    /// `--symbols`.
+    pub listing: Option<Listing>,
     pub queries: Vec<Query>,
     pub verbose: bool,
     pub save_temporaries: bool,
@@ -198,7 +203,7 @@ impl Invocation {
     }
 
     pub fn loads_libraries(&self) -> bool {
-        self.backend.kind == Backend::Gcc
+        self.backend.kind == Backend::Gcc || !self.extension.plugins.is_empty()
     }
 
     /// A flag that no row of the table has.
@@ -253,7 +258,10 @@ impl Invocation {
         compile.code.strict_aliasing = pending.strict_aliasing.unwrap_or(optimizes_fully);
         compile.code.unwind_tables |= compile.code.exceptions;
         self.backend.settle(self.stop, compile)?;
-        compile.check_passes().map_err(|error| error.to_string())?;
+        // Added passes have names too, which are known once they are loaded.
+        if self.extension.plugins.is_empty() && !self.extension.instruments {
+            compile.check_passes().map_err(|error| error.to_string())?;
+        }
         compile.passes.disabled.extend(pending.unwanted_passes.drain(..).map(String::from));
 
         compile.diagnostics.permissive |= compile.preprocessor.dialect.standard < Standard::C99;

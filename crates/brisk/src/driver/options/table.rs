@@ -12,6 +12,7 @@ use crate::opt::{Bisection, DumpFormat};
 use crate::source::Format;
 use crate::target::{Arch, OptLevel, Position, StackProtector, System, Target, TlsModel, Version};
 
+use super::extension::{Listing, add_items};
 use super::{Backend, Invocation, Problem, Stop, Word};
 use crate::driver::query::Query;
 
@@ -312,6 +313,19 @@ pub static SECTIONS: &[Section] = &[
         valued("-fdump-tree-", Joined, "PASS", "Write the tree (original) or the IR (gimple, ssa, optimized, all, or after a pass); PASS-graph writes Graphviz", |it, word| add_dump(it, "-fdump-tree-", word).map(|()| it.dumps_ir = true)),
         valued("-fdump-rtl-", Joined, "PASS", "Write the machine IR after a pass, or after all", |it, word| add_dump(it, "-fdump-rtl-", word).map(|()| it.dumps_machine_ir = true)),
         valued("-fdisable-pass=", Joined, "A,B", "Do not run these passes", |it, word| text(word).map(|names| it.compile.passes.disabled.extend(names.split(',').map(String::from)))),
+        any!("-fplugin=", Joined, "PATH", "Load a plugin", |it, word| it.extension.plugins.push(word.into())),
+        any!("-fplugin-arg-", Joined, "NAME-KEY=VALUE", "Give an argument to a plugin", |it, word| it.extension.arguments.push(word.as_bytes())),
+        plain("-print-plugin-header", "Show brisk-plugin.h, for building a plugin with another compiler", |it| it.queries.push(Query::Constant(brisk_passes::HEADER.trim_end()))),
+        switch("-finstrument-functions", "Call __cyg_profile_func_enter and __cyg_profile_func_exit in every function", |it, on| it.extension.instruments = on),
+        any!("-finstrument-functions-exclude-function-list=", Joined, "A,B", "But not in those whose names contain one of these", |it, word| add_items(&mut it.extension.instrumentation.excluded_functions, &word.to_string_lossy())),
+        any!("-finstrument-functions-exclude-file-list=", Joined, "A,B", "Nor in those whose files' names do", |it, word| add_items(&mut it.extension.instrumentation.excluded_files, &word.to_string_lossy())),
+        switch("-fmetadata", "Store the exported symbols and their types in the object", |it, on| it.compile.metadata = on),
+        plain("--symbols", "Show the metadata of objects, libraries and executables, as JSON", |it| it.listing = Some(Listing::Json)),
+        valued("--symbols=", Joined, "FORMAT", "Show it as json, or as a C header", |it, word| set(&mut it.listing, match word.as_bytes() {
+            b"json" => Ok(Some(Listing::Json)),
+            b"header" => Ok(Some(Listing::Header)),
+            _ => Err(Problem::BadValue("json or header")),
+        })),
         valued("-fbisect=", Optional, "BITS", "Optimize only the functions whose name's hash ends in these binary digits", set_bisection),
         switch("-fchecking", "Run every verifier", |it, on| it.compile.code.checking = on),
         switch("-ftime-report", "Show the time that each pass takes", |it, on| it.compile.passes.time_report = on),
