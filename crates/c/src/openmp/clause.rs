@@ -130,8 +130,8 @@ impl Parser {
 
     /// `title` names the directive in messages, and `end` is where it ends.
     pub(super) fn clauses(&mut self, allowed: Allowed, title: &str, end: Loc) -> Clauses {
-        let (mut clauses, mut seen) = (Clauses { collapse: 1, ..Clauses::default() }, Vec::new());
-        while self.token.kind.is_word() {
+        let (mut clauses, mut seen) = (Clauses { collapse: 1, ..Clauses::default() }, HashSet::default());
+        while self.token.kind.is_word() || self.at(Kind::Comma) && self.peek().kind.is_word() && self.eat(Kind::Comma) {
             let (word, loc) = (self.word(), self.token.loc);
             self.muted = false;
             match CLAUSES.iter().find(|(_, words)| words.split(' ').any(|known| known == word)) {
@@ -141,17 +141,13 @@ impl Parser {
                 }
                 Some(_) => {
                     self.advance();
-                    if !self.clause(&word, allowed, &mut clauses) && seen.contains(&word) {
+                    if !self.clause(&word, allowed, &mut clauses) && !seen.insert(word.clone()) {
                         error!(self, loc, "too many '{}' clauses", &word);
-                    }
-                    seen.push(word);
-                    if self.at(Kind::Comma) && self.peek().kind.is_word() {
-                        self.advance();
                     }
                 }
             }
         }
-        if clauses.no_wait && seen.iter().any(|word| word == "copyprivate") {
+        if clauses.no_wait && clauses.data.iter().any(|(_, sharing)| matches!(sharing, Sharing::CopyPrivate)) {
             error!(self, end, "'copyprivate' cannot be used with 'nowait'");
         }
         clauses

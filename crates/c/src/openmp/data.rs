@@ -93,6 +93,11 @@ impl Parser {
             "copyprivate" => Sharing::CopyPrivate,
             _ => Sharing::Private { first: word == "firstprivate", last: word == "lastprivate" },
         };
+        if !matches!(word, "linear" | "aligned") && self.token.kind.is_word() && self.peek().kind == Kind::Colon {
+            let modifier = self.take();
+            error!(self, modifier.loc, "the modifier {} is not supported in '{}'", modifier.name(), word);
+            self.advance();
+        }
         let mut items = Vec::new();
         self.each_item(|parser| items.extend(parser.listed_variable()));
         let has_value = matches!(word, "linear" | "aligned") && self.eat(Kind::Colon);

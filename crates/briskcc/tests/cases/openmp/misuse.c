@@ -15,6 +15,8 @@ void directives(int n) {
     n++;
 #pragma omp parallel num_threads(1.5) // error: needs an integer
     n++;
+#pragma omp parallel for lastprivate(conditional: n) // error: the modifier 'conditional' is not supported
+    for (int i = 0; i < 9; i++) n = i;
 #pragma omp section // error: directly inside 'sections'
     n++;
     if (n)
