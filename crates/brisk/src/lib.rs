@@ -23,6 +23,7 @@ mod native;
 mod options;
 mod runtime;
 mod threads;
+pub mod tree;
 
 pub use brisk_emit as emit;
 pub use compilation::{Compilation, Dump, Failure, Product};

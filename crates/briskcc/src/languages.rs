@@ -3,5 +3,5 @@
 use brisk::driver::Driver;
 
 pub fn driver() -> Driver {
-    Driver::new("briskcc")
+    Driver::new("briskcc").with(brisk_x::X)
 }

@@ -55,9 +55,7 @@ fn is_writable(section: &Section<'_, '_>) -> Result<Option<bool>, Error> {
     match header.sh_type(LittleEndian) {
         _ if !has(elf::SHF_ALLOC) || section.name_bytes()? == b".eh_frame" => Ok(None),
         _ if has(elf::SHF_TLS) => unsupported("a thread-local variable"),
-        elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY => {
-            unsupported("a constructor or a destructor")
-        }
+        elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY => unsupported("a destructor"),
         _ => Ok(Some(has(elf::SHF_WRITE))),
     }
 }
@@ -141,6 +139,25 @@ impl<'a> Layout<'a> {
 
     pub fn globals(&self) -> impl Iterator<Item = (&[u8], usize)> {
         self.globals.iter().map(|(&name, definition)| (name, definition.offset))
+    }
+
+    /// Where the address of each constructor is, in the order in which they run.
+    pub fn constructors(&self) -> Vec<usize> {
+        let mut found = Vec::new();
+        for input in &self.inputs {
+            for section in input.file.sections() {
+                if let Some(start) = input.offsets[section.index().0]
+                    && section.elf_section_header().sh_type(LittleEndian) == elf::SHT_INIT_ARRAY
+                {
+                    let suffix = section.name().ok().and_then(|name| name.rsplit('.').next()?.parse().ok());
+                    found.extend(
+                        (0..section.size() as usize / 8).map(|at| (suffix.unwrap_or(u32::MAX), start + 8 * at)),
+                    );
+                }
+            }
+        }
+        found.sort_unstable();
+        found.into_iter().map(|(_priority, offset)| offset).collect()
     }
 
     /// Writes the image as it must be at the address `base`.

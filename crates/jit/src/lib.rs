@@ -55,6 +55,8 @@ pub struct Image {
     memory: MmapMut,
     /// The offset of each global symbol.
     symbols: HashMap<Box<[u8]>, usize>,
+    /// The offsets that hold the addresses of the constructors that have yet to run.
+    constructors: Vec<usize>,
 }
 
 impl Image {
@@ -65,7 +67,8 @@ impl Image {
         let base = memory.as_ptr().expose_provenance();
         layout.fill(&mut memory, base, resolve)?;
         process::make_executable(&mut memory[..layout.sealed_size])?;
-        Ok(Image { memory, symbols: layout.globals().map(|(name, offset)| (name.into(), offset)).collect() })
+        let symbols = layout.globals().map(|(name, offset)| (name.into(), offset)).collect();
+        Ok(Image { memory, symbols, constructors: layout.constructors() })
     }
 
     /// The address of a global symbol that the objects define.

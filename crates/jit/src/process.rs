@@ -1,4 +1,4 @@
-//! What loading asks of the system: page protection, and the process's own symbols. There is no safe way to either.
+//! What loading asks of the system: page protection, the process's own symbols, and a call. None has a safe form.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char};
@@ -33,6 +33,20 @@ pub(crate) fn make_executable(pages: &mut [u8]) -> io::Result<()> {
     match unsafe { libc::mprotect(range.start.cast(), pages.len(), libc::PROT_READ | libc::PROT_EXEC) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
+    }
+}
+
+impl crate::Image {
+    /// Runs the objects' constructors, the first time that it is called.
+    ///
+    /// # Safety
+    ///
+    /// They must be sound to call.
+    pub unsafe fn construct(&mut self) {
+        for offset in std::mem::take(&mut self.constructors) {
+            // SAFETY: the layout has put the address of a constructor there, and the caller vouches for its code.
+            unsafe { self.memory.as_ptr().add(offset).cast::<extern "C" fn()>().read_unaligned()() };
+        }
     }
 }
 
