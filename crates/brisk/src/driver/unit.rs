@@ -284,6 +284,7 @@ impl Unit<'_> {
             "optimized" => "252t",
             pass if crate::opt::interprocedural::PASSES.contains(&pass) => "080i",
             pass if crate::opt::pass_names().contains(&pass) => "100t",
+            pass if self.invocation.compile.extensions.pass_names().any(|added| added == pass) => "100t",
             _ => "300r",
         };
         let is_wanted = if stage.ends_with('r') { self.invocation.dumps_machine_ir } else { self.invocation.dumps_ir };
