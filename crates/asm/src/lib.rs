@@ -116,7 +116,10 @@ impl Assembler<'_> {
         let mut statement = Vec::new();
         while self.reader.next(&mut statement)? {
             self.statement(&mut Cursor::new(&statement), instructions).map_err(|error| {
-                let text = String::from_utf8_lossy(statement.trim_ascii()).replace('\t', " ");
+                const LONGEST_QUOTE: usize = 200;
+                let (quoted, rest) = statement.split_at(statement.len().min(LONGEST_QUOTE));
+                let text = String::from_utf8_lossy(quoted.trim_ascii()).replace('\t', " ")
+                    + if rest.is_empty() { "" } else { "..." };
                 Error { message: format!("{} in '{}'", error.message, text.escape_debug()), ..error }
             })?;
         }

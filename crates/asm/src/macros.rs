@@ -47,8 +47,12 @@ impl Macros {
     }
 
     /// Puts the values in place of each `\name` in the body.
-    fn substitute(&self, mut body: &[u8], values: &[(&[u8], &[u8])], text: &mut Vec<u8>) {
+    fn substitute(&self, mut body: &[u8], values: &[(&[u8], &[u8])], text: &mut Vec<u8>) -> Result {
+        const LONGEST: usize = 16 << 20;
         while let Some(at) = memchr::memchr(b'\\', body) {
+            if text.len() > LONGEST {
+                break;
+            }
             text.extend_from_slice(&body[..at]);
             body = &body[at + 1..];
             let length = body.iter().take_while(|&&byte| is_name_byte(byte)).count();
@@ -70,6 +74,7 @@ impl Macros {
             body = &body[used..];
         }
         text.extend_from_slice(body);
+        if text.len() > LONGEST { Err(Error::invalid("the expansion is longer than 16 MiB")) } else { Ok(()) }
     }
 }
 
@@ -178,7 +183,7 @@ impl Assembler<'_> {
                 }
                 values.resize(values.len().max(1), b"");
                 let (body, mut text) = (self.read_body(REPETITIONS, ".endr")?, Vec::new());
-                values.iter().for_each(|value| self.macros.substitute(&body, &[(parameter, value)], &mut text));
+                values.iter().try_for_each(|value| self.macros.substitute(&body, &[(parameter, value)], &mut text))?;
                 self.reader.push(text, Kind::Repeated(0))?;
             }
             b".endm" | b".endr" => return Err(Error::invalid("there is nothing to end")),
@@ -262,7 +267,7 @@ impl Assembler<'_> {
             return Err(Error::invalid(format!("the macro needs a value for '{}'", missing.name.escape_ascii())));
         }
         let mut text = Vec::with_capacity(invoked.body.len());
-        self.macros.substitute(&invoked.body, &values, &mut text);
+        self.macros.substitute(&invoked.body, &values, &mut text)?;
         self.macros.invocations += 1;
         self.reader.push(text, Kind::Macro).map(|()| true)
     }

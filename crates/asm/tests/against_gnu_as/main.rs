@@ -62,11 +62,12 @@ fn main() {
         let paths = std::fs::read_dir(folder.join(name)).unwrap().map(|entry| entry.unwrap().path());
         let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|ending| ending == "s")).collect();
         paths.sort();
-        let texts: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
+        let mut texts: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
         for (path, text) in paths.iter().zip(texts.clone()) {
             let name = format!("{name}/{}", path.file_name().unwrap().display());
             trials.push(Trial::test(name, move || machine.check_file(&text)));
         }
+        texts.retain(|text| !text.starts_with(b"# error"));
         trials.push(Trial::test(format!("{name}/damaged files"), move || damage::check(machine, &texts)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

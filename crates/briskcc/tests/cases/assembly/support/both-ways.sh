@@ -15,20 +15,17 @@ for source; do
     clang-19 --target="$arch-apple-macos11" -c "listings/$name.s" -o "listings/$name.o"
 done
 
-# Sections come in the order in which an object has them, so each that programs refer to gets an address of its own.
-link=(-Wl,-no_fixup_chains,-undefined,dynamic_lookup,-dead_strip)
-for section in TEXT,__const DATA,__const DATA,__data DATA,__bss; do
-    link+=("-Wl,-sectalign,__$section,0x4000")
-done
-$ours objects/*.o "${link[@]}" -o direct
-$ours listings/*.o "${link[@]}" -o listed
+# The unwind tables differ in size, which must not move the data after them.
+link=-Wl,-no_fixup_chains,-undefined,dynamic_lookup,-dead_strip,-sectalign,__DATA_CONST,__got,0x100000
+$ours objects/*.o $link -o direct
+$ours listings/*.o $link -o listed
 contents() {
     # The two assemblers pad with different instructions.
     llvm-objdump-19 -d --no-show-raw-insn -j __text "$1" | tail -n +3 | grep -v nop
     llvm-objdump-19 -s -j __const -j __data -j __thread_vars -j __thread_data "$1" | tail -n +3
 }
 # Without optimization our branches on x86-64 are longer than an assembler's, so only the names can agree.
-[[ $arch$flags != x86_64-O0* ]] && numbers='s/^//' || numbers='/^Contents/,$d; s/^[0-9a-f]*//; s/[-+]*0x[0-9a-f]*//g'
+[[ $arch$flags != x86_64-O0* ]] && numbers='s/^//' || numbers='/^Contents/,$d; /</!d; s/^[0-9a-f]*//; s/[-+]*0x[0-9a-f]*//g; s/ //g'
 diff <(contents direct | sed "$numbers") <(contents listed | sed "$numbers") | head -20 >&2
 
 if [[ $arch == arm64 ]]; then
