@@ -26,7 +26,7 @@ L_.str:	.asciz "first"
 L_.str.1: .asciz "second"
 	.section __TEXT,__const
 	.p2align 2
-l_table: .long Lcase-l_table, _other-_main+4
+l_table: .long Lcase-l_table, _other+4-l_table
 	.const_data
 	.globl _pointers
 	.align 3
