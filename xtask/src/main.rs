@@ -10,6 +10,7 @@ mod fuzz;
 mod growth;
 mod hot;
 mod kernels;
+mod macos;
 mod macros;
 mod package;
 mod plant;
@@ -48,6 +49,8 @@ enum Task {
     Growth(growth::Arguments),
     /// Put faults in a copy of the compiler, and check that each search finds its own
     Plant,
+    /// Build Lua for both macOS targets, compare with clang, link and run
+    Macos(macos::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
     /// List the functions that run at -O0, for the linker to put side by side
@@ -68,6 +71,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Growth(arguments) => growth::run(&arguments),
         Task::Plant => plant::run(),
+        Task::Macos(arguments) => macos::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
         Task::Hot(arguments) => hot::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
