@@ -1,6 +1,5 @@
 //! What comes of compiling one source.
 
-use std::any::Any;
 use std::io;
 use std::time::Duration;
 
@@ -24,7 +23,8 @@ pub struct Compilation {
     /// The functions that a bisection holds, with their hashes.
     pub bisected: Vec<(String, u64)>,
     /// The compiler's tables. They are freed with this value, so a program that is about to exit can skip that.
-    pub(crate) remains: Vec<Box<dyn Any>>,
+    #[cfg(feature = "c")]
+    pub(crate) remains: Vec<Box<dyn std::any::Any>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +36,15 @@ pub enum Failure {
     UnknownAssembly,
     /// A verifier has found a fault in the compiler.
     Internal(String),
+}
+
+impl From<&brisk_object::Error> for Failure {
+    fn from(error: &brisk_object::Error) -> Self {
+        match error.kind {
+            brisk_object::ErrorKind::UnknownAssembly => Failure::UnknownAssembly,
+            brisk_object::ErrorKind::Invalid => Failure::Errors,
+        }
+    }
 }
 
 pub enum Product {
@@ -81,6 +90,7 @@ impl Compilation {
             backend: None,
             times: vec![],
             bisected: vec![],
+            #[cfg(feature = "c")]
             remains: vec![],
         }
     }

@@ -32,13 +32,19 @@ pub struct BackendTool {
 impl BackendTool {
     /// The back end called `c`, `llvm` or `gcc`. Its tool is looked for only when it is needed.
     pub fn into_backend(self, name: &str) -> Option<Arc<dyn Backend>> {
-        let BackendTool { command, arguments, emit_llvm } = self;
-        Some(match name {
-            "c" => Arc::new(brisk_emit_c::CBackend { command, arguments }),
-            "llvm" => Arc::new(brisk_emit_llvm::LlvmBackend { command, arguments, emit_llvm }),
-            "gcc" => Arc::new(brisk_emit_gcc::GccBackend { library: command.into_iter().next(), arguments }),
-            _ => return None,
-        })
+        match (name, self) {
+            #[cfg(feature = "backend-c")]
+            ("c", Self { command, arguments, .. }) => Some(Arc::new(brisk_emit_c::CBackend { command, arguments })),
+            #[cfg(feature = "backend-llvm")]
+            ("llvm", Self { command, arguments, emit_llvm }) => {
+                Some(Arc::new(brisk_emit_llvm::LlvmBackend { command, arguments, emit_llvm }))
+            }
+            #[cfg(feature = "backend-gcc")]
+            ("gcc", Self { command, arguments, .. }) => {
+                Some(Arc::new(brisk_emit_gcc::GccBackend { library: command.into_iter().next(), arguments }))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -112,7 +118,7 @@ impl Foreign {
     ) -> Result<Product, Failure> {
         self.compile(unit, names, source, diagnostics, options, write_native).map_err(|error| {
             diagnostics.error(error.loc, &error.message);
-            crate::languages::assembly_failure(&error)
+            Failure::from(&error)
         })
     }
 

@@ -27,7 +27,7 @@ use self::extension::{Extension, Held};
 use crate::foreign::Foreign;
 use crate::metadata::{self, Definitions};
 use crate::options::{LOWERED_DUMP, TREE_DUMP};
-use crate::{Compilation, Failure, Goal, Options, Product, native, runtime};
+use crate::{Compilation, Failure, Goal, Options, Product, native};
 
 /// A thread is started for about this many instructions, so that small units start none.
 const INSTRUCTIONS_A_THREAD: usize = 10_000;
@@ -115,7 +115,7 @@ impl Worker {
         fragment: &mut Fragment,
         options: &Options,
     ) -> bool {
-        if options.goal == Goal::Ir || !self.optimizer.report.faults.is_empty() {
+        if options.goal == Goal::Ir || native::check(options).is_err() || !self.optimizer.report.faults.is_empty() {
             return false;
         }
         let result =
@@ -245,7 +245,12 @@ impl Generator {
         if let Some(body) = expander.finish(unit, names) {
             self.add_plain_body(&body, unit, names, options);
         }
-        for function in runtime::functions(&expander, unit, names, options) {
+        #[cfg(not(feature = "c"))]
+        if expander.uses_runtime() {
+            self.worker.errors.push((Loc::NONE, "managed memory needs brisk's feature 'c'".into()));
+        }
+        #[cfg(feature = "c")]
+        for function in crate::runtime::functions(&expander, unit, names, options) {
             self.add_function(function, unit, names, options);
         }
     }
@@ -264,6 +269,7 @@ impl Generator {
         }
     }
 
+    #[cfg(feature = "c")]
     pub fn add_function(&mut self, function: Function, unit: &Unit, names: &Names, options: &Options) {
         self.function = function;
         self.add_lowered(true, unit, names, options);
@@ -427,6 +433,9 @@ impl Generator {
         diagnostics: &mut Diagnostics,
         options: &Options,
     ) -> Result<Product, Failure> {
+        if let Err(message) = native::check(options) {
+            diagnostics.error(Loc::NONE, message);
+        }
         if options.metadata && !diagnostics.has_errors() {
             metadata::export(source, &self.definitions, unit, names, diagnostics);
         }
@@ -471,7 +480,7 @@ impl Generator {
         let write = || write(&unit.symbols, names, true, diagnostics);
         timed(options, &mut self.worker.optimizer.report, "write", write).map(Product::Code).map_err(|error| {
             diagnostics.error(error.loc, &error.message);
-            crate::languages::assembly_failure(&error)
+            Failure::from(&error)
         })
     }
 }

@@ -194,17 +194,10 @@ fn assemble(source: Source<'_>, text: Vec<u8>, options: &Options, compilation: &
                             report(source.path.as_os_str().as_encoded_bytes(), error.line, &error.message, compilation)
                         }
                     }
-                    assembly_failure(&error)
+                    Failure::from(&error)
                 })
         }
         Goal::Assembly | Goal::Preprocess(_) => Ok(Product::Text(text)),
         _ => Ok(Product::EMPTY),
     };
-}
-
-pub(crate) fn assembly_failure(error: &brisk_object::Error) -> Failure {
-    match error.kind {
-        brisk_object::ErrorKind::UnknownAssembly => Failure::UnknownAssembly,
-        brisk_object::ErrorKind::Invalid => Failure::Errors,
-    }
 }

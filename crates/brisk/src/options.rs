@@ -10,6 +10,7 @@ use crate::Threads;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
     /// The preprocessor's output, as text.
+    #[cfg(feature = "c")]
     Preprocess(brisk_cpp::PrintOptions),
     /// Only reads the tokens. This goal and the next three have an empty product.
     Tokens,
@@ -30,15 +31,19 @@ pub struct Options {
     pub target: Target,
     pub code: CodeOptions,
     /// Its `input`, `target`, `code` and `answer` are filled in from the rest.
+    #[cfg(feature = "c")]
     pub preprocessor: brisk_cpp::Options,
     pub diagnostics: brisk_source::DiagnosticOptions,
+    #[cfg(feature = "c")]
     pub language: brisk_c::Options,
     pub assembler: brisk_asm::Options,
     /// Besides the optimizer's passes, `original` dumps the tree and `gimple` the IR as it was lowered.
     pub passes: brisk_opt::Options,
     /// Asks for a rule for make that lists the files that were read.
+    #[cfg(feature = "c")]
     pub dependencies: Option<brisk_cpp::RuleOptions>,
     /// C has been through the preprocessor, whatever its files are called.
+    #[cfg(feature = "c")]
     pub preprocessed: bool,
     /// All the files that the command names, in which a front end may find what a source imports.
     pub inputs: std::sync::Arc<[PathBuf]>,
@@ -61,12 +66,16 @@ impl Default for Options {
             goal: Goal::default(),
             target: Target::HOST,
             code: CodeOptions::default(),
+            #[cfg(feature = "c")]
             preprocessor: Default::default(),
             diagnostics: Default::default(),
+            #[cfg(feature = "c")]
             language: Default::default(),
             assembler: Default::default(),
             passes: Default::default(),
+            #[cfg(feature = "c")]
             dependencies: None,
+            #[cfg(feature = "c")]
             preprocessed: false,
             inputs: Default::default(),
             library_directories: Vec::new(),

@@ -3,5 +3,8 @@
 use brisk::driver::Driver;
 
 pub fn driver() -> Driver {
-    Driver::new("briskcc").with(brisk_x::X)
+    let driver = Driver::new("briskcc");
+    #[cfg(feature = "x")]
+    let driver = driver.with(brisk_x::X);
+    driver
 }
