@@ -24,18 +24,26 @@ pub struct RecordLayout {
     max_align: u64,
     /// AAPCS64 lets a bit-field with no name align the record, too.
     unnamed_fields_align: bool,
+    follows_clang: bool,
     end_bit: u128,
     align: u64,
 }
 
 impl RecordLayout {
     pub fn new(is_union: bool, max_align: Option<u64>) -> Self {
-        Self { is_union, max_align: max_align.unwrap_or(u64::MAX), unnamed_fields_align: false, end_bit: 0, align: 1 }
+        Self {
+            is_union,
+            max_align: max_align.unwrap_or(u64::MAX),
+            unnamed_fields_align: false,
+            follows_clang: false,
+            end_bit: 0,
+            align: 1,
+        }
     }
 
     /// Targets differ only in bit-fields, so a record that may have any needs this.
     pub fn on(self, target: &Target) -> Self {
-        Self { unnamed_fields_align: target.is_aarch64_linux(), ..self }
+        Self { unnamed_fields_align: target.is_aarch64_linux(), follows_clang: target.is_macos(), ..self }
     }
 
     /// Returns the member's byte offset, and for a bit-field its first bit within that byte.
@@ -51,7 +59,10 @@ impl RecordLayout {
                 let requested = member.requested_align.min(self.max_align);
                 let start = if requested == 0 { free } else { round(free, requested) };
                 let may_straddle = member.packed || self.max_align != u64::MAX;
-                let fits = start % (u128::from(member.type_align) * 8) + width <= u128::from(member.size) * 8;
+                let (unit, room) = (u128::from(member.type_align) * 8, u128::from(member.size) * 8);
+                // Where a type is aligned beyond its size, gcc starts a new unit unless the field is a whole integer.
+                let is_whole = width >= 8 && width.is_power_of_two() && start.is_multiple_of(width);
+                let fits = if unit > room && !self.follows_clang { is_whole } else { start % unit + width <= room };
                 (if may_straddle || fits { start } else { round(start, member.type_align) }, width)
             }
         };

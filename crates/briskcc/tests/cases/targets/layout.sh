@@ -5,6 +5,7 @@ agrees() {
     "$@" -w -ffreestanding -S "$HERE/support/layout.c" -o - | grep -o '#define ANSWER.*' > answers.h
     $CC --target=$target -w -ffreestanding -DCHECKING -I. -fsyntax-only "$HERE/support/layout.c"
 }
+agrees x86_64-linux-gnu gcc
 agrees aarch64-linux-gnu aarch64-linux-gnu-gcc
 for target in arm64-apple-darwin x86_64-apple-darwin; do
     agrees $target clang-19 --target=$target -fno-integrated-as

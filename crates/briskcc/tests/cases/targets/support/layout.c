@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 typedef char wide_vector __attribute__((vector_size(64)));
+typedef short roomy __attribute__((aligned(8)));
 #pragma pack(2)
 struct limited_gap { char a; long : 7; char b; };
 struct limited_field { char a; long b : 60; };
@@ -37,6 +38,8 @@ void numbers(void) {
     TYPE(struct __attribute__((packed)) { char a; int : 5; char b; })
     TYPE(struct { char a : 3; short b : 14; long c : 40; })
     TYPE(struct { char a; } __attribute__((aligned)))
+    TYPE(struct { unsigned a : 12; roomy b : 4; })
+    TYPE(struct { short a; roomy b : 16; char c; })
     TYPE(struct limited_gap)
     TYPE(struct limited_field)
     TYPE(max_align_t)
