@@ -18,6 +18,9 @@ const GENERATED: [(&str, &str); 4] = [
     ("fish", "share/fish/vendor_completions.d/briskcc.fish"),
 ];
 
+/// It lies beside briskcc, which hands plugins and libgccjit over to it.
+const TWIN: &str = "briskcc-dynamic";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The build to pack [default: a fresh release build]
@@ -57,7 +60,9 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
 }
 
 fn install(compiler: &Path, prefix: &Path) -> Result<()> {
-    succeed(Command::new("install").args(["-D", "--strip"]).arg(compiler).arg(prefix.join("bin/briskcc")))?;
+    for (built, name) in [(compiler, "briskcc"), (&compiler.with_file_name(TWIN), TWIN)] {
+        succeed(Command::new("install").args(["-D", "--strip"]).arg(built).arg(prefix.join("bin").join(name)))?;
+    }
     for (format, path) in GENERATED {
         write(&prefix.join(path), succeed(Command::new(compiler).arg(format!("--help={format}")))?.as_bytes())?;
     }
@@ -79,7 +84,7 @@ fn control(architecture: &str) -> Result<String> {
     Ok(format!(
         "Package: briskcc\nVersion: {VERSION}\nArchitecture: {architecture}\nMaintainer: The briskcc authors\n\
          Section: devel\nPriority: optional\nDepends: libc6 (>= {glibc}), libgcc-s1, libc6-dev | libc-dev\n\
-         Suggests: binutils, gcc\nDescription: fast C compiler with gcc's command line\n \
+         Suggests: binutils, gcc, clang, libgccjit0, libc6-dev-arm64-cross\nDescription: fast C compiler with gcc's command line\n \
          briskcc compiles, assembles and links C programs in one process.\n"
     ))
 }
