@@ -6,7 +6,7 @@ use brisk_base::{Loc, Name};
 use brisk_ir::{Op, Type as IrType};
 use brisk_symbols::{Linkage, SymbolFlags, SymbolId};
 use brisk_tree::{
-    AttributeArgument, BinaryOp, Declared, ExprKind, Origin, Qualifiers, StmtKind, Type, TypeKind, UnaryOp,
+    AttributeArgument, BinaryOp, Declared, ExprKind, Intrinsic, Origin, Qualifiers, StmtKind, Type, TypeKind, UnaryOp,
 };
 
 use crate::expression::{ARITHMETIC, COMPARISONS};
@@ -40,6 +40,12 @@ fn operator(kind: ExprKind) -> Option<String> {
         ExprKind::OrElse(..) => "||",
         ExprKind::Sequence(..) => ",",
         ExprKind::Assign(..) => "=",
+        // The C front end makes these of calls, which a checker may be looking for.
+        ExprKind::Intrinsic(Intrinsic::MemCopy, _) => "memcpy",
+        ExprKind::Intrinsic(Intrinsic::MemSet, _) => "memset",
+        ExprKind::Intrinsic(Intrinsic::Alloca, _) => "alloca",
+        ExprKind::Intrinsic(Intrinsic::Abs, _) => "abs",
+        ExprKind::Intrinsic(Intrinsic::Sqrt, _) => "sqrt",
         _ => return None,
     };
     Some(text.into())

@@ -20,7 +20,8 @@ static int descriptor = 2;
 
 /* Makes `counter += 1` the first thing that a function does. */
 static void count(brisk *b, brisk_handle function, void *data) {
-    if (b->attribute(b, function, "uncounted"))
+    /* The C library's headers have inline functions that exist only under optimization. */
+    if (b->attribute(b, function, "uncounted") || b->is(b, function, "system"))
         return;
     struct counted *entry = malloc(sizeof *entry);
     if (!entry) {
