@@ -340,8 +340,9 @@ impl<'c> Builder<'c, '_> {
                 jit.block_end_with_conditional(block, at, test, self.target(then), self.target(otherwise));
             }
             End::Switch(node, cases, jumps) => {
-                let (value, targets): (_, Vec<_>) =
-                    (self.value(node), jumps.iter().map(|jump| self.target(jump)).collect());
+                // The cases must have the very type of the value, which may be a volatile or an unaligned one.
+                let value = jit.context_new_cast(at, self.value(node), self.ty(node.ty));
+                let targets: Vec<_> = jumps.iter().map(|jump| self.target(jump)).collect();
                 let case = |case: &brisk_ir::Case| {
                     let [least, greatest] =
                         [case.low, case.high].map(|bits| self.unit.types.number(node.ty, bits.into()));

@@ -46,7 +46,7 @@ macro_rules! handles {
 }
 
 handles!(Location, Type, Field, Record, Function, Parameter, Block, Value, Place, Case, Asm);
-as_themselves!(c_int, c_uint, c_long, usize, f64);
+as_themselves!(c_int, c_uint, c_long, usize, f64, &Value<'_>);
 
 impl Argument for &[u8] {
     type Raw = *const c_char;
@@ -61,7 +61,7 @@ impl Argument for &[u8] {
     }
 }
 
-/// A null pointer, where a string may be left out.
+/// A null pointer, where a name or a list may be left out.
 pub struct Absent;
 
 impl Argument for Absent {
@@ -72,6 +72,20 @@ impl Argument for Absent {
 
     fn raw((): &()) -> *const c_char {
         std::ptr::null()
+    }
+}
+
+/// The length of a list of one value.
+pub struct One;
+
+impl Argument for One {
+    type Raw = usize;
+    type Held = ();
+
+    fn hold(self) {}
+
+    fn raw((): &()) -> usize {
+        1
     }
 }
 
@@ -173,6 +187,7 @@ functions! {
     context_new_string_literal(&context; text: &[u8]) -> Value<'c>;
     context_new_rvalue_from_vector(&context; at: Location<'c>, ty: Type<'c>) [lanes: Value<'c>; usize] () -> Value<'c>;
     context_new_array_constructor(&context; at: Location<'c>, ty: Type<'c>) [elements: Value<'c>; usize] () -> Value<'c>;
+    context_new_struct_constructor(&context; at: Location<'c>, ty: Type<'c>, count: One, fields: Absent, value: &Value<'c>) -> Value<'c>;
     context_new_unary_op(&context; at: Location<'c>, op: c_int, ty: Type<'c>, a: Value<'c>) -> Value<'c>;
     context_new_binary_op(&context; at: Location<'c>, op: c_int, ty: Type<'c>, a: Value<'c>, b: Value<'c>) -> Value<'c>;
     context_new_comparison(&context; at: Location<'c>, op: c_int, a: Value<'c>, b: Value<'c>) -> Value<'c>;

@@ -66,7 +66,7 @@ impl<'c> Types<'c> {
         self.jit.context_new_array_type(NOWHERE, self.scalar(element), length as c_int)
     }
 
-    fn record(&self, name: &str, members: &[Type<'c>]) -> (Type<'c>, Vec<Field<'c>>) {
+    pub fn record(&self, name: &str, members: &[Type<'c>]) -> (Type<'c>, Vec<Field<'c>>) {
         let field = |(number, &ty)| self.jit.context_new_field(NOWHERE, ty, format!("member{number}").as_bytes());
         let fields: Vec<_> = members.iter().enumerate().map(field).collect();
         (self.jit.struct_as_type(self.jit.context_new_struct_type(NOWHERE, name.as_bytes(), &fields)), fields)

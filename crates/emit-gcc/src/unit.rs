@@ -11,7 +11,7 @@ use brisk_symbols::{Linkage, SymbolFlags, SymbolId};
 use brisk_target::Position;
 
 use crate::function;
-use crate::library::{Function, Jit, Location, Place, Type, Value};
+use crate::library::{Absent, Function, Jit, Location, One, Place, Type, Value};
 use crate::listing::Renames;
 use crate::types::{NOWHERE, SIZE, Types};
 
@@ -34,6 +34,13 @@ pub enum Handle<'c> {
     Builtin(Function<'c>),
     Object(Place<'c>),
     String(Value<'c>),
+}
+
+#[derive(Clone, Copy)]
+struct ObjectType<'c> {
+    contents: Type<'c>,
+    /// A record with the contents as its one member.
+    wrapper: Option<Type<'c>>,
 }
 
 pub struct Unit<'c> {
@@ -125,18 +132,20 @@ impl<'c> Unit<'c> {
         }
     }
 
-    fn object_type(&mut self, entity: &Entity) -> Type<'c> {
-        match entity.image() {
+    fn object_type(&mut self, entity: &Entity) -> ObjectType<'c> {
+        let contents = match entity.image() {
             Some(image) if image.length == 1 => self.types.scalar(image.element),
             Some(image) => self.types.array(image.element, image.length),
             None => self.types.array(Scalar::plain(Machine::I8), UNKNOWN_SIZE),
-        }
+        };
+        // libgccjit can initialize a constant record, but misreads the length of a constant array.
+        let wrapper = entity.symbol.has(SymbolFlags::READ_ONLY).then(|| self.types.record("constant", &[contents]).0);
+        ObjectType { contents, wrapper }
     }
 
-    /// Also gives its type.
-    fn declare_object(&mut self, entity: &Entity) -> (Place<'c>, Type<'c>) {
-        let (jit, symbol, ty) = (self.jit, &entity.symbol, self.object_type(entity));
-        let qualified = if symbol.has(SymbolFlags::READ_ONLY) { jit.type_get_const(ty) } else { ty };
+    fn declare_object(&mut self, entity: &Entity, ty: ObjectType<'c>) -> Place<'c> {
+        let (jit, symbol) = (self.jit, &entity.symbol);
+        let qualified = ty.wrapper.map_or(ty.contents, |wrapper| jit.type_get_const(wrapper));
         let global = jit.context_new_global(self.location(symbol.loc), kind(entity), qualified, &self.name(entity));
         let align = 1u32 << symbol.align_log2;
         if entity.image().is_none_or(|image| align != image.element.ty.size()) {
@@ -150,7 +159,7 @@ impl<'c> Unit<'c> {
             let asked = symbol.details().tls_model.map_or(self.module.code.tls_model as c_int, |model| model as c_int);
             jit.lvalue_set_tls_model(global, 1 + possible.max(asked));
         }
-        (global, qualified)
+        global
     }
 
     /// A `char *`.
@@ -168,7 +177,7 @@ impl<'c> Unit<'c> {
         self.jit.lvalue_get_address(self.jit.context_new_array_access(at, base, bytes), at)
     }
 
-    fn initialize(&mut self, global: Place<'c>, ty: Type<'c>, image: Image<'_>) {
+    fn initialize(&mut self, global: Place<'c>, ty: ObjectType<'c>, image: Image<'_>) {
         let element = |element: Element| match element {
             Element::Number(bits) => self.types.number(image.element, bits),
             Element::Address(reference) if reference.addend == 0 => self.address(reference.target),
@@ -178,14 +187,13 @@ impl<'c> Unit<'c> {
             }
         };
         let elements: Vec<_> = image.elements().map(element).collect();
-        let value = match image.length {
-            1 => self.jit.context_new_cast(
-                NOWHERE,
-                elements.first().copied().unwrap_or_else(|| self.types.number(image.element, 0)),
-                ty,
-            ),
-            _ => self.jit.context_new_array_constructor(NOWHERE, ty, &elements),
+        let contents = match image.length {
+            1 => elements.first().copied().unwrap_or_else(|| self.types.number(image.element, 0)),
+            _ => self.jit.context_new_array_constructor(NOWHERE, ty.contents, &elements),
         };
+        let value = ty.wrapper.map_or(contents, |wrapper| {
+            self.jit.context_new_struct_constructor(NOWHERE, wrapper, One, Absent, &contents)
+        });
         self.jit.global_set_initializer_rvalue(global, value);
     }
 }
@@ -202,7 +210,8 @@ pub fn build<'c>(jit: Jit<'c>, module: &'c Module<'c>) -> Renames {
             _ if entity.is_function() => unit.import_function(entity),
             Some(text) => Handle::String(jit.context_new_string_literal(text)),
             None => {
-                let (global, ty) = unit.declare_object(entity);
+                let ty = unit.object_type(entity);
+                let global = unit.declare_object(entity, ty);
                 // Without an initializer it is common.
                 objects.extend(entity.image().filter(|_| !entity.is_common()).map(|image| (global, ty, image)));
                 Handle::Object(global)

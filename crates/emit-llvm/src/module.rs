@@ -231,12 +231,14 @@ impl Shared<'_> {
     /// Those that say how a function's code is made.
     fn code_attributes(&self, entity: &Entity, function: &Function) -> Vec<String> {
         let (code, target) = (self.module.code, self.module.target);
+        // Programs call `alloca` to be sure of a frame that `__builtin_return_address` can walk.
+        let allocates = brisk_emit::instructions(function).any(|inst| inst.op == brisk_ir::Op::Alloca);
         let flags = [
             (code.unwind_tables, "uwtable"),
             (code.level == OptLevel::Size, "optsize"),
             (!code.red_zone, "noredzone"),
             (self.module.null_is_valid, "null_pointer_is_valid"),
-            (code.keep_frame_pointer || !code.optimizes(), "\"frame-pointer\"=\"all\""),
+            (code.keep_frame_pointer || !code.optimizes() || allocates, "\"frame-pointer\"=\"all\""),
             (!code.builtins, "\"no-builtins\""),
             (!code.jump_tables, "\"no-jump-tables\"=\"true\""),
             (!code.sibling_calls, "\"disable-tail-calls\"=\"true\""),
