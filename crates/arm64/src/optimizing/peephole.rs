@@ -5,9 +5,11 @@
 //! | `ldr a, [p]; ldr b, [p, 8]` | `ldp a, b, [p]`, and so for stores |
 //! | `ldr a, [p]; add p, p, 8` | `ldr a, [p], 8` |
 //! | `add p, p, 8; ldr a, [p]` | `ldr a, [p, 8]!` |
+//! | `cmp a, b; csel; cmp a, b` | `cmp a, b; csel` |
 //!
 //! A few instructions may stand between the two, if one of them can move past those.
 
+use brisk_codegen::machine::FLAGS;
 use brisk_codegen::optimizing::{self, Code};
 
 use crate::backend::Arm64;
@@ -74,6 +76,8 @@ pub fn improve(lines: &mut [Line]) {
     for at in 0..lines.len() {
         if let Some(first) = Access::of(&lines[at]) {
             pair(lines, at, &first);
+        } else if lines[at].writes == FLAGS && is_repeated(lines, at) {
+            lines[at].delete();
         }
     }
     for at in 0..lines.len() {
@@ -88,6 +92,14 @@ pub fn improve(lines: &mut [Line]) {
             _ => {}
         }
     }
+}
+
+/// Whether the flags are already what the comparison at `at` would make them.
+fn is_repeated(lines: &[Line], at: usize) -> bool {
+    let comparison = &lines[at];
+    let mut earlier = lines[..at].iter().rev().take(4 * WINDOW);
+    let change = earlier.find(|line| line.writes & (comparison.reads | FLAGS) != 0);
+    comparison.reads & FLAGS == 0 && change.and_then(Line::plain).is_some_and(|inst| Some(inst) == comparison.plain())
 }
 
 /// Whether two lines may change places, as far as registers go.

@@ -3,6 +3,7 @@
 //! | deferred | user | becomes |
 //! |---|---|---|
 //! | `Load` | an extension | `ldrsb`, `ldrsh`, `ldrsw` |
+//! | `Load` | the first lane of a new vector | a load into its register |
 //! | `Add` | an access | its offset or its index |
 //! | a shift by a constant, an extension | arithmetic, a comparison | a part of the last operand, or of an index |
 //! | `And` | a comparison with zero | `tst`, `tbz` |
@@ -12,7 +13,7 @@ use brisk_codegen::select::folding::{self, is_local, tested_for_zero};
 use brisk_codegen::uses::Usage;
 use brisk_ir::{Function, Inst, Op, Operand, Type, Value};
 
-use super::operands::{Family, extension_of, shift_of};
+use super::operands::{Family, extension_of, shift_of, shifts_right};
 
 #[inline(always)]
 pub(super) fn defers_quickly(insts: &[Inst], uses: &[Usage], value: Value, inst: &Inst) -> bool {
@@ -40,6 +41,11 @@ pub(super) fn sets_flags(inst: &Inst) -> bool {
     matches!(inst.op, Compare | SAddOverflows | SSubOverflows | SMulOverflows | UMulOverflows) && inst.ty == Type::I32
 }
 
+/// Whether it makes a vector of which only the first lane matters.
+pub(super) fn is_first_lane(inst: &Inst) -> bool {
+    (inst.op, inst.a, inst.b) == (Op::InsertLane, Operand::UNDEFINED, Operand::ZERO)
+}
+
 /// Whether all that `user` wants of an operand is whether it is zero.
 #[inline(always)]
 fn tests(user: &Inst, operand: Operand) -> bool {
@@ -54,10 +60,10 @@ impl Patterns<'_> {
         shift_of(inst, family, ty).is_some() || family == Family::Arithmetic && self.is_extension(inst, ty)
     }
 
-    /// A load extends for free.
+    /// A load extends for free, and so does a shift to the right.
     fn is_extension(&self, inst: &Inst, ty: Type) -> bool {
-        let is_load = inst.op != Op::And && self.0.definition(inst.a).is_some_and(|source| source.op == Op::Load);
-        extension_of(self.0, inst, ty).is_some() && !is_load
+        let is_free = |source: &Inst| source.op == Op::Load && inst.op != Op::And || shifts_right(source);
+        extension_of(self.0, inst, ty).is_some() && !self.0.definition(inst.a).is_some_and(is_free)
     }
 
     /// Whether an access can add the two operands of `sum` itself.
@@ -112,7 +118,9 @@ impl folding::Patterns for Patterns<'_> {
     }
 
     fn takes_memory(&self, uses: &[Usage], user: Value, _: Operand, load: &Inst) -> bool {
-        extends(&self.0[user], load) && !uses[user.index()].deferred
+        let inst = &self.0[user];
+        let starts_vector = is_first_lane(inst) && load.ty == inst.ty.lane() && !load.access().is_volatile();
+        starts_vector || extends(inst, load) && !uses[user.index()].deferred
     }
 
     fn may_repeat(&self, inst: &Inst) -> bool {

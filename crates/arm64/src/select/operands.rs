@@ -46,6 +46,10 @@ pub(super) fn count_of(inst: &Ir) -> Option<u32> {
     u32::try_from(inst.b.as_int()?).ok().filter(|&count| is_shift && count < inst.ty.bits())
 }
 
+pub(super) fn shifts_right(inst: &Ir) -> bool {
+    matches!(inst.op, IrOp::LShr | IrOp::AShr) && inst.b.is_constant()
+}
+
 /// How an instruction of type `ty` does `inst` to `inst.a`, if that is a shift that it can do. Since
 /// conversions may have been dropped, the two types can differ.
 #[inline]
@@ -135,8 +139,11 @@ impl<'a, S: Sink> Selector<'a, S> {
         ty: Type,
     ) -> Option<(IrOperand, Modifier, u8)> {
         let inst = self.peek(operand)?;
-        let extension =
-            |inst: &Ir| extension_of(self.context.function, inst, ty).filter(|_| family == Family::Arithmetic);
+        // With a shift before it, it is better one extraction: an extension makes arithmetic a cycle slower.
+        let extension = |inst: &Ir| {
+            let is_wanted = family == Family::Arithmetic && !self.peek(inst.a).is_some_and(shifts_right);
+            extension_of(self.context.function, inst, ty).filter(|_| is_wanted)
+        };
         match shift_of(inst, family, ty) {
             Some((Modifier::Lsl, amount @ ..=4))
                 if let Some(inner) = self.peek(inst.a).filter(|_| S::OPTIMIZING)

@@ -5,6 +5,8 @@ use brisk_ir::{Condition, Inst as Ir, Op as IrOp, Operand as IrOperand, Type, Va
 use brisk_target::Features;
 
 use super::Selector;
+use super::floats::move_across;
+use super::folding::is_first_lane;
 use crate::backend::{Sink, lanes_size};
 use crate::{Inst, Op, Operand, Reg, Size};
 
@@ -66,11 +68,8 @@ impl<'a, S: Sink> Selector<'a, S> {
         let result = match inst.op {
             Shl | LShr | AShr => self.shift_lanes(inst),
             Compare => self.lane_mask(inst),
-            Select => {
-                let [then, otherwise] = [inst.b, inst.c].map(|arm| self.register(arm, ty));
-                let mask = self.writable(value, inst.a, ty);
-                return self.emit(Inst::three(Op::Bsl, Size::V16B, mask, then, otherwise));
-            }
+            Select => return self.blend(value, inst),
+            InsertLane if is_first_lane(inst) => return self.first_lane(value, inst),
             Splat => self.splat(inst.a, ty),
             InsertLane => {
                 let (lane, scalar) = (ty.lane(), self.register(inst.c, ty.lane()));
@@ -108,6 +107,34 @@ impl<'a, S: Sink> Selector<'a, S> {
         let result = self.writable(value, sum, inst.ty);
         self.emit(Inst::three(op, lanes_size(inst.ty), result, left, right));
         Some(())
+    }
+
+    /// Any of the three operands can be the one that is overwritten. A loop's variable is the best.
+    fn blend(&mut self, value: Value, inst: &Ir) {
+        let is_carried = |arm| self.context.function.definition(arm).is_some_and(|arm| arm.op == IrOp::Param);
+        let (op, [overwritten, first, second]) = match () {
+            _ if is_carried(inst.c) => (Op::Bit, [inst.c, inst.b, inst.a]),
+            _ if is_carried(inst.b) => (Op::Bif, [inst.b, inst.c, inst.a]),
+            _ => (Op::Bsl, [inst.a, inst.b, inst.c]),
+        };
+        let [first, second] = [first, second].map(|operand| self.register(operand, inst.ty));
+        let result = self.writable(value, overwritten, inst.ty);
+        self.emit(Inst::three(op, Size::V16B, result, first, second));
+    }
+
+    fn first_lane(&mut self, value: Value, inst: &Ir) {
+        let lane = inst.ty.lane();
+        if let Some(load) = self.folded_as(inst.c, IrOp::Load) {
+            let address = self.accessed(load);
+            return self.finish(value, |to| Inst::two(Op::Ldr, Size::scalar(lane.size()), to, address));
+        }
+        let source = self.register(inst.c, lane);
+        let result = self.output(value);
+        if lane.is_int() {
+            self.emit(move_across(result, source, lane, false))
+        } else {
+            self.sink.copy(lane, result, source)
+        }
     }
 
     fn shift_lanes(&mut self, inst: &Ir) -> Reg {
