@@ -33,8 +33,11 @@ enum {
     LARGEST_EXACT_CELL = 128,
     LARGEST_CELL = 4096,
     CLASSES = 37,
-    /* The heap grows by this much, or by as much as is live, between collections. */
+    /* Between collections the heap grows by three times what is live, within these limits, or else it doubles. */
     LEAST_GROWTH = 4 << 20,
+    AMPLE_GROWTH = 32 << 20,
+    /* How many objects are on their way into the cache while one is scanned. */
+    FETCHED_AHEAD = 16,
     CHUNK = 256 << 10,
     MOST_SPARE_CHUNKS = 64,
     POISON = 0xdb,
@@ -75,14 +78,13 @@ struct size_class {
 };
 
 struct large {
-    const struct run *layout;
     size_t size : 63, marked : 1;
+    const struct run *layout;
     char data[];
 };
 
-/* An object whose pointers have yet to be followed. */
+/* An object whose pointers have yet to be followed. The word before it is its layout. */
 struct pending {
-    const struct run *layout;
     char *object;
     size_t size;
 };
@@ -90,7 +92,8 @@ struct pending {
 /* What comes before an object in the pool that holds managed pointers. */
 struct pooled {
     struct pooled *previous;
-    struct pending contents;
+    size_t size, padding;
+    const struct run *layout;
 };
 
 struct chunk {
@@ -126,6 +129,10 @@ SLOW _Noreturn static void out_of_memory(void) {
     static const char message[] = "out of managed memory\n";
     write(2, message, sizeof message - 1);
     abort();
+}
+
+static inline size_t larger(size_t one, size_t other) {
+    return one > other ? one : other;
 }
 
 static void *checked(void *memory) {
@@ -170,37 +177,44 @@ static inline void mark(char *address) {
         if (offset >= BLOCK || number >= block->cells || block->marks[number]) return;
         block->marks[number] = 1;
         block->marked++;
-        char *cell = block->data + number * block->cell;
-        found = (struct pending){*(const struct run **)cell, cell + WORD, block->cell - WORD};
+        found = (struct pending){block->data + number * block->cell + WORD, block->cell - WORD};
     } else {
         struct large *large = find_large(address);
         if (!large || large->marked) return;
         large->marked = 1;
-        found = (struct pending){large->layout, large->data, large->size};
+        found = (struct pending){large->data, large->size};
     }
-    if (!found.layout) return;
     if (heap.pending_count == heap.pending_room) heap.pending = grown(heap.pending, &heap.pending_room, sizeof found);
     heap.pending[heap.pending_count++] = found;
 }
 
-/* Marks all that an object reaches. */
-SLOW static void trace(const struct run *layout, char *object, size_t size) {
-    for (;;) {
-        for (; layout->stride; layout++) {
-            size_t offset = layout->offset;
-            for (size_t left = layout->count; left && offset + WORD <= size; left--, offset += layout->stride) {
-                char *address = *(char **)(object + offset);
-                if (address) mark(address);
-            }
+SLOW static void scan(const struct run *layout, char *object, size_t size) {
+    for (; layout->stride; layout++) {
+        size_t offset = layout->offset;
+        for (size_t left = layout->count; left && offset + WORD <= size; left--, offset += layout->stride) {
+            char *address = *(char **)(object + offset);
+            if (address) mark(address);
         }
-        if (!heap.pending_count) return;
-        struct pending *next = &heap.pending[--heap.pending_count];
-        layout = next->layout, object = next->object, size = next->size;
     }
 }
 
-static void trace_chain(struct roots *link) {
-    for (; link; link = link->previous) trace(link->layout, link->object, -1);
+static void scan_chain(struct roots *link) {
+    for (; link; link = link->previous) scan(link->layout, link->object, -1);
+}
+
+/* Marks all that the pending objects reach. Waiting for memory would be most of that, so they pass through a queue. */
+static void trace(void) {
+    struct pending queue[FETCHED_AHEAD];
+    for (size_t taken = 0, given = 0;; taken++) {
+        for (; heap.pending_count && given - taken < FETCHED_AHEAD; given++) {
+            queue[given % FETCHED_AHEAD] = heap.pending[--heap.pending_count];
+            __builtin_prefetch(queue[given % FETCHED_AHEAD].object - WORD);
+        }
+        if (taken == given) return;
+        struct pending next = queue[taken % FETCHED_AHEAD];
+        const struct run *layout = ((const struct run **)next.object)[-1];
+        if (layout) scan(layout, next.object, next.size);
+    }
 }
 
 /* Collecting */
@@ -277,14 +291,16 @@ SLOW static size_t collect(void) {
         block->marked = 0;
     }
     if (heap.large_count) qsort(heap.large, heap.large_count, WORD, by_address);
-    trace_chain(__brisk_stack_roots);
-    trace_chain(__brisk_static_roots);
+    scan_chain(__brisk_stack_roots);
+    scan_chain(__brisk_static_roots);
     for (struct pooled *pooled = heap.pooled; pooled; pooled = pooled->previous)
-        trace(pooled->contents.layout, pooled->contents.object, pooled->contents.size);
+        scan(pooled->layout, (char *)(pooled + 1), pooled->size);
+    trace();
     heap.live = heap.allocated = 0;
     sweep_blocks();
     sweep_large();
-    heap.allowance = heap.mood == STRESSED ? 0 : heap.live > LEAST_GROWTH ? heap.live : LEAST_GROWTH;
+    size_t growth = 3 * heap.live < AMPLE_GROWTH ? 3 * heap.live : AMPLE_GROWTH;
+    heap.allowance = heap.mood == STRESSED ? 0 : larger(larger(growth, LEAST_GROWTH), heap.live);
     return heap.live;
 }
 
@@ -377,7 +393,7 @@ SLOW static void add_chunk(size_t size) {
         heap.spare_chunks = chunk->previous;
         heap.spare_count--;
     } else {
-        size = size < CHUNK ? CHUNK : size;
+        size = larger(size, CHUNK);
         chunk = checked(realloc(0, sizeof *chunk + size));
         chunk->end = chunk->data + size;
     }
@@ -391,7 +407,7 @@ static inline void *pool_allocate(const struct run *layout, size_t size, size_t 
     char *start = heap.pool_cursor + ((size_t)heap.pool_cursor & (align - WORD));
     heap.pool_cursor = start + needed;
     if (layout) {
-        *(struct pooled *)start = (struct pooled){heap.pooled, {layout, start + header, size}};
+        *(struct pooled *)start = (struct pooled){heap.pooled, size, 0, layout};
         heap.pooled = (struct pooled *)start;
     }
     return __builtin_memset(start + header, 0, size);

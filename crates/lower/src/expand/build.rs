@@ -17,12 +17,23 @@ pub(super) struct Builder<'a> {
     pub statements: Vec<StmtId>,
     /// Where the next statements are said to be.
     pub loc: Loc,
+    /// Deferred code is lowered once for each way out of its block, so it must not open the life of a local.
+    pub is_deferred: bool,
     pub error: Option<Error>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(state: &'a mut Expander, unit: &'a mut Unit, names: &'a mut Names) -> Self {
-        Self { state, unit, names, body: Body::default(), statements: Vec::new(), loc: Loc::NONE, error: None }
+        Self {
+            state,
+            unit,
+            names,
+            body: Body::default(),
+            statements: Vec::new(),
+            loc: Loc::NONE,
+            is_deferred: false,
+            error: None,
+        }
     }
 
     pub fn fail(&mut self, loc: Loc, message: &'static str) {
@@ -206,7 +217,9 @@ impl<'a> Builder<'a> {
 
     pub fn declare(&mut self, ty: Type) -> LocalId {
         let local = self.temporary(ty);
-        self.emit(StmtKind::Declare(local));
+        if !self.is_deferred {
+            self.emit(StmtKind::Declare(local));
+        }
         local
     }
 

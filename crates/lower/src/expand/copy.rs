@@ -83,7 +83,12 @@ impl Copier<'_, '_> {
             StmtKind::Declare(local) => return self.declare(local),
             StmtKind::DeclareAt(local, address) => StmtKind::DeclareAt(self.local(local), self.expression(address)),
             kind @ StmtKind::DeclareStatic(_) => kind,
-            StmtKind::Defer(expr) => StmtKind::Defer(self.expression(expr)),
+            StmtKind::Defer(expr) => {
+                let outer = std::mem::replace(&mut self.make.is_deferred, true);
+                let action = self.expression(expr);
+                self.make.is_deferred = outer;
+                StmtKind::Defer(action)
+            }
             StmtKind::If { condition, then, otherwise } => StmtKind::If {
                 condition: self.expression(condition),
                 then: self.substatement(then),

@@ -158,12 +158,14 @@ impl Copier<'_, '_> {
             let local = self.local(parameter);
             self.make.body.parameters.push(local);
         }
+        let is_deferred = std::mem::take(&mut self.make.is_deferred);
         contents(self);
 
         let end = self.make.mark();
         let captures = std::mem::take(&mut self.output().captures);
         let record = received.filter(|_| !captures.is_empty()).map(|received| self.receive(received, &captures));
         self.box_on_entry();
+        self.make.is_deferred = is_deferred;
         self.make.statements[start..].rotate_left(end - start);
         self.make.body.root = Some(self.make.block_from(start));
         let (function, output) = (self.make.body.symbol, self.outputs.pop().expect("it was pushed above"));
