@@ -12,13 +12,13 @@ use brisk_object::{Fragment, Object, Relocation, RelocationKind, RelocationTarge
 use brisk_symbols::SymbolId;
 use brisk_target::{Arch, Target};
 
-use crate::encode::direct_relocation;
-use crate::table::{Kind, QUICK_RI, QUICK_RM, QUICK_RR, QUICK_RRI, QUICK_RRR, Template};
+use crate::encode::{direct_relocation, pair_bits};
+use crate::table::{Kind, QUICK_RI, QUICK_RM, QUICK_RR, QUICK_RRI, QUICK_RRR, Template, bits_of};
 use crate::{Access, Anchor, Cond, Inst, Label, Mem, Modifier, Op, Operand, Printer, Reg, Shape, Size, Update, fit};
 
-const JUMP: u32 = 0x1400_0000;
-const CALL: u32 = 0x9400_0000;
-const BRANCH: u32 = 0x5400_0000;
+const JUMP: u32 = bits_of(Op::B, Shape::T);
+const CALL: u32 = bits_of(Op::Bl, Shape::T);
+const BRANCH: u32 = bits_of(Op::Bcc, Shape::T);
 /// In less code than this, every branch reaches.
 const SHORTEST_REACH: usize = 1 << 15;
 
@@ -113,6 +113,10 @@ impl Emitter {
             (Shape::RRR, _) => self.three_registers(op, size, first, second, third),
             (Shape::RI, _) => self.register_immediate(op, size, first, immediate),
             (Shape::RRI, _) => self.registers_immediate(op, size, first, second, immediate),
+            (Shape::RRM, Anchor::None) if size == Size::X && inst.registers[3] == Reg::NONE && self.pair(inst) => {}
+            (Shape::RT, Anchor::Label(label)) if inst.displacement == 0 && self.zero_branch(op, size, first, label) => {
+            }
+            (Shape::NONE, _) if op == Op::Ret && self.put(const { bits_of(Op::Ret, Shape::NONE) }) => {}
             (Shape::T, Anchor::Symbol(symbol, Access::Direct)) if op == Op::Bl && inst.displacement == 0 => {
                 self.call(symbol)
             }
@@ -133,6 +137,30 @@ impl Emitter {
     fn put_branch(&mut self, word: u32, label: Label) -> bool {
         let offset = self.length as u32;
         self.put(word).then(|| self.fixups.push(Fixup { offset, label, addend: 0 })).is_some()
+    }
+
+    #[inline(always)]
+    fn zero_branch(&mut self, op: Op, size: Size, register: Reg, label: Label) -> bool {
+        let bits = match op {
+            Op::Cbz => const { bits_of(Op::Cbz, Shape::RT) },
+            Op::Cbnz => const { bits_of(Op::Cbnz, Shape::RT) },
+            _ => return false,
+        };
+        register < Reg::SP && self.put_branch(bits ^ u32::from(size == Size::W) << 31 | register.0, label)
+    }
+
+    /// For 64-bit registers, as in a prologue.
+    #[inline(never)]
+    fn pair(&mut self, inst: &Inst) -> bool {
+        let Inst { registers: [first, second, base, _], displacement, update, .. } = *inst;
+        let bits = match inst.op {
+            Op::Ldp => const { bits_of(Op::Ldp, Shape::RRM) },
+            Op::Stp => const { bits_of(Op::Stp, Shape::RRM) },
+            _ => return false,
+        };
+        first.max(second) < Reg::SP
+            && pair_bits(displacement, 3, update)
+                .is_some_and(|offset| self.put(bits | offset | first.0 | second.0 << 10 | base.0 << 5))
     }
 
     #[inline(never)]
@@ -162,6 +190,12 @@ impl Emitter {
     fn two_registers(&mut self, op: Op, size: Size, first: Reg, second: Reg) {
         match template(&QUICK_RR, op, size, Kind::Register).filter(|_| first.max(second) < Reg::SP) {
             Some(&Template { bits, at, .. }) if self.put(bits | first.0 << at[0] | second.0 << at[1]) => {}
+            // A move to or from the stack pointer is an addition of zero.
+            None if op == Op::Mov
+                && first.max(second) == Reg::SP
+                && self.put(
+                    const { bits_of(Op::Add, Shape::RRI) } ^ u32::from(size == Size::W) << 31 | first.0 | second.0 << 5,
+                ) => {}
             _ => self.emit_generally(&Inst::two(op, size, first, second)),
         }
     }
@@ -186,7 +220,9 @@ impl Emitter {
 
     #[inline(never)]
     fn registers_immediate(&mut self, op: Op, size: Size, d: Reg, n: Reg, value: i64) {
-        let fits = d < Reg::SP && n.is_general() && (0..0x1000).contains(&value);
+        let fits = (d < Reg::SP || d == Reg::SP && matches!(op, Op::Add | Op::Sub))
+            && n.is_general()
+            && (0..0x1000).contains(&value);
         match template(&QUICK_RRI, op, size, Kind::Arithmetic).filter(|_| fits) {
             Some(template) if self.put(template.bits | d.0 | n.0 << 5 | (value as u32) << 10) => {}
             _ => self.emit_generally(&Inst::three(op, size, d, n, value)),

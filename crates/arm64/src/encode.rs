@@ -199,8 +199,6 @@ impl Inst {
     fn address_bits(&self, form: &Form, spec: &Spec, address: &Mem) -> Option<u32> {
         let Mem { index, extension, shift, update, displacement, anchor, .. } = *address;
         let (scale, is_indexed) = (self.scale_log2(spec), index != Reg::NONE);
-        let signed =
-            |value: i32, bits: u32| matches!(value >> (bits - 1), -1 | 0).then_some(value as u32 & ((1 << bits) - 1));
         let is_whole = displacement & ((1 << scale) - 1) == 0;
         let bits = match (spec.kind, update) {
             (Kind::Any | Kind::Fixed, Update::None) if anchor != Anchor::None && !is_indexed => 1 << 24,
@@ -223,7 +221,7 @@ impl Inst {
             }
             (Kind::Any | Kind::Fixed | Kind::Unscaled, Update::None) => signed(displacement, 9)? << 12,
             (Kind::Any, _) => signed(displacement, 9)? << 12 | if update == Update::Before { 0xc00 } else { 0x400 },
-            (Kind::Pair, _) if is_whole => signed(displacement >> scale, 7)? << 15 | [2, 3, 1][update as usize] << 23,
+            (Kind::Pair, _) => pair_bits(displacement, scale, update)?,
             (Kind::StreamedPair, Update::None) if is_whole => signed(displacement >> scale, 7)? << 15,
             (Kind::Base | Kind::Structure | Kind::Elements, Update::None) if displacement == 0 => 0,
             (Kind::Structure | Kind::Elements, Update::After)
@@ -235,6 +233,18 @@ impl Inst {
         };
         Some(bits | base(address.base)? << 5)
     }
+}
+
+#[inline(always)]
+fn signed(value: i32, bits: u32) -> Option<u32> {
+    matches!(value >> (bits - 1), -1 | 0).then_some(value as u32 & ((1 << bits) - 1))
+}
+
+/// The offset of a pair of registers of `1 << scale` bytes each.
+#[inline(always)]
+pub(crate) fn pair_bits(displacement: i32, scale: u32, update: Update) -> Option<u32> {
+    let offset = signed(displacement >> scale, 7).filter(|_| displacement.trailing_zeros() >= scale)?;
+    Some(offset << 15 | [2, 3, 1][update as usize] << 23)
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@
 //! can name any constant, and a frame can be laid out after its registers are allocated.
 
 use crate::immediate::telling_quarters;
-use crate::{Anchor, Inst, Mem, Modifier, Op, Operand, Reg, Shape, Size, Update, is_arithmetic_immediate};
+use crate::{Anchor, Inst, Mem, Modifier, Op, Operand, Reg, Shape, Size, Traits, Update, is_arithmetic_immediate};
 
 /// Takes each of the instructions.
 type Out<'a> = &'a mut dyn FnMut(&Inst);
@@ -24,6 +24,7 @@ pub(crate) fn split(inst: &Inst, out: Out) {
         (Op::Mov, _) => load_constant(size, first, inst.immediate, out),
         (Op::Add, _) => add_constant(size, first, inst.register(1), inst.immediate, out),
         (Op::Sub, _) => add_constant(size, first, inst.register(1), inst.immediate.wrapping_neg(), out),
+        _ if inst.register(last - 1) == Reg::SCRATCH => inst.refuse(),
         _ => {
             out(&Inst::two(Op::Mov, size, Reg::SCRATCH, inst.immediate));
             out(&inst.with(last, Reg::SCRATCH));
@@ -89,7 +90,9 @@ fn access(inst: &Inst, address: &Mem, out: Out) {
         moved
     };
     let Mem { base, index, update, displacement, anchor, .. } = *address;
-    if !at(base, 0).is_valid() {
+    let stores_scratch = inst.effects().traits.contains(Traits::STORES)
+        && inst.registers[..inst.shape.count() - 1].contains(&Reg::SCRATCH);
+    if !at(base, 0).is_valid() || stores_scratch {
         inst.refuse();
     }
     match update {

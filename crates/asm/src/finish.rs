@@ -12,6 +12,7 @@ use crate::{Assembler, Expression, Fixup, InstructionSet, Result, data};
 impl Assembler<'_> {
     pub(crate) fn finish(&mut self, instructions: &dyn InstructionSet) -> Result {
         self.place_last_pools()?;
+        self.place_marks();
         if let Some(digits) =
             self.symbols.numbered.iter().filter(|(_, labels)| labels[1].is_some()).map(|entry| entry.0).min()
         {

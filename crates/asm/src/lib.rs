@@ -151,6 +151,10 @@ impl Assembler<'_> {
             *cursor = start;
             if !cursor.is_at_end() {
                 self.note_own_line();
+                // In Mach-O any section may hold code.
+                if self.object.target.is_macos() {
+                    self.present_section().flags |= object::elf::SHF_EXECINSTR;
+                }
                 instructions.instruction(self, cursor)?;
             }
         }

@@ -17,6 +17,8 @@ pub(crate) struct Part {
     pub gaps: Vec<Gap>,
     /// Its offset in the section.
     pub start: u64,
+    /// Where its last instruction of four bytes ends.
+    pub end_of_code: Option<Position>,
 }
 
 /// A place among a part's bytes, and how many of its gaps come before that.

@@ -31,7 +31,7 @@ pub(crate) struct Symbols {
 }
 
 impl Assembler<'_> {
-    fn new_symbol(&mut self, name: &[u8], definition: Definition) -> u32 {
+    pub(crate) fn new_symbol(&mut self, name: &[u8], definition: Definition) -> u32 {
         self.symbols.definitions.push(definition);
         self.object.add_symbol(name)
     }

@@ -1,11 +1,13 @@
 //! What instruction sets of four-byte words need. An instruction is aligned by itself. An immediate may be
 //! known only at the end, and the instruction is then encoded again. A constant that fits no instruction
-//! goes in a pool nearby, which `.ltorg` or the end of the text lays down.
+//! goes in a pool nearby, which `.ltorg` or the end of the text lays down. In ELF, the symbols `$x` and `$d`
+//! mark where code and data start, for disassemblers and for linkers that work round faults of processors.
 
 use brisk_base::HashMap;
-use brisk_object::{Error, RelocationKind};
+use brisk_object::{CODE_MARK, DATA_MARK, Error, RelocationKind};
 
-use crate::sections::Position;
+use crate::sections::{Part, Position};
+use crate::symbols::Definition;
 use crate::{Assembler, Expression, InstructionSet, Result};
 
 struct Literal {
@@ -18,6 +20,7 @@ struct Literal {
 pub(crate) struct Words {
     /// Each instruction that waits for a value, with its line.
     late: Vec<(Position, Expression, u32)>,
+    marks: Vec<(&'static [u8], Position)>,
     /// By the part that they will go in.
     pools: Vec<Vec<Literal>>,
     /// The label of each value that waits in a pool, by its part and its size.
@@ -34,9 +37,24 @@ impl Assembler<'_> {
             if !is_aligned {
                 self.align(4, None, 0)?;
             }
+            let here = self.sections.position();
+            match self.sections.present().end_of_code.replace(Position { offset: here.offset + 4, ..here }) {
+                Some(end) if end.offset == here.offset => {}
+                end => self.words.marks.extend(end.map(|end| (DATA_MARK, end)).into_iter().chain([(CODE_MARK, here)])),
+            }
         }
         self.emit(&word.to_le_bytes());
         Ok(())
+    }
+
+    pub(crate) fn place_marks(&mut self) {
+        let data_after = |part: &Part| part.end_of_code.filter(|end| end.offset != part.bytes.len() as u64);
+        self.words.marks.extend(self.sections.parts.iter().filter_map(data_after).map(|end| (DATA_MARK, end)));
+        for (name, position) in std::mem::take(&mut self.words.marks) {
+            if !self.object.target.is_macos() {
+                self.new_symbol(name, Definition::Label(position));
+            }
+        }
     }
 
     /// Adds an instruction that [`InstructionSet::encode_late`] will make.

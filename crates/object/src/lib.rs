@@ -23,6 +23,8 @@ pub use model::{Binding, Field, Home, Object, Section, Symbol, SymbolType, Targe
 pub use output::{Error, ErrorKind, Output};
 pub use padding::{instruction_unit, write_padding};
 pub use relocation::RelocationKind;
-pub use syntax::{START_OF_CONSTANTS, is_name_byte, local_prefix, write_bytes, write_name, write_string};
+pub use syntax::{
+    CODE_MARK, DATA_MARK, START_OF_CONSTANTS, is_name_byte, local_prefix, write_bytes, write_name, write_string,
+};
 pub use unwind::{Cfi, Cie, write_advance};
 pub use writer::{Assemble, Format, Writer};

@@ -3,6 +3,10 @@
 /// Separates a listing's code from its constants, whose section the writer chooses.
 pub const START_OF_CONSTANTS: &[u8] = b"# constants of this function\n";
 
+/// In ELF for AArch64, the names of the symbols that mark where instructions and data start.
+pub const CODE_MARK: &[u8] = b"$x";
+pub const DATA_MARK: &[u8] = b"$d";
+
 /// Appends formatted text to a vector, which cannot fail.
 #[macro_export]
 macro_rules! put {

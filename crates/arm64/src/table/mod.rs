@@ -66,7 +66,8 @@ impl Op {
 
     /// The kinds of operands and the sizes that it has rows for.
     pub fn forms(self) -> impl Iterator<Item = (Shape, Size)> {
-        let forms = |row: &'static Row| Size::ALL.into_iter().filter(|&size| row.has_size(size)).map(|size| (row.shape, size));
+        let forms =
+            |row: &'static Row| Size::ALL.into_iter().filter(|&size| row.has_size(size)).map(|size| (row.shape, size));
         self.rows().iter().flat_map(forms)
     }
 
@@ -118,25 +119,35 @@ pub(crate) struct Template {
     pub scale_log2: u8,
 }
 
-const fn templates<const OPS: usize, const SIZES: usize>(shape: Shape) -> [[Template; SIZES]; OPS] {
-    let mut all = [[Template { bits: 0, at: [0; 2], kind: Kind::Address, scale_log2: 0 }; SIZES]; OPS];
-    let mut step = 0;
-    while step < OPS * SIZES {
-        let (Mnemonic(first, count, ..), size) = (&MNEMONICS[step / SIZES], Size::ALL[step % SIZES]);
-        let mut at = *first as usize + *count as usize;
-        while at > *first as usize {
-            at -= 1;
-            if ROWS[at].is_for(shape, size) {
-                let specs = &ROWS[at].form().specs;
-                let Spec { kind, count, .. } = specs[shape.count() - 1];
-                let scale_log2 = if count == 0 { size.lane_log2() } else { count.trailing_zeros() } as u8;
-                all[step / SIZES][step % SIZES] =
-                    Template { bits: ROWS[at].bits(size), at: [specs[0].at, specs[1].at], kind, scale_log2 };
-            }
+const fn template(op: usize, shape: Shape, size: Size) -> Template {
+    let Mnemonic(first, count, ..) = MNEMONICS[op];
+    let mut at = first as usize;
+    while at < first as usize + count as usize {
+        if ROWS[at].is_for(shape, size) {
+            let specs = &ROWS[at].form().specs;
+            let Spec { kind, count, .. } = specs[shape.count().saturating_sub(1)];
+            let scale_log2 = if count == 0 { size.lane_log2() } else { count.trailing_zeros() } as u8;
+            return Template { bits: ROWS[at].bits(size), at: [specs[0].at, specs[1].at], kind, scale_log2 };
         }
+        at += 1;
+    }
+    NO_TEMPLATE
+}
+
+const NO_TEMPLATE: Template = Template { bits: 0, at: [0; 2], kind: Kind::Address, scale_log2: 0 };
+
+const fn templates<const OPS: usize, const SIZES: usize>(shape: Shape) -> [[Template; SIZES]; OPS] {
+    let (mut all, mut step) = ([[NO_TEMPLATE; SIZES]; OPS], 0);
+    while step < OPS * SIZES {
+        all[step / SIZES][step % SIZES] = template(step / SIZES, shape, Size::ALL[step % SIZES]);
         step += 1;
     }
     all
+}
+
+/// Those of its first row with this shape, at the size `X`.
+pub(crate) const fn bits_of(op: Op, shape: Shape) -> u32 {
+    template(op as usize, shape, Size::X).bits
 }
 
 pub(crate) type Templates = [[Template; 2]; QUICK_COUNT];

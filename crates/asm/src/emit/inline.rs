@@ -52,7 +52,7 @@ impl Statements {
         let system = if style.is_darwin { System::MacOs } else { System::LinuxGnu };
         let object = M::assemble(text, Target::new(M::ARCH, system))?;
         // A numbered label has no name, and another statement that refers to it takes the whole function the long way.
-        if !object.names.is_empty() || !object.fields.is_empty() {
+        if !matches!(&object.names[..], b"" | brisk_object::CODE_MARK) || !object.fields.is_empty() {
             return None;
         }
         let start = self.bytes.len() as u32;

@@ -50,7 +50,7 @@ fn summarize(bytes: &[u8]) -> Result<BTreeSet<String>, Failed> {
     }
     for symbol in file.symbols().filter(|symbol| !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File)) {
         let (name, home) = (symbol.name()?, section_name(symbol.section_index())?);
-        // The marks of code and data on AArch64 serve only a disassembler.
+        // GNU as has more marks of code and data than it needs.
         if !["_GLOBAL_OFFSET_TABLE_", "$x", "$d"].contains(&name) {
             lines.insert(format!("{name} = {home}+{} size {} {:?}", symbol.address(), symbol.size(), symbol.flags()));
         }

@@ -254,6 +254,11 @@ impl<'a> Layout<'a> {
                 if unit.target().is_macos() { (self.target(id), 0) } else { (Target::Section(home), address.1) };
             placed.push(Placed { function, code: address, constants: address, starts: [start; 2], description: None });
         }
+        if unit.target().is_aarch64_linux() {
+            for run in placed.chunk_by(|left, right| left.code.0 == right.code.0) {
+                self.add_local(crate::CODE_MARK, run[0].code);
+            }
+        }
         if end != 0 {
             code.truncate(end);
             self.object.sections[text as usize].bytes = code;

@@ -16,6 +16,8 @@ Lcase:	movq _thread@TLVP(%rip), %rdi
 	callq *(%rdi)
 	leaq Lcase(%rip), %rax
 _other:	retq
+	.section __TEXT,__more
+	callq _outside
 	.cstring
 L_.str:	.asciz "first"
 L_.str.1: .asciz "second"
