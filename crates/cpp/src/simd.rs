@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
-mod lanes {
+mod sse2 {
     use std::arch::x86_64::*;
 
     #[derive(Clone, Copy)]
@@ -50,40 +50,72 @@ mod lanes {
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-mod lanes {
+#[cfg(any(test, not(target_arch = "x86_64")))]
+mod portable {
     #[derive(Clone, Copy)]
     pub struct Lanes([u8; 16]);
 
     impl Lanes {
+        #[inline(always)]
         pub fn new(bytes: [u8; 16]) -> Lanes {
             Lanes(bytes)
         }
 
+        #[inline(always)]
         pub fn bytes(self) -> [u8; 16] {
             self.0
         }
 
+        #[inline(always)]
         pub fn is(self, byte: u8) -> Lanes {
             self.within(byte, byte)
         }
 
+        #[inline(always)]
         pub fn within(self, first: u8, last: u8) -> Lanes {
             Lanes(self.0.map(|lane| if (first..=last).contains(&lane) { 0xff } else { 0 }))
         }
 
+        #[inline(always)]
         pub fn or(self, other: Lanes) -> Lanes {
             Lanes(std::array::from_fn(|lane| self.0[lane] | other.0[lane]))
         }
 
+        #[inline(always)]
         pub fn and(self, other: Lanes) -> Lanes {
             Lanes(std::array::from_fn(|lane| self.0[lane] & other.0[lane]))
         }
 
+        #[inline(always)]
         pub fn mask(self) -> u32 {
-            self.0.iter().rev().fold(0, |mask, lane| mask << 1 | u32::from(lane >> 7))
+            // The product has the eight top bits side by side in its last byte.
+            let gather = |half: u64| ((half & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32;
+            let all = u128::from_le_bytes(self.0);
+            gather(all as u64) | gather((all >> 64) as u64) << 8
         }
     }
 }
 
-pub(crate) use lanes::Lanes;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use portable::Lanes;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use sse2::Lanes;
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_portable_lanes_agree_with_the_hosts() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let bytes = std::array::from_fn(|_| random.u8(..));
+            let (first, byte) = (random.u8(..0x60), bytes[random.usize(..16)]);
+            macro_rules! answers {
+                ($lanes:expr) => {{
+                    let (lanes, range) = ($lanes, $lanes.within(first, first + 25));
+                    (lanes.mask(), range.or(lanes.is(byte)).mask(), range.and(lanes).bytes())
+                }};
+            }
+            assert_eq!(answers!(super::portable::Lanes::new(bytes)), answers!(super::Lanes::new(bytes)));
+        }
+    }
+}

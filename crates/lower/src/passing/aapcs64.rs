@@ -75,7 +75,9 @@ impl Lowering<'_> {
             },
             TypeKind::Record(record) => {
                 let fields = self.types.field_ids(record).map(|id| &self.types.fields[id]);
-                fields.filter(|field| field.bit_width != Some(0)).try_fold(0, |count: u64, field| {
+                // In a union, gcc counts even a bit-field of no width as an integer.
+                let counts_all = self.types.records[record].is_union && !self.target.is_macos();
+                fields.filter(|field| counts_all || field.bit_width != Some(0)).try_fold(0, |count: u64, field| {
                     let own = with_stack(depth, || self.count_members(field.ty, member, depth + 1))?;
                     Some(if self.types.records[record].is_union { count.max(own) } else { count + own })
                 })?

@@ -1,5 +1,5 @@
 //! Instruction set extensions: their names in `-m` flags and `target` attributes, what each implies,
-//! the macro that announces it, and which processors have it.
+//! the macro that announces it, and which processors have it. The tables here are x86-64's.
 
 mod aarch64;
 
@@ -174,7 +174,7 @@ impl Features {
     pub(crate) const APPLE_M1: Features = Self::from_bits_retain(2 * Self::ARM_RCPC.bits() - Self::ARM_CRC.bits());
 
     /// What `-march=NAME` enables.
-    pub fn of_processor(name: &str) -> Option<Features> {
+    fn of_processor(name: &str) -> Option<Features> {
         if name == "native" {
             return Some(native());
         }
@@ -183,7 +183,7 @@ impl Features {
     }
 
     /// These after `-mNAME`, where the name may start with `no-`; `None` for an unknown name.
-    pub fn with(self, name: &str) -> Option<Features> {
+    fn with(self, name: &str) -> Option<Features> {
         let (enables, name) = name.strip_prefix("no-").map_or((true, name), |name| (false, name));
         let named = |name| FEATURES.iter().find(|row| row.1 == name).map(|row| row.0);
         Some(match (enables, name) {
@@ -200,8 +200,7 @@ impl Features {
         })
     }
 
-    /// These after a `target` attribute or pragma, such as `"arch=haswell,no-fma"`. The error is the wrong item.
-    pub fn with_attribute(self, text: &str) -> Result<Features, &str> {
+    fn with_attribute(self, text: &str) -> Result<Features, &str> {
         text.split(',').try_fold(self, |features, item| {
             match item.split_once('=') {
                 Some(("arch", name)) => Self::of_processor(name),

@@ -58,11 +58,6 @@ const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
 const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
 
 impl Constraint {
-    /// An x86 constraint.
-    pub fn parse(text: &[u8]) -> Result<Constraint, u8> {
-        Self::parse_for(Arch::X86_64, text)
-    }
-
     /// Reads the first alternative of a constraint. The error is the character that is wrong.
     pub fn parse_for(arch: Arch, text: &[u8]) -> Result<Constraint, u8> {
         let mut constraint = Constraint { reads: true, ..Default::default() };
@@ -182,7 +177,7 @@ impl Arch {
     /// Reads a register's name, in any width, as a clobber list or a register variable gives it.
     pub fn register(self, name: &[u8]) -> Option<Register> {
         match self {
-            Arch::X86_64 => Register::parse(name),
+            Arch::X86_64 => Register::of_x86(name),
             Arch::Aarch64 => aarch64::register(std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#'])),
         }
     }
@@ -203,8 +198,7 @@ impl Arch {
 }
 
 impl Register {
-    /// One of x86's.
-    pub fn parse(name: &[u8]) -> Option<Register> {
+    fn of_x86(name: &[u8]) -> Option<Register> {
         const LEGACY: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
         let name = std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#']);
         let below = |limit: u8, digits: &str| digits.parse().ok().filter(|&number| number < limit);

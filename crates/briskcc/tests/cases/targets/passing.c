@@ -23,6 +23,8 @@ RECORD(two_long_doubles, long double a[2];)
 RECORD(short_vectors, float2 a[3];)
 RECORD(long_vectors, int4 a[2];)
 typedef union { float a[2]; _Complex float b; } float_union;
+typedef union { float a; unsigned : 0; } gapped_union;
+RECORD(gapped_floats, float a; int : 0; float b;)
 
 /* A name, an initializer, and a sum of the parts of `v`. */
 #define KINDS(X) \
@@ -37,6 +39,7 @@ typedef union { float a[2]; _Complex float b; } float_union;
     X(five_floats, { { 1 COMMA [4] = 2 } }, v.a[0] * 3 + v.a[4]) X(two_long_doubles, { { 3 COMMA 4 } }, v.a[0] * 5 + v.a[1]) \
     X(short_vectors, { { { 1 } COMMA [2] = { 0 COMMA 6 } } }, v.a[0][0] * 7 + v.a[2][1]) \
     X(long_vectors, { { { 1 } COMMA { 0 COMMA 0 COMMA 0 COMMA 8 } } }, v.a[0][0] * 9 + v.a[1][3]) \
+    X(gapped_union, { 3 }, v.a) X(gapped_floats, { 3 COMMA 4 }, v.a * 5 + v.b) \
     X(float_union, { { 2 COMMA 5 } }, v.a[0] * 7 + v.a[1])
 #define COMMA ,
 /* clang 19 disagrees with itself on x86-64 when one register is left for it. */
