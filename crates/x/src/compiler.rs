@@ -73,6 +73,8 @@ pub struct Compiler<'a> {
     pub callable: Callable,
     /// How many `pool` blocks are around this point.
     pub pool_depth: u32,
+    /// The sequence of each access that is known to be in range, by the address of its bracket.
+    pub unchecked: HashMap<*const u8, Value>,
     /// Each name's declarations that are in scope, the innermost last.
     meanings: HashMap<Name<'a>, Vec<(Name<'a>, Meaning)>>,
     /// Those names, in the order of their declarations.
@@ -82,8 +84,8 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(module: &'a Module, file: &'a File, path: &'a Path, name: &str, search: &'a Search<'a>) -> Self {
         let (types, callable) = (Types::new(module, name), Callable::new(Type::NOTHING));
-        let (runtime, pool_depth, meanings, declared) = Default::default();
-        Self { module, file, path, search, types, runtime, callable, pool_depth, meanings, declared }
+        let (runtime, pool_depth, unchecked, meanings, declared) = Default::default();
+        Self { module, file, path, search, types, runtime, callable, pool_depth, unchecked, meanings, declared }
     }
 
     pub fn locate(&self, at: &str) {

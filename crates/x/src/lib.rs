@@ -4,6 +4,7 @@
 //! make the `syntax` of a file. One walk over that checks it and builds its tree: `items` for declarations, then
 //! `statements`, `expressions` and the rest, which are all parts of the one `Compiler`.
 
+mod bounds;
 mod builtins;
 mod calls;
 mod compiler;

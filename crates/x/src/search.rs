@@ -66,7 +66,10 @@ impl<'a> Search<'a> {
                 None => format!("there is no {name}.o, lib{name}.so or lib{name}.a beside this file or in a -L folder"),
             });
         };
-        Ok(Found { graph: self.graph(name, &path)?, to_link: Some(path) })
+        // A program may record the path of a shared library, and must find it from any folder.
+        let is_shared = path.extension().is_some_and(|extension| extension == "so");
+        let whole = std::path::absolute(&path).ok().filter(|_| is_shared);
+        Ok(Found { graph: self.graph(name, &path)?, to_link: whole.or(Some(path)) })
     }
 
     fn graph(&self, name: &str, path: &Path) -> Result<meta::Module, String> {

@@ -68,6 +68,10 @@ impl<'a> Compiler<'a> {
 
     /// The address of an element, and the type of its sequence.
     pub fn element(&mut self, at: &str, [sequence, index]: &[Expression<'a>; 2]) -> Option<(Expr, Type)> {
+        if let Some(&Value { expr, ty, .. }) = self.unchecked.get(&at.as_ptr()) {
+            let index = self.expect(index, Type::INT).expr;
+            return Some((self.module.offset(self.module.field(expr, "data"), index), ty));
+        }
         let (module, sequence, index) = (self.module, self.sequence(at, sequence), self.expect(index, Type::INT));
         module.begin_scope();
         let (kept, index) = (self.keep(sequence), self.keep(index));

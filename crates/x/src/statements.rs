@@ -1,6 +1,7 @@
 //! Statements, and the bodies of functions and closures.
 
-use brisk::tree::{self, BinaryOp, Comparison, Expr, Heap, Loop};
+use brisk::target::OptLevel;
+use brisk::tree::{BinaryOp, Comparison, Expr, Heap, Loop};
 
 use crate::compiler::{Callable, Compiler, Meaning, Value};
 use crate::syntax::{Block, Expression, ExpressionKind, Function, Name, Statement, StatementKind, Variable};
@@ -99,7 +100,8 @@ impl<'a> Compiler<'a> {
                 self.loop_body(labels, body);
                 module.end();
             }
-            StatementKind::For { name, from, end, body } => self.for_loop(name, from, end.as_ref(), body),
+            StatementKind::For { name, from, end: Some(end), body } => self.for_range(name, from, end, body),
+            StatementKind::For { name, from, end: None, body } => self.for_each(name, from, body),
             StatementKind::Break | StatementKind::Continue => match self.callable.loops.last() {
                 Some(labels) => module.goto(if let StatementKind::Break = kind { labels.exit } else { labels.next }),
                 None => _ = self.error(at, format_args!("'{at}' is not inside a loop")),
@@ -139,33 +141,57 @@ impl<'a> Compiler<'a> {
         self.callable.loops.pop();
     }
 
-    fn for_loop(&mut self, name: Name<'a>, from: &Expression<'a>, end: Option<&Expression<'a>>, body: &Block<'a>) {
+    fn for_range(&mut self, name: Name<'a>, start: &Expression<'a>, end: &Expression<'a>, body: &Block<'a>) {
         let module = self.module;
         module.begin_scope();
-        let (counter, end, item) = if let Some(end) = end {
-            let counter = module.local("", self.expect(from, Type::INT).expr);
-            let end = self.expect(end, Type::INT);
-            (counter, self.keep(end), Value::new(counter, Type::INT))
-        } else {
-            let mut sequence = self.infer(from);
-            if !self.types.is_sequence(sequence.ty) {
-                let message = |ty| format!("'for' takes an array, a string or a range 'a..b', not {ty}");
-                sequence = self.wrong_type(from.at, sequence.ty, message);
-            }
-            let (kept, counter) = (self.keep(sequence), module.local("", self.int(0).expr));
-            let item = self.load_element(module.index(module.field(kept, "data"), counter), sequence.ty);
-            (counter, module.field(kept, "length"), item)
+        let (counter, end) = (module.local("", self.expect(start, Type::INT).expr), self.expect(end, Type::INT));
+        let (end, item, code) = (self.keep(end), Value::new(counter, Type::INT), &self.search.options.code);
+        let wants_speed = code.optimizes() && code.level != OptLevel::Size;
+        let Some(proof) = wants_speed.then(|| self.prove_bounds(name, counter, end, body)).flatten() else {
+            self.count(counter, end, (name, item), body);
+            return module.end();
         };
+        module.begin_if(module.not(proof.condition));
+        self.count(counter, end, (name, item), body);
+        module.begin_else();
+        // The body's errors have just been reported.
+        if !module.has_errors() {
+            for (at, sequence) in proof.accesses {
+                self.unchecked.insert(at.as_ptr(), Value { expr: self.keep(sequence), ..sequence });
+            }
+            self.count(counter, end, (name, item), body);
+            self.unchecked.clear();
+        }
+        module.end();
+        module.end();
+    }
+
+    fn for_each(&mut self, name: Name<'a>, over: &Expression<'a>, body: &Block<'a>) {
+        let module = self.module;
+        module.begin_scope();
+        let mut sequence = self.infer(over);
+        if !self.types.is_sequence(sequence.ty) {
+            let message = |ty| format!("'for' takes an array, a string or a range 'a..b', not {ty}");
+            sequence = self.wrong_type(over.at, sequence.ty, message);
+        }
+        let (kept, counter) = (self.keep(sequence), module.local("", self.int(0).expr));
+        let item = self.load_element(module.index(module.field(kept, "data"), counter), sequence.ty);
+        self.count(counter, module.field(kept, "length"), (name, item), body);
+        module.end();
+    }
+
+    /// Runs a body while a counter goes up to `end`. Each round has a variable of its own, for closures to capture.
+    fn count(&mut self, counter: Expr, end: Expr, (name, item): (Name<'a>, Value), body: &Block<'a>) {
+        let module = self.module;
+        self.locate(name);
         let labels = module.begin_while(module.compare(Comparison::Less, counter, end));
         self.scoped(|this| {
-            // Each round has a variable of its own, for closures to capture.
             _ = this.declare_local(name, item, false);
             this.loop_body(labels, body);
         });
         self.locate(name);
         module.begin_step();
-        module.update(BinaryOp::Add, counter, module.int(tree::Type::I64, 1));
-        module.end();
+        module.update(BinaryOp::Add, counter, self.int(1).expr);
         module.end();
     }
 

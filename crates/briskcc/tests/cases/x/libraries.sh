@@ -12,7 +12,7 @@ strip --strip-unneeded archives/* shared/*
 for folder in build archives shared; do
     for program in imports calling-c; do
         $CC -L $folder $program.x -o program
-        same "$(expected $program.x)" "$(BRISK_GC_STRESS=1 ./program)"
+        same "$(expected $program.x)" "$(cd build && BRISK_GC_STRESS=1 ../program)"
     done
 done
 

@@ -1,0 +1,3 @@
+# Closures, imports and collection through this back end.
+source "$HERE/support/back-end.sh"
+through command --backend=gcc
