@@ -34,7 +34,7 @@ const FAULTS: &[Fault] = &[
     },
     Fault {
         what: "vector loops do not check that their arrays are apart",
-        search: "kernels -O2 --count 100",
+        search: "kernels -O2 --count 400",
         pass: Some("vectorize"),
         file: "crates/opt/src/loops/vectorize/memory.rs",
         right: "strip.require(Condition::AboveEqual, above_low, width);",

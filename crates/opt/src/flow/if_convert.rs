@@ -48,9 +48,11 @@ impl Pass for IfConvert {
         let mut changed = Changed::Nothing;
         for &block in cfg.order().iter().rev() {
             let budget = if loops.innermost(block).is_some() { BUDGET_IN_LOOP } else { BUDGET };
-            if let Some(arms) = self.arms(function, block)
-                && price(&context.unit, function, block, &arms).is_some_and(|price| price <= budget)
-            {
+            let Some(arms) = self.arms(function, block) else { continue };
+            if shift_exact_division(function, block, &arms).is_some() {
+                changed = Changed::Flow;
+            }
+            if price(&context.unit, function, block, &arms).is_some_and(|price| price <= budget) {
                 self.convert(function, block, arms);
                 changed = Changed::Flow;
             }
@@ -125,6 +127,21 @@ impl IfConvert {
             function[block].edges = joined.edges;
         }
     }
+}
+
+/// In `if (x % 4 == 0) x /= 4` there is nothing to round, so the division becomes a shift, which is cheap enough.
+fn shift_exact_division(function: &mut Function, block: BlockId, arms: &[Arm; 2]) -> Option<()> {
+    let branch = function[function.terminator(block)];
+    let arm = [Condition::Equal, Condition::NotEqual].iter().position(|&test| test == branch.condition())?;
+    let tested = function[branch.a.as_value()?];
+    let zero_bits = tested.b.as_int().filter(|_| tested.op == Op::And && branch.b == Operand::ZERO)?.trailing_ones();
+    let (value, count) = arms[arm].body.iter().find_map(|&value| {
+        let Inst { op: Op::SDiv, a, b, .. } = function[value] else { return None };
+        let count = b.as_int().filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?.trailing_zeros();
+        (a == tested.a && count <= zero_bits).then_some((value, count))
+    })?;
+    function[value] = Inst::binary(Op::AShr, tested.ty, tested.a, Operand::int(count as i32));
+    Some(())
 }
 
 /// The cost of running both arms and choosing, if that can be done.
