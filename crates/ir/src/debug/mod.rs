@@ -113,7 +113,9 @@ impl DebugInfo {
 
     /// Adds a site for each view. The first is of the function's entry.
     pub fn set_views(&mut self, bindings: Vec<Binding>, views: Vec<View>) {
-        views.iter().for_each(|view| self.sites.push(self.sites[view.site.0 as usize - 1]));
+        for view in &views {
+            self.sites.push(self.site(view.site).unwrap_or(Site { loc: Loc::NONE, scope: ScopeId::new(0) }));
+        }
         (self.bindings, self.views) = (bindings, views);
     }
 
