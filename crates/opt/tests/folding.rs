@@ -1,7 +1,6 @@
 //! Holds constant folding to what the machine computes. Rust's own operations on values that it cannot foresee are
 //! the machine's instructions. The formats that Rust lacks are in the end-to-end case `optimizer/folding.c`.
 
-use brisk_base::Id;
 use brisk_ir::{Condition, Function, Inst, Op, Operand, Type};
 use brisk_opt::analysis::fold;
 use brisk_symbols::SymbolId;

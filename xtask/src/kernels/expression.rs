@@ -389,7 +389,7 @@ impl Generator {
     fn bounded(&mut self, ty: Integer, bits: u32, depth: u32) -> String {
         let (narrow, power) = (self.standard_integer(), 1 << self.roll(1..=bits));
         let text = match self.roll(..6) {
-            0 => ty.literal(self.number(ty.with_sign(true)) % power & if ty.is_signed { -1 } else { power - 1 }),
+            0 => ty.literal((self.number(ty.with_sign(true)) % power) & if ty.is_signed { -1 } else { power - 1 }),
             1 => format!("{} & {}", self.integer(ty, depth), ty.literal(power - 1)),
             2 => format!("{} % {}", self.integer(ty, depth), ty.literal(power - 1)),
             3 | 4 if narrow.bits <= bits => self.integer(narrow.with_sign(narrow.is_signed && ty.is_signed), depth),
