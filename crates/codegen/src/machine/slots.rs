@@ -48,7 +48,7 @@ pub fn lifetimes(source: &ir::Function, loops: &Loops) -> Vec<(SlotId, Range)> {
     if can_share.iter().filter(|&&can| can).count() < 2 {
         return Vec::new();
     }
-    let (events, spans) = find_events(source, loops);
+    let (events, spans) = find_events(source, loops, &mut can_share);
     let mut entered: IdVec<ir::BlockId, Option<SlotId>> = IdVec::filled(None, source.blocks.len());
     let mut work_left = 10_000 + WORK_PER_INSTRUCTION * source.insts.len();
     let mut lifetimes = Vec::new();
@@ -77,8 +77,13 @@ pub fn lifetimes(source: &ir::Function, loops: &Loops) -> Vec<(SlotId, Range)> {
     lifetimes
 }
 
-/// Each slot's mentions and ends in order, and each block's points.
-fn find_events(source: &ir::Function, loops: &Loops) -> (Groups<SlotId, Event>, IdVec<ir::BlockId, Interval>) {
+/// Each slot's mentions and ends in order, and each block's points. A value that comes from two slots could stand
+/// for only one of them, so those cannot share.
+fn find_events(
+    source: &ir::Function,
+    loops: &Loops,
+    can_share: &mut IdVec<SlotId, bool>,
+) -> (Groups<SlotId, Event>, IdVec<ir::BlockId, Interval>) {
     let mut bases: IdVec<Value, Option<SlotId>> = IdVec::filled(None, source.insts.len());
     let mut spans = IdVec::filled(Interval::default(), source.blocks.len());
     let (mut events, mut point) = (Groups::default(), 0);
@@ -91,7 +96,13 @@ fn find_events(source: &ir::Function, loops: &Loops) -> (Groups<SlotId, Event>, 
             source.for_each_operand(value, |operand| {
                 let Some(slot) = base(operand) else { return };
                 events.push(slot, Event { block, point, is_end: op == Op::SlotEnd });
-                derived = derived.or(Some(slot).filter(|_| matches!(op, Op::Add | Op::Sub | Op::Copy | Op::Select)));
+                // Any arithmetic may make a pointer, and one result may serve several lifetimes.
+                if op.is_pure()
+                    && source[value].ty.size() >= 8
+                    && let Some(other) = derived.replace(slot).filter(|&other| other != slot)
+                {
+                    (can_share[slot], can_share[other]) = (false, false);
+                }
             });
             // A pointer that crosses an edge is not followed, and keeps its slot in use until an end.
             for arg in source[block].edges.iter().filter(|_| op.is_terminator()).flat_map(|edge| &edge.args) {
