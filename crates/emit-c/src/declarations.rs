@@ -297,7 +297,8 @@ impl<'a> File<'a> {
 
     /// `tables` are the objects that hold addresses of labels.
     fn define_function(&self, function: &Function, tables: &[&Entity], out: &mut String) {
-        let (entity, body) = (&self.module[function.symbol], generic::translate(function, self.module, true));
+        let (entity, body) =
+            (&self.module[function.symbol], generic::translate(function, self.module, generic::Dialect::Gnu));
         let writer = Writer::new(self, function, &body);
         let mut parameters: Vec<String> =
             body.variables.ids().take(body.parameter_count).map(|it| writer.declaration(it)).collect();

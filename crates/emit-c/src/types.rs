@@ -58,13 +58,12 @@ fn is_type_name(name: &str) -> bool {
 pub fn is_free(name: &str) -> bool {
     const PREFIXES: [&str; 7] = ["__builtin_", "__atomic_", "__sync_", "_mm_", "_Float", "_Decimal", "__c11_"];
     let accessed = name.strip_prefix("any_").or(name.strip_prefix("only_"));
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !KEYWORDS.split(' ').any(|keyword| keyword == name)
-        && !PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        && !(name.starts_with("__") && name.ends_with("__"))
-        && !is_type_name(name)
-        && !accessed.is_some_and(|rest| rest == "pointer" || is_type_name(rest))
+    let is_reserved = KEYWORDS.split(' ').any(|keyword| keyword == name)
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || name.starts_with("__") && name.ends_with("__")
+        || is_type_name(name)
+        || accessed.is_some_and(|rest| rest == "pointer" || is_type_name(rest));
+    brisk_emit::is_identifier(name.as_bytes()) && !is_reserved
 }
 
 /// A type and a declarator, with no space after a star.

@@ -90,9 +90,6 @@ impl<'c> Builder<'c, '_> {
         let (jit, address, types) = (self.jit, self.value(&memory.address), &mut self.unit.types);
         let cast = |ty| jit.context_new_cast(self.at, address, jit.type_get_pointer(ty));
         match memory.tag.and_then(|tag| Some((tag, tag.field?))) {
-            _ if memory.is_volatile => {
-                jit.rvalue_dereference(cast(jit.type_get_volatile(types.scalar(memory.ty))), self.at)
-            }
             Some((tag, offset)) => {
                 let (record, field) = types.field(tag, offset);
                 jit.rvalue_dereference_field(cast(record), self.at, field)
@@ -101,71 +98,72 @@ impl<'c> Builder<'c, '_> {
         }
     }
 
-    fn uses_types(&self) -> bool {
-        self.unit.module.code.optimizes() && self.unit.module.code.strict_aliasing
-    }
-
     /// No type of libgccjit's may overlap all others, not even `char`. GCC makes such an access of a short `memcpy`.
     fn buffer_for(&mut self, memory: &Memory) -> Option<Place<'c>> {
-        let is_untyped = memory.tag.is_none() && !memory.is_volatile && self.uses_types();
+        let code = self.unit.module.code;
+        let is_untyped = memory.is_volatile || memory.tag.is_none() && code.optimizes() && code.strict_aliasing;
         is_untyped.then(|| self.jit.function_new_local(self.function, NOWHERE, self.ty(memory.ty), b"bits"))
     }
 
-    fn copy(&mut self, to: Value<'c>, from: Value<'c>, ty: Scalar) {
+    fn copy(&mut self, address: Value<'c>, buffer: Place<'c>, ty: Scalar, is_store: bool) {
+        let own = self.address_of(buffer);
+        let [to, from] = if is_store { [address, own] } else { [own, address] };
         let size = self.unit.types.number(SIZE, ty.ty.size().into());
         self.jit.block_add_eval(self.block, self.at, self.builtin("__builtin_memcpy", vec![to, from, size]));
     }
 
-    /// A volatile access has a type all the same. Only for eight bytes can that differ from the type of ordinary
-    /// accesses to the same object, so those are kept from moving across it.
-    fn fence_for(&mut self, memory: &Memory) {
-        if memory.is_volatile && memory.ty.ty == Machine::I64 && self.uses_types() {
-            let asm = self.jit.block_add_extended_asm(self.block, self.at, b"");
-            self.jit.extended_asm_set_volatile_flag(asm, 1);
-            self.jit.extended_asm_add_clobber(asm, b"memory");
-        }
+    /// Makes GCC take it that anything reads and writes this memory here.
+    fn expose(&mut self, address: Value<'c>) {
+        let asm = self.jit.block_add_extended_asm(self.block, self.at, b"");
+        self.jit.extended_asm_set_volatile_flag(asm, 1);
+        self.jit.extended_asm_add_input_operand(asm, Absent, b"r", address);
+        self.jit.extended_asm_add_clobber(asm, b"memory");
     }
 
-    /// With the type that ordinary accesses of its size have.
-    fn typed_like_others(memory: &Memory) -> Memory {
-        let ty = match memory.ty.ty {
-            Machine::I8 | Machine::I16 if memory.is_volatile => Scalar::plain(memory.ty.ty),
-            Machine::I32 if memory.is_volatile => Scalar::INT,
-            _ => memory.ty,
-        };
-        Memory { ty, ..memory.clone() }
+    /// Moves a value between a buffer and memory. libgccjit accepts volatile types but optimizes their accesses like
+    /// any other, so a volatile access is a relaxed atomic one, which GCC neither merges nor drops.
+    fn transfer(&mut self, memory: &Memory, buffer: Place<'c>, is_store: bool) {
+        let (jit, at, size) = (self.jit, self.at, memory.ty.ty.size());
+        let address = self.value(&memory.address);
+        if !memory.is_volatile {
+            return self.copy(address, buffer, memory.ty, is_store);
+        }
+        if size > 8 {
+            // The address is used twice, and computing it may call something.
+            let saved = jit.function_new_local(self.function, NOWHERE, self.ty(Scalar::POINTER), b"address");
+            jit.block_add_assignment(self.block, at, saved, address);
+            let address = jit.lvalue_as_rvalue(saved);
+            self.expose(address);
+            self.copy(address, buffer, memory.ty, is_store);
+            let written = if is_store { address } else { self.address_of(buffer) };
+            return self.expose(written);
+        }
+        let (bits, relaxed) =
+            (self.ty(Scalar::plain(Machine::int(size.into()))), self.unit.types.number(Scalar::INT, 0));
+        if is_store {
+            let value = jit.context_new_bitcast(at, jit.lvalue_as_rvalue(buffer), bits);
+            return jit.block_add_eval(
+                self.block,
+                at,
+                self.builtin(&format!("__atomic_store_{size}"), vec![address, value, relaxed]),
+            );
+        }
+        let loaded = self.builtin(&format!("__atomic_load_{size}"), vec![address, relaxed]);
+        let loaded = jit.context_new_bitcast(at, self.convert(loaded, bits), self.ty(memory.ty));
+        jit.block_add_assignment(self.block, at, buffer, loaded);
     }
 
     fn load(&mut self, memory: &Memory) -> Value<'c> {
-        if let Some(buffer) = self.buffer_for(memory) {
-            let (to, from) = (self.address_of(buffer), self.value(&memory.address));
-            self.copy(to, from, memory.ty);
-            return self.jit.lvalue_as_rvalue(buffer);
-        }
-        if !memory.is_volatile {
-            return self.jit.lvalue_as_rvalue(self.place(memory));
-        }
-        let (typed, ty) = (Self::typed_like_others(memory), self.ty(memory.ty));
-        let (place, copy) =
-            (self.place(&typed), self.jit.function_new_local(self.function, NOWHERE, self.ty(typed.ty), b"bits"));
-        self.fence_for(memory);
-        self.jit.block_add_assignment(self.block, self.at, copy, self.jit.lvalue_as_rvalue(place));
-        self.convert(self.jit.lvalue_as_rvalue(copy), ty)
+        let buffer = self.buffer_for(memory);
+        buffer.into_iter().for_each(|buffer| self.transfer(memory, buffer, false));
+        self.jit.lvalue_as_rvalue(buffer.unwrap_or_else(|| self.place(memory)))
     }
 
     fn store(&mut self, memory: &Memory, node: &Node) {
-        let (jit, value) = (self.jit, self.value(node));
-        if let Some(buffer) = self.buffer_for(memory) {
-            jit.block_add_assignment(self.block, self.at, buffer, value);
-            let (to, from) = (self.value(&memory.address), self.address_of(buffer));
-            return self.copy(to, from, memory.ty);
-        }
-        let typed = Self::typed_like_others(memory);
-        let (place, ty) = (self.place(&typed), self.ty(typed.ty));
-        let value = if typed.ty == memory.ty { value } else { self.convert(value, ty) };
-        self.fence_for(memory);
-        jit.block_add_assignment(self.block, self.at, place, value);
-        self.fence_for(memory);
+        let (value, buffer) = (self.value(node), self.buffer_for(memory));
+        let place = buffer.unwrap_or_else(|| self.place(memory));
+        self.jit.block_add_assignment(self.block, self.at, place, value);
+        buffer.into_iter().for_each(|buffer| self.transfer(memory, buffer, true));
     }
 
     fn member(&mut self, variable: VariableId, number: usize) -> Place<'c> {
@@ -224,7 +222,7 @@ impl<'c> Builder<'c, '_> {
             Expr::Compare(..) => jit.context_new_cast(at, self.test(node), ty),
             Expr::Offset(base, bytes) => {
                 let (base, bytes) = (self.value(base), self.value(&brisk_emit::generic::cast(bytes.clone(), SIZE)));
-                self.unit.offset(base, bytes, at)
+                jit.lvalue_get_address(jit.context_new_array_access(at, base, bytes), at)
             }
             Expr::Cast(a) if !node.ty.ty.is_vector() && node.ty.kind != Kind::Pointer && a.ty.kind != Kind::Pointer => {
                 jit.context_new_cast(at, self.value(a), ty)
@@ -340,7 +338,7 @@ impl<'c> Builder<'c, '_> {
                 jit.block_end_with_conditional(block, at, test, self.target(then), self.target(otherwise));
             }
             End::Switch(node, cases, jumps) => {
-                // The cases must have the very type of the value, which may be a volatile or an unaligned one.
+                // The cases must have the very type of the value, which may be an unaligned one.
                 let value = jit.context_new_cast(at, self.value(node), self.ty(node.ty));
                 let targets: Vec<_> = jumps.iter().map(|jump| self.target(jump)).collect();
                 let case = |case: &brisk_ir::Case| {
@@ -368,10 +366,7 @@ pub fn build<'c>(unit: &mut Unit<'c>, source: &brisk_ir::Function, function: Fun
         let ty = unit.types.shape(variable.shape);
         let place = match id.index() < body.parameter_count {
             true => jit.param_as_lvalue(jit.function_get_param(function, id.index() as c_int)),
-            false => {
-                let ty = if variable.is_volatile { jit.type_get_volatile(ty) } else { ty };
-                jit.function_new_local(function, at, ty, &variable_name(unit.module, body, id))
-            }
+            false => jit.function_new_local(function, at, ty, &variable_name(unit.module, body, id)),
         };
         variable.shape.extra_alignment().into_iter().for_each(|align| jit.lvalue_set_alignment(place, align));
         variables.push(place);

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use brisk_emit::{Abilities, Backend, Goal, Module, Output, Refusal, Unit, generic, instructions, tool};
 use brisk_ir::{Function, Op, Type};
-use brisk_symbols::{Linkage, Symbol, SymbolFlags, SymbolId};
+use brisk_symbols::{Linkage, Reference, Symbol, SymbolFlags, SymbolId};
 use brisk_target::{Arch, Target};
 
 use crate::library::{Context, Jit};
@@ -105,11 +105,11 @@ impl Backend for GccBackend {
         if object.linkage == Linkage::Weak || object.details().section.is_some() || object.size > i32::MAX as u64 {
             return Err("an attribute that libgccjit lacks");
         }
-        object
-            .data
-            .iter()
-            .flat_map(|data| &data.references)
-            .try_for_each(|reference| check_reference(reference.target, unit))
+        // libgccjit's form of an address with an offset is not one that GCC looks into for the symbols in an initializer.
+        let check = |it: &Reference| {
+            if it.addend == 0 { check_reference(it.target, unit) } else { Err("an address with an offset") }
+        };
+        object.data.iter().flat_map(|data| &data.references).try_for_each(check)
     }
 
     fn emit(&self, module: &Module<'_>, _: Goal) -> Result<Output, String> {
@@ -152,7 +152,8 @@ impl GccBackend {
         jit.context_set_bool_allow_unreachable_blocks(1);
         jit.context_set_bool_option(DEBUG_INFO, module.code.debug_info.into());
         let mut flags: Vec<OsString> = tool::compiler_flags(module).into_iter().map(Into::into).collect();
-        flags.push("-w".into());
+        // libgccjit takes every message for an error, even a note.
+        flags.extend(["-w", "-Wno-psabi"].map(Into::into));
         if !self.arguments.is_empty() {
             flags.extend(["-dumpbase".into(), folder.join("dump").into()]);
         }

@@ -147,7 +147,6 @@ functions! {
     context_get_type(&context; number: c_int) -> Type<'c>;
     type_get_pointer(ty: Type<'c>) -> Type<'c>;
     type_get_const(ty: Type<'c>) -> Type<'c>;
-    type_get_volatile(ty: Type<'c>) -> Type<'c>;
     type_get_aligned(ty: Type<'c>, bytes: usize) -> Type<'c>;
     type_get_vector(lane: Type<'c>, lanes: usize) -> Type<'c>;
     type_is_pointer(ty: Type<'c>) -> Type<'c>;

@@ -34,6 +34,21 @@ fn with_source(module: &Module<'_>, line: &[u8], in_debug_section: bool) -> Opti
     Some(line)
 }
 
+/// GCC writes the debugger's strings in the order of a hash table, which the temporary folder's name disturbs.
+fn sorted_lines(text: &[u8]) -> Vec<&[u8]> {
+    let (mut lines, mut at): (Vec<&[u8]>, _) = (text.split_inclusive(|&byte| byte == b'\n').collect(), 0);
+    while at < lines.len() {
+        let (pairs, _) = lines[at..].as_chunks_mut::<2>();
+        let count = pairs
+            .iter()
+            .take_while(|[label, text]| label.starts_with(b".LASF") && text.starts_with(b"\t.string"))
+            .count();
+        pairs[..count].sort_unstable();
+        at += (2 * count).max(1);
+    }
+    lines
+}
+
 fn directive(out: &mut Vec<u8>, directive: &str, name: &[u8]) {
     out.extend([b"\t", directive.as_bytes(), b"\t"].concat());
     write_name(out, name);
@@ -44,7 +59,7 @@ pub fn finish(module: &Module<'_>, text: &[u8], renames: &Renames) -> Vec<u8> {
     let defined = module.entities.iter().filter(|entity| entity.role == Role::Defined);
     let linkages: HashMap<&[u8], Linkage> = defined.map(|entity| (&entity.name[..], entity.symbol.linkage)).collect();
     let (mut out, mut in_debug_section) = (module.assembly.clone(), false);
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
+    for line in sorted_lines(text) {
         if let Some(section) = line.strip_prefix(b"\t.section\t") {
             in_debug_section = section.starts_with(b".debug_");
         }

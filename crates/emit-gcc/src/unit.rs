@@ -13,7 +13,7 @@ use brisk_target::Position;
 use crate::function;
 use crate::library::{Absent, Function, Jit, Location, One, Place, Type, Value};
 use crate::listing::Renames;
-use crate::types::{NOWHERE, SIZE, Types};
+use crate::types::{NOWHERE, Types};
 
 /// The same numbers in `enum gcc_jit_function_kind` and `enum gcc_jit_global_kind`.
 const EXPORTED: c_int = 0;
@@ -102,9 +102,7 @@ impl<'c> Unit<'c> {
     }
 
     fn name(&mut self, entity: &Entity) -> Vec<u8> {
-        let is_identifier = entity.name.first().is_some_and(|first| !first.is_ascii_digit())
-            && entity.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if is_identifier { entity.name.clone() } else { self.stand_in(entity, "renamed") }
+        if brisk_emit::is_identifier(&entity.name) { entity.name.clone() } else { self.stand_in(entity, "renamed") }
     }
 
     fn new_function(&mut self, entity: &Entity, kind: c_int, name: &[u8], parameter_names: &[Vec<u8>]) -> Function<'c> {
@@ -172,19 +170,10 @@ impl<'c> Unit<'c> {
         self.jit.context_new_cast(NOWHERE, address, self.types.scalar(Scalar::POINTER))
     }
 
-    /// `bytes` is an unsigned 64-bit number.
-    pub fn offset(&self, base: Value<'c>, bytes: Value<'c>, at: Location<'c>) -> Value<'c> {
-        self.jit.lvalue_get_address(self.jit.context_new_array_access(at, base, bytes), at)
-    }
-
     fn initialize(&mut self, global: Place<'c>, ty: ObjectType<'c>, image: Image<'_>) {
         let element = |element: Element| match element {
             Element::Number(bits) => self.types.number(image.element, bits),
-            Element::Address(reference) if reference.addend == 0 => self.address(reference.target),
-            Element::Address(reference) => {
-                let (base, bytes) = (self.address(reference.target), self.types.number(SIZE, reference.addend.into()));
-                self.offset(base, bytes, NOWHERE)
-            }
+            Element::Address(reference) => self.address(reference.target),
         };
         let elements: Vec<_> = image.elements().map(element).collect();
         let contents = match image.length {
@@ -221,7 +210,7 @@ pub fn build<'c>(jit: Jit<'c>, module: &'c Module<'c>) -> Renames {
     }
     let mut bodies = Vec::new();
     for source in &module.functions {
-        let (entity, body) = (&module[source.symbol], generic::translate(source, module, false));
+        let (entity, body) = (&module[source.symbol], generic::translate(source, module, generic::Dialect::Least));
         let names: Vec<_> = body
             .variables
             .ids()

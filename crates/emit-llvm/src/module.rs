@@ -6,7 +6,7 @@ use brisk_base::HashMap;
 use brisk_base::int::IntType;
 use brisk_emit::data::{Element, Image};
 use brisk_emit::{Effects, Entity, Kind, Module, Role, Scalar, tool};
-use brisk_ir::{Function, Type};
+use brisk_ir::{Function, Op, Type};
 use brisk_symbols::{Details, Linkage, Reference, SymbolFlags, SymbolId, TlsModel, Visibility};
 use brisk_target::{Arch, Features, OptLevel, Position, StackProtector};
 
@@ -231,17 +231,18 @@ impl Shared<'_> {
     /// Those that say how a function's code is made.
     fn code_attributes(&self, entity: &Entity, function: &Function) -> Vec<String> {
         let (code, target) = (self.module.code, self.module.target);
-        // Programs call `alloca` to be sure of a frame that `__builtin_return_address` can walk.
-        let allocates = brisk_emit::instructions(function).any(|inst| inst.op == brisk_ir::Op::Alloca);
+        // A frame that is looked at must stay. Programs also call `alloca` to be sure of one.
+        let needs_frame =
+            brisk_emit::instructions(function).any(|inst| matches!(inst.op, Op::Alloca | Op::FrameAddress));
         let flags = [
             (code.unwind_tables, "uwtable"),
             (code.level == OptLevel::Size, "optsize"),
             (!code.red_zone, "noredzone"),
             (self.module.null_is_valid, "null_pointer_is_valid"),
-            (code.keep_frame_pointer || !code.optimizes() || allocates, "\"frame-pointer\"=\"all\""),
+            (code.keep_frame_pointer || !code.optimizes() || needs_frame, "\"frame-pointer\"=\"all\""),
             (!code.builtins, "\"no-builtins\""),
             (!code.jump_tables, "\"no-jump-tables\"=\"true\""),
-            (!code.sibling_calls, "\"disable-tail-calls\"=\"true\""),
+            (!code.sibling_calls || needs_frame, "\"disable-tail-calls\"=\"true\""),
             (code.stack_clash_protection, "\"probe-stack\"=\"inline-asm\""),
             (code.stack_protector == StackProtector::Plain, "ssp"),
             (code.stack_protector == StackProtector::Strong, "sspstrong"),

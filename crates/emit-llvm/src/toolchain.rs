@@ -27,11 +27,20 @@ fn version(program: &Path) -> Result<u32, String> {
     number.ok_or_else(|| format!("'{}' is neither clang nor llc", program.display()))
 }
 
-fn find() -> Result<PathBuf, String> {
+/// Gives its version too.
+fn find() -> Result<(PathBuf, u32), String> {
     let mut candidates = ["clang", "llc"].into_iter().flat_map(tool::versions_of);
-    candidates.find(|program| version(program).is_ok_and(|version| version >= OLDEST)).ok_or_else(|| {
+    let usable = |program: PathBuf| {
+        version(&program).ok().filter(|&version| version >= OLDEST).map(|version| (program, version))
+    };
+    candidates.find_map(usable).ok_or_else(|| {
         format!("the LLVM back end needs LLVM {OLDEST} or later; install clang or llvm, or name 'clang' or 'llc' with '--backend-tool='")
     })
+}
+
+/// Version 19 no longer gives each handler of an interpreter its own indirect jump, unless it is told to.
+fn code_generator_flags(version: u32) -> &'static [&'static str] {
+    if version == 19 { &["-tail-dup-pred-size=1000", "-tail-dup-succ-size=1000"] } else { &[] }
 }
 
 fn words(flags: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<OsString> {
@@ -40,32 +49,27 @@ fn words(flags: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<OsString> 
 
 impl LlvmBackend {
     pub(crate) fn compile(&self, module: &Module<'_>, text: &[u8], goal: Goal) -> Result<Vec<u8>, String> {
-        let command = match self.command.first() {
-            None => vec![find()?.into()],
+        let (command, version) = match self.command.first() {
+            None => find().map(|(program, version)| (vec![program.into()], version))?,
             Some(program) => match version(program.as_ref())? {
-                OLDEST.. => self.command.clone(),
+                version @ OLDEST.. => (self.command.clone(), version),
                 old => return Err(format!("'{}' is of LLVM {old}; install LLVM {OLDEST} or later", program.display())),
             },
         };
         let input = Input { module, suffix: "ll", text };
         if tool::is_called(&command[0], "llc") {
-            return self.run_llc(&command, input, goal);
+            return self.run_llc(&command, version, input, goal);
         }
         let mut flags = words(tool::compiler_flags(module).into_iter().filter(|flag| flag != "-g"));
         flags.extend(words([if goal == Goal::Text { "-S" } else { "-c" }, "-w", "-Qunused-arguments", "-fno-addrsig"]));
         flags.push(format!("--target={}", tool::llvm_triple(module.target)).into());
         flags.extend(self.emit_llvm.then(|| "-emit-llvm".into()));
-        flags.extend(
-            module
-                .code
-                .checking
-                .then(|| "-fverify-intermediate-code".into())
-                .filter(|_| version(command[0].as_ref()).is_ok_and(|it| it >= 19)),
-        );
+        flags.extend((module.code.checking && version >= 19).then(|| "-fverify-intermediate-code".into()));
+        flags.extend(words(code_generator_flags(version).iter().flat_map(|&flag| ["-mllvm", flag])));
         tool::run(&command, &[flags, self.arguments.clone()].concat(), input)
     }
 
-    fn run_llc(&self, command: &[OsString], input: Input<'_>, goal: Goal) -> Result<Vec<u8>, String> {
+    fn run_llc(&self, command: &[OsString], version: u32, input: Input<'_>, goal: Goal) -> Result<Vec<u8>, String> {
         let (code, llc) = (input.module.code, Path::new(&command[0]));
         let opt = llc.with_file_name(llc.file_name().unwrap_or_default().to_string_lossy().replacen("llc", "opt", 1));
         let bitcode = tool::run(&[opt.into()], &words([tool::level_flag(code.level)]), input)?;
@@ -77,6 +81,7 @@ impl LlvmBackend {
             if goal == Goal::Text { "-filetype=asm" } else { "-filetype=obj" },
             if code.position == Position::Fixed { "-relocation-model=static" } else { "-relocation-model=pic" },
         ]);
+        flags.extend(words(code_generator_flags(version)));
         flags.extend(code.function_sections.then(|| "-function-sections".into()));
         flags.extend(code.data_sections.then(|| "-data-sections".into()));
         tool::run(command, &[flags, self.arguments.clone()].concat(), Input { suffix: "bc", text: &bitcode, ..input })

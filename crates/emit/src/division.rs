@@ -10,7 +10,7 @@ use brisk_object::is_name_byte;
 use brisk_symbols::{Alias, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility};
 
 use crate::data::Image;
-use crate::{Backend, Declaration, Entity, Module, Places, Refusal, Role, Unit, rewrite};
+use crate::{Backend, Declaration, Entity, Module, Places, Refusal, Role, Unit, labels, rewrite};
 
 const UNRESOLVED_PACK: Refusal = "variadic arguments that were not inlined";
 
@@ -56,6 +56,7 @@ fn shared_name(symbol: &Symbol) -> Option<Name> {
 fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Result<Function, Refusal> {
     let mut function = function.clone();
     rewrite::tidy(&mut function);
+    rewrite::keep_variables_in_memory(&mut function);
     if !unit.code.debug_info {
         rewrite::skip_empty_blocks(&mut function);
     }
@@ -71,6 +72,13 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     };
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
+    }
+    // Without a computed goto, a label's address is wanted for where it is, so no number can stand for it.
+    if !backend.abilities().label_addresses
+        && function.layout.iter().any(|&block| function[block].label.is_some())
+        && rewrite::instructions(&function).all(|inst| inst.op != Op::IndirectJump)
+    {
+        return Err("the address of a label");
     }
     for inst in rewrite::instructions(&function) {
         let passes_pack =
@@ -124,14 +132,10 @@ impl Division {
     ) -> Result<Divided<'a>, (SymbolId, &'static str)> {
         let Division { taken, refused, owners } = self;
         let taken = taken.into_iter().filter(|function| !refused.contains_key(&function.symbol));
-        let mut whole = Whole {
-            unit,
-            symbols: unit.symbols.clone(),
-            bodies: taken.map(|function| (function.symbol, function)).collect(),
-            refused,
-            owners,
-            ..Whole::empty(unit)
-        };
+        let (symbols, bodies) = (unit.symbols.clone(), taken.map(|function| (function.symbol, function)).collect());
+        let (by_name, words, reached, required, native, pinned) = Default::default();
+        let mut whole =
+            Whole { unit, symbols, bodies, refused, owners, by_name, words, reached, required, native, pinned };
         whole.merge_names()?;
         whole.reach(assembly);
         whole.settle_labels(backend);
@@ -158,12 +162,6 @@ struct Whole<'a> {
 }
 
 impl<'a> Whole<'a> {
-    fn empty(unit: Unit<'a>) -> Self {
-        let (bodies, refused, owners, by_name, words, reached, required, native, pinned) = Default::default();
-        let symbols = SymbolTable::new(&mut Names::default());
-        Whole { unit, symbols, bodies, refused, owners, by_name, words, reached, required, native, pinned }
-    }
-
     fn is_definition(&self, id: SymbolId) -> bool {
         let symbol = &self.symbols[id];
         let has_contents = match symbol.kind {
@@ -299,7 +297,7 @@ impl<'a> Whole<'a> {
         let mut numbers = HashMap::default();
         for (&id, function) in &mut self.bodies {
             if numbered.contains(id) || !backend.abilities().label_addresses {
-                rewrite::number_labels(function, &mut numbers);
+                labels::number_labels(function, &self.symbols, &mut numbers);
             }
         }
         // A label whose code is gone needs only to differ from a null pointer.
@@ -317,7 +315,7 @@ impl<'a> Whole<'a> {
             if has_native_label {
                 self.native.insert(id);
             } else if let Some(data) = &mut self.symbols[id].data {
-                rewrite::fill_in_labels(data, number);
+                labels::fill_in_labels(data, number);
             }
         }
     }

@@ -11,6 +11,7 @@ pub mod data;
 mod division;
 pub mod generic;
 mod kinds;
+mod labels;
 mod module;
 mod prototype;
 mod rewrite;
@@ -21,7 +22,7 @@ use brisk_symbols::{Symbol, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 pub use division::{Divided, Division, mentions};
 pub use kinds::{AliasTag, Kinds, cannot_wrap, is_offset};
-pub use module::{Declaration, Entity, Kind, Module, Place, Places, Role, Scalar};
+pub use module::{Declaration, Entity, Kind, Module, Place, Places, Role, Scalar, is_identifier};
 pub use prototype::{Effects, Prototype, is_result_place};
 pub use rewrite::{instructions, memory_order, shuffled_lane};
 
@@ -60,7 +61,7 @@ pub struct Abilities {
 /// Passes that leave a function in the shape that its author gave it, and compute nothing ahead of time. An
 /// operation that overflows harmlessly in the IR may be undefined behaviour in the back end's language.
 pub const PLAIN_PASSES: &[&str] =
-    &["split", "promote", "simplify", "dead-code", "clean-flow", "inline", "effects", "constants"];
+    &["split", "promote", "simplify", "dead-code", "clean-flow", "inline", "effects", "constants", "printing"];
 
 /// What a back end may consult when it is asked about a function or an object.
 #[derive(Clone, Copy)]

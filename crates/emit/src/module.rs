@@ -51,6 +51,12 @@ impl Scalar {
     }
 }
 
+/// Whether a name is made as C's identifiers are.
+pub fn is_identifier(name: &[u8]) -> bool {
+    name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// What the source declared a symbol to be, as far as scalars can say it.
 #[derive(Clone, Debug, Default)]
 pub struct Declaration {

@@ -22,7 +22,7 @@ pub enum Effects {
     Any,
 }
 
-/// The result and the parameters of the functions that lowering calls without a declaration.
+/// The result and the parameters of the functions that briskcc itself calls without a declaration.
 fn library_kinds(name: &[u8]) -> &'static [Kind] {
     use Kind::*;
     match name {
@@ -30,6 +30,10 @@ fn library_kinds(name: &[u8]) -> &'static [Kind] {
         b"memset" => &[Pointer, Pointer, Signed],
         b"memcmp" => &[Signed, Pointer, Pointer],
         b"strlen" => &[Unsigned, Pointer],
+        b"puts" => &[Signed, Pointer],
+        b"putchar" => &[Signed, Signed],
+        b"fputc" => &[Signed, Signed, Pointer],
+        b"fputs" => &[Signed, Pointer, Pointer],
         _ => &[],
     }
 }

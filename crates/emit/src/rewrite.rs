@@ -1,8 +1,7 @@
 //! The passes that rewrite what a back end lacks in terms of what every one has.
 
-use brisk_base::{BitSet, HashMap};
-use brisk_ir::{BlockId, Builder, Case, Cfg, Edge, Function, Inst, MemoryOrder, Op, Operand, Type};
-use brisk_symbols::{Data, SymbolId};
+use brisk_base::BitSet;
+use brisk_ir::{Access, BlockId, Cfg, Function, Inst, MemoryOrder, Op, Operand};
 
 /// The instructions of every block, in the order of the layout.
 pub fn instructions(function: &Function) -> impl Iterator<Item = &Inst> {
@@ -43,6 +42,16 @@ pub(crate) fn tidy(function: &mut Function) {
         }
     }
     function.remove_copies();
+}
+
+/// Keeps a function's variables in memory if a call in it returns twice, as the native back end does. A jump out
+/// of a nested function, and `__builtin_longjmp`, count on that though nothing is declared volatile.
+pub(crate) fn keep_variables_in_memory(function: &mut Function) {
+    if instructions(function).any(|inst| inst.op == Op::Call && function.call_signature(inst).returns_twice) {
+        let accesses =
+            function.insts.iter_mut().filter(|it| matches!(it.op, Op::Load | Op::Store) && it.a.as_slot().is_some());
+        accesses.for_each(|inst| *inst = inst.with_access(Access::VOLATILE));
+    }
 }
 
 /// Sends edges past the blocks that only jump on, which lowering leaves for `continue`, `break` and the like.
@@ -89,53 +98,4 @@ pub(crate) fn drop_stack_restores(function: &mut Function) {
         }
     }
     function.remove_copies();
-}
-
-/// Gives a function's labels numbers from one for their addresses, and makes each computed goto a switch.
-pub(crate) fn number_labels(function: &mut Function, numbers: &mut HashMap<SymbolId, i64>) {
-    let mut of_block = HashMap::default();
-    for block in function.layout.clone() {
-        if let Some(label) = function[block].label.take() {
-            let number = of_block.len() as i64 + 1;
-            of_block.insert(block, number);
-            numbers.insert(label, number);
-        }
-    }
-    let mut nowhere = None;
-    for block in function.layout.clone() {
-        let jump = function[function.terminator(block)];
-        if jump.op != Op::IndirectJump {
-            continue;
-        }
-        let loc = function.location(function.terminator(block));
-        let nowhere = *nowhere.get_or_insert_with(|| {
-            let nowhere = function.new_block();
-            let mut builder = Builder::new(function, nowhere);
-            builder.start(nowhere);
-            builder.append(Inst::nullary(Op::Unreachable, Type::Void));
-            nowhere
-        });
-        let mut edges = std::mem::take(&mut function[block].edges);
-        let case = |(edge, taken): (u32, &Edge)| of_block.get(&taken.target).map(|&low| Case { low, high: low, edge });
-        let mut cases: Vec<Case> = (1..).zip(&edges).filter_map(case).collect();
-        cases.sort_by_key(|case| case.low);
-        cases.dedup_by_key(|case| case.low);
-        edges.insert(0, Edge::to(nowhere));
-        function[block].insts.pop();
-        Builder { function, block, loc }.switch(Op::Switch, Type::POINTER, jump.a, cases, edges);
-    }
-}
-
-/// Writes numbers over the references to the labels that have them.
-pub(crate) fn fill_in_labels(data: &mut Data, number: impl Fn(SymbolId) -> Option<i64>) {
-    let Data { bytes, references } = data;
-    references.retain(|reference| {
-        let (Some(target), Some(minus)) = (number(reference.target), reference.minus.map_or(Some(0), &number)) else {
-            return true;
-        };
-        let (start, size) = (reference.offset as usize, usize::from(reference.size));
-        bytes.resize(bytes.len().max(start + size), 0);
-        bytes[start..][..size].copy_from_slice(&i128::from(target - minus + reference.addend).to_le_bytes()[..size]);
-        false
-    });
 }

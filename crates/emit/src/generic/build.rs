@@ -4,7 +4,7 @@ use brisk_base::{HashSet, IdVec, Loc};
 use brisk_ir::{BlockId, Cfg, Edge, Function, Inst, Op, Operand, OperandKind, SlotId, Type, Value};
 use brisk_symbols::SymbolId;
 
-use super::{Block, Body, Callee, End, Expr, Jump, Memory, Node, Shape, Statement, Variable, VariableId};
+use super::{Block, Body, Callee, Dialect, End, Expr, Jump, Memory, Node, Shape, Statement, Variable, VariableId};
 use crate::{AliasTag, Kind, Kinds, Module, Places, Scalar};
 
 /// An expression has at most about this many operations, so that lines stay readable and recursion shallow.
@@ -35,8 +35,7 @@ pub(super) struct Builder<'a> {
     pub module: &'a Module<'a>,
     pub function: &'a Function,
     pub kinds: Kinds,
-    /// The language compares vectors.
-    pub compares_vectors: bool,
+    pub dialect: Dialect,
     pub body: Body,
     states: IdVec<Value, State>,
     /// How often each value is used.
@@ -127,13 +126,13 @@ fn count_uses(function: &Function) -> IdVec<Value, u32> {
     uses
 }
 
-/// The function must have passed [`super::check`]. Without `compares_vectors`, that is done lane by lane.
-pub fn translate(function: &Function, module: &Module<'_>, compares_vectors: bool) -> Body {
+/// The function must have passed [`super::check`].
+pub fn translate(function: &Function, module: &Module<'_>, dialect: Dialect) -> Body {
     let mut builder = Builder {
         module,
         function,
         kinds: Kinds::of(function, module),
-        compares_vectors,
+        dialect,
         body: Body { blocks: IdVec::filled(Block::default(), function.blocks.len()), ..Body::default() },
         states: IdVec::filled(State::Absent, function.insts.len()),
         uses: count_uses(function),
@@ -260,9 +259,13 @@ impl Builder<'_> {
             && matches!(self.statements.last(), Some((_, Statement::Assign(last, _) | Statement::Choose(last, ..))) if *last == variable)
     }
 
+    fn as_variable(&self, slot: SlotId) -> Option<crate::kinds::Variable> {
+        self.kinds.variable(slot).filter(|variable| !variable.is_volatile || self.dialect == Dialect::Gnu)
+    }
+
     fn slot(&mut self, slot: SlotId) -> VariableId {
         let brisk_ir::Slot { size, align, name } = self.function.slots[slot];
-        let (shape, is_volatile) = match self.kinds.variable(slot) {
+        let (shape, is_volatile) = match self.as_variable(slot) {
             Some(variable) => (Shape::Scalar(variable.scalar), variable.is_volatile),
             None => (Shape::Bytes { size: size.max(1), align }, false),
         };
@@ -326,7 +329,7 @@ impl Builder<'_> {
     }
 
     fn variable_at(&mut self, inst: &Inst) -> Option<VariableId> {
-        inst.a.as_slot().filter(|&slot| self.kinds.variable(slot).is_some()).map(|slot| self.slot(slot))
+        inst.a.as_slot().filter(|&slot| self.as_variable(slot).is_some()).map(|slot| self.slot(slot))
     }
 
     fn load(&mut self, value: Value, inst: &Inst) {

@@ -19,6 +19,14 @@ use crate::{AliasTag, Prototype, Refusal, Scalar, Unit, asm, instructions};
 
 define_id!(pub VariableId, "variable");
 
+/// How much the language has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Vectors are compared lane by lane, and volatile variables are reached through their addresses.
+    Least,
+    Gnu,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Shape {
     Scalar(Scalar),

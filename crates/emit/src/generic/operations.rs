@@ -120,7 +120,7 @@ impl Builder<'_> {
                 both => both.map(|it| cast(it, Scalar::plain(ty))),
             },
         };
-        if !ty.is_vector() || self.compares_vectors {
+        if !ty.is_vector() || self.dialect == super::Dialect::Gnu {
             return holds(condition, a, b);
         }
         let mask = Scalar::signed(mask_type(ty));
