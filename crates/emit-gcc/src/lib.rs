@@ -152,8 +152,8 @@ impl GccBackend {
         jit.context_set_bool_allow_unreachable_blocks(1);
         jit.context_set_bool_option(DEBUG_INFO, module.code.debug_info.into());
         let mut flags: Vec<OsString> = tool::compiler_flags(module).into_iter().map(Into::into).collect();
-        // libgccjit takes every message for an error, even a note.
-        flags.extend(["-w", "-Wno-psabi"].map(Into::into));
+        // libgccjit takes every warning for an error.
+        flags.push("-w".into());
         if !self.arguments.is_empty() {
             flags.extend(["-dumpbase".into(), folder.join("dump").into()]);
         }

@@ -73,6 +73,14 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
     }
+    // LLVM leaves such an argument misaligned, and libgccjit fails over GCC's note on it.
+    let signatures = function.signatures.iter().chain([&function.signature]);
+    if signatures
+        .flat_map(|it| function.parameters(it))
+        .any(|it| matches!(it.passing, Passing::Copy { align_log2: 5.., .. }))
+    {
+        return Err("an argument that is aligned beyond the stack");
+    }
     // Without a computed goto, a label's address is wanted for where it is, so no number can stand for it.
     if !backend.abilities().label_addresses
         && function.layout.iter().any(|&block| function[block].label.is_some())

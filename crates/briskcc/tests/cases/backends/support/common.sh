@@ -64,7 +64,7 @@ keeps_volatile_accesses() {
 }
 
 works() {
-    runs_programs backends/support/program codegen/{bits,switches,wide_integers,float_conversions,inline_asm} \
+    runs_programs backends/support/program codegen/{bits,frames,switches,wide_integers,float_conversions,inline_asm} \
         lowering/{atomics,checked_arithmetic,complex,label_addresses,variable_length_scopes} language/nested_functions
     joins_the_parts
     keeps_the_calling_convention
