@@ -57,6 +57,8 @@ impl Value {
     /// Puts it in an image, as an object of `size` bytes.
     pub fn store(&self, image: &mut Image, offset: u64, size: u64) {
         match *self {
+            // An expression with an error stands as a number, whatever it was to initialize.
+            Value::Number(_) if size > 16 => {}
             Value::Number(number) => image.write_scalar(offset, size, number),
             Value::Complex([real, imaginary]) => {
                 image.write_scalar(offset, size / 2, real);
