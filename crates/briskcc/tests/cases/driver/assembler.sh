@@ -17,7 +17,7 @@ for source in old.s old.S old.c; do
     prints "Assembling with" "$CC" -v -c $source
     prints pfadd objdump -d old.o
     rm old.o
-    PATH=/absent refused "GNU as, which is not installed" "$CC" -c $source
+    PATH=/absent refused "this needs GNU as, and 'as' is not installed" "$CC" -c $source
 done
 echo 'nonsense %eax' > wrong.s
 refused nonsense "$CC" -c wrong.s
