@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
+use serde::{Deserialize, Serialize};
+
 pub trait Id: Copy {
     fn new(index: usize) -> Self;
     fn index(self) -> usize;
@@ -55,8 +57,26 @@ macro_rules! define_id {
     };
 }
 
+/// Lets ids be stored, as their indices.
+#[macro_export]
+macro_rules! store_ids {
+    ($($name:ident),*) => {$(
+        impl ::serde::Serialize for $name {
+            fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_u32(self.index() as u32)
+            }
+        }
+
+        impl<'de> ::serde::Deserialize<'de> for $name {
+            fn deserialize<D: ::serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <u32 as ::serde::Deserialize>::deserialize(deserializer).map(|index| Self::new(index as usize))
+            }
+        }
+    )*};
+}
+
 /// A vector indexed by an id. It dereferences to a plain `Vec` for everything else.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IdVec<I, T> {
     items: Vec<T>,
     id: PhantomData<fn(I)>,

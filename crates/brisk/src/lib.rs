@@ -28,6 +28,7 @@ mod options;
 mod runtime;
 mod threads;
 pub mod tree;
+mod whole_program;
 
 pub use brisk_emit as emit;
 pub use compilation::{Compilation, Dump, Failure, Product};
@@ -35,6 +36,7 @@ pub use foreign::{BackendReport, BackendTool};
 pub use front_end::{FrontEnd, Source, Steps};
 pub use options::{Goal, Options};
 pub use threads::{Permit, Threads};
+pub use whole_program::WholeProgram;
 pub use {
     brisk_asm as asm, brisk_link as link, brisk_meta as meta, brisk_opt as opt, brisk_passes as passes,
     brisk_source as source, brisk_target as target, jobserver,

@@ -55,6 +55,8 @@ pub struct Options {
     pub extensions: brisk_passes::Registry,
     /// Stores the exported symbols and their types in the object.
     pub metadata: bool,
+    /// The object also carries its optimized unit, for a link with [`WholeProgram`](crate::WholeProgram).
+    pub whole_program: bool,
     pub threads: Threads,
     /// Old and new prefixes for the paths in debug information. The last match wins.
     pub debug_prefix_map: Vec<(PathBuf, PathBuf)>,
@@ -82,6 +84,7 @@ impl Default for Options {
             backend: None,
             extensions: Default::default(),
             metadata: false,
+            whole_program: false,
             threads: Threads::default(),
             debug_prefix_map: Vec::new(),
         }

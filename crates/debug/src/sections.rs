@@ -1,6 +1,6 @@
 //! From gimli's addresses and sections to the object writer's.
 
-use brisk_object::{ExtraReference, ExtraSection, ExtraTarget};
+use brisk_object::{ExtraReference, ExtraSection, ExtraTarget, Fate};
 use brisk_symbols::SymbolId;
 use gimli::LittleEndian;
 use gimli::write::{Address, DwarfUnit, EndianVec, RelocateWriter, Relocation, RelocationTarget, Sections};
@@ -72,7 +72,7 @@ pub(crate) fn write(dwarf: &mut DwarfUnit, addresses: &Addresses) -> Vec<ExtraSe
         if !section.bytes.slice().is_empty() {
             let mut references: Vec<_> = section.relocations.iter().map(reference).collect();
             references.sort_by_key(|reference| reference.offset);
-            written.push(ExtraSection { name: id.name(), bytes: section.bytes.take(), is_strings: false, references });
+            written.push(ExtraSection { name: id.name(), bytes: section.bytes.take(), fate: Fate::Usual, references });
         }
         Ok::<_, std::convert::Infallible>(())
     });

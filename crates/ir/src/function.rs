@@ -7,6 +7,7 @@ use brisk_base::{HashMap, IdVec, Loc, Name, define_id};
 use brisk_symbols::SymbolId;
 use brisk_target::Features;
 use brisk_target::inline_asm::InlineAsm;
+use serde::{Deserialize, Serialize};
 
 use crate::{Inst, Op, Operand, OperandKind, Type, Value};
 
@@ -15,8 +16,9 @@ define_id!(pub SlotId, "slot");
 define_id!(pub SignatureId, "signature");
 define_id!(pub SwitchId, "table");
 define_id!(pub AsmId, "asm");
+brisk_base::store_ids!(BlockId, Value);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Block {
     pub params: Vec<Value>,
     /// The last is a terminator, and no other is.
@@ -28,7 +30,7 @@ pub struct Block {
     pub label: Option<SymbolId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edge {
     pub target: BlockId,
     /// `None` until the program or an estimate says.
@@ -45,7 +47,7 @@ impl Edge {
 }
 
 /// The chance that an edge is taken, in 65,535ths.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Probability(pub u16);
 
 impl Probability {
@@ -65,31 +67,33 @@ impl Probability {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     pub size: u32,
     pub align: u32,
     /// The variable that it was made for, to make dumps readable.
+    #[serde(skip)]
     pub name: Option<Name>,
 }
 
 /// The values from `low` to `high`, inclusive and signed, take the block's edge number `edge`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Case {
     pub low: i64,
     pub high: i64,
     pub edge: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Asm {
     pub asm: InlineAsm,
     /// The type of each operand's value. For a memory operand it is that of the object, or `Void`.
     pub types: Vec<Type>,
+    #[serde(skip)]
     pub loc: Loc,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Passing {
     /// In the next free register of its class, else on the stack. An integer is `I32` or `I64`.
     Direct,
@@ -119,7 +123,7 @@ impl Passing {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parameter {
     pub ty: Type,
     pub passing: Passing,
@@ -134,7 +138,7 @@ impl Parameter {
 
 /// How a function is called. A record that the target passes in registers appears as its scalar
 /// pieces, so the optimizer keeps it in registers across calls; one passed in memory stays whole.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Signature {
     first_parameter: u32,
     parameter_count: u32,
@@ -152,7 +156,8 @@ impl Signature {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Its stored form has no names and no places. One that is read back must be [compacted](Function::compacted).
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub symbol: SymbolId,
     /// The entry block has a parameter for each of its parameters.
@@ -161,8 +166,11 @@ pub struct Function {
     pub features: Features,
     pub insts: IdVec<Value, Inst>,
     /// Where each instruction came from, as a site of `debug`. It is empty unless `tracks_locations` is set.
+    #[serde(skip)]
     pub locations: IdVec<Value, Loc>,
+    #[serde(skip)]
     pub tracks_locations: bool,
+    #[serde(skip)]
     pub debug: crate::debug::DebugInfo,
     pub blocks: IdVec<BlockId, Block>,
     /// The blocks that exist, in the order of the output. The first is the entry, which no edge reaches.
@@ -176,8 +184,10 @@ pub struct Function {
     /// Each list is its length, as a small constant, and then its items.
     lists: Vec<Operand>,
     constants: Vec<i128>,
+    #[serde(skip)]
     constant_operands: HashMap<i128, Operand>,
     /// Emptied blocks, kept for their buffers.
+    #[serde(skip)]
     spare_blocks: Vec<Block>,
 }
 

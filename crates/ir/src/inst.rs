@@ -1,9 +1,11 @@
 //! An instruction, and the ways to read its sixteen extra bits.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Op, Operand, Type};
 
 /// Every field that an operation does not use is `Operand::NONE`, so all three can be walked blindly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Inst {
     pub op: Op,
     pub ty: Type,

@@ -2,6 +2,8 @@
 //! its type. Unless a row says otherwise, operands and result have that type, and on a vector type
 //! the operation works lane by lane.
 
+use serde::{Deserialize, Serialize};
+
 const PURE: u8 = 0;
 const COMMUTES: u8 = 1;
 /// May fault, so it must not run where the program would not have run it. Unused, it may be dropped.
@@ -16,7 +18,7 @@ const NO_RESULT: u8 = 32;
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident $name:literal $properties:expr;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[repr(u8)]
         pub enum Op {
             $($(#[$doc])* $variant,)*

@@ -4,6 +4,7 @@
 //! statements of a program become two or three instructions.
 
 use brisk_symbols::SymbolId;
+use serde::{Deserialize, Serialize};
 
 use crate::SlotId;
 
@@ -12,7 +13,7 @@ brisk_base::define_id!(
     pub Value, "v"
 );
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Operand(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use brisk_target::System;
+use brisk_target::{Arch, System};
 use brisk_wild::MemoryFile;
 
 use crate::{Input, Options, Platform, Product, Report, start};
@@ -21,7 +21,9 @@ pub enum Runtime {
     Omitted,
 }
 
+#[derive(Clone)]
 pub struct Command {
+    pub arch: Arch,
     pub arguments: Vec<OsString>,
     pub memory_files: Vec<MemoryFile>,
     pub output: PathBuf,
@@ -39,6 +41,7 @@ impl Command {
         runtime: Runtime,
     ) -> Result<Command, String> {
         let mut command = Command {
+            arch: platform.arch(),
             arguments: Vec::with_capacity(inputs.len() + 40),
             memory_files: Vec::new(),
             output: output.to_owned(),
@@ -118,7 +121,7 @@ impl Command {
         Ok(())
     }
 
-    fn push_object(&mut self, name: &Path, bytes: Arc<Vec<u8>>) {
+    pub fn push_object(&mut self, name: &Path, bytes: Arc<Vec<u8>>) {
         // The number keeps two objects of one name apart.
         let name = name.file_name().unwrap_or_default().to_string_lossy();
         let path = PathBuf::from(format!("{MEMORY_FOLDER}{}/{name}", self.memory_files.len()));

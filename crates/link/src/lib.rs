@@ -11,6 +11,7 @@ mod message;
 mod platform;
 mod repair;
 mod start;
+pub mod whole_program;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ use command::{Command, Runtime};
 pub use external::find_program;
 use message::{Reference, Trouble};
 pub use platform::Platform;
+use whole_program::Optimizer;
 
 /// What `-Wl,--version` prints. Meson and libtool look for `GNU` in it.
 pub const BANNER: &str = concat!("briskld ", env!("CARGO_PKG_VERSION"), " (compatible with GNU linkers)\n");
@@ -66,6 +68,8 @@ pub struct Options {
     pub linker: Option<OsString>,
     /// The result must be a [`Linked::Image`], even from an installed linker.
     pub in_memory: bool,
+    /// Compiles the units that objects carry as one (`-flto`). An installed linker uses the objects' own code.
+    pub optimizer: Option<Arc<dyn Optimizer>>,
     /// The oldest release of macOS that the result must run on, if not the default.
     pub macos_version: Option<Version>,
     /// Adds the command to the messages.
@@ -99,6 +103,23 @@ pub fn link(
     report: &mut Report,
 ) -> Result<Linked, String> {
     let command = |runtime| Command::new(platform, options, inputs, output, runtime);
+    let optimizer = options.optimizer.as_deref().filter(|_| options.product != Product::Relocatable);
+    let link_in_process = |command: &Command, strict, report: &mut Report| {
+        let mut linked = link_in_process(command, strict)?;
+        let merged = optimizer.and_then(|it| whole_program::merge(command, &linked, it, options.verbose, report));
+        match merged.transpose().map_err(Trouble::Input)?.map(|command| link_in_process(&command, strict)) {
+            // With more inlined, `__builtin_constant_p` may choose code that nothing defines.
+            Some(Err(Trouble::Undefined(_))) if options.verbose => {
+                report.messages.extend(b"The merged units need more symbols, so they are linked apart\n");
+            }
+            None | Some(Err(Trouble::Undefined(_))) => {}
+            Some(second) => linked = second?,
+        }
+        for warning in linked.warnings {
+            report.messages.extend(format!("ld: warning: {}\n", message::tidy(&warning)).as_bytes());
+        }
+        Ok(Linked::Image(linked.bytes))
+    };
     if options.linker.is_some() || platform.system() == System::MacOs {
         return external::link(command(Runtime::Whole)?, platform, options, report);
     }
@@ -161,8 +182,15 @@ fn is_small_executable(options: &Options, inputs: &[Input]) -> bool {
         && inputs.iter().all(is_plain)
 }
 
+struct Image {
+    bytes: Vec<u8>,
+    warnings: Vec<String>,
+    /// The files that it was made from.
+    read: Vec<PathBuf>,
+}
+
 /// Unless `strict`, libwild also gets the options that it supports only in part.
-fn link_in_process(command: &Command, strict: bool, report: &mut Report) -> Result<Linked, Trouble> {
+fn link_in_process(command: &Command, strict: bool) -> Result<Image, Trouble> {
     let arguments = command.for_libwild(strict).map_err(Trouble::Option)?;
     let mut arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
     // As an error, libwild reports only one undefined symbol; as warnings, all of them.
@@ -171,15 +199,13 @@ fn link_in_process(command: &Command, strict: bool, report: &mut Report) -> Resu
         arguments.push("--warn-unresolved-symbols");
     }
     let identity = concat!("in briskcc ", env!("CARGO_PKG_VERSION"));
-    let (image, warnings) = brisk_wild::link(&arguments, &command.memory_files, identity, strict);
+    let brisk_wild::Outcome { image, warnings, read } =
+        brisk_wild::link(&arguments, &command.memory_files, identity, strict);
     let references = Vec::from_iter(warnings.iter().filter_map(|warning| Reference::parse(warning)));
     if undefined_is_error && !references.is_empty() {
         return Err(Trouble::Undefined(references));
     }
-    let mut image = image?;
-    repair::thread_local_locations(&mut image);
-    for warning in warnings {
-        report.messages.extend(format!("ld: warning: {}\n", message::tidy(&warning)).as_bytes());
-    }
-    Ok(Linked::Image(image))
+    let mut bytes = image?;
+    repair::thread_local_locations(&mut bytes);
+    Ok(Image { bytes, warnings, read })
 }

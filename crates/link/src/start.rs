@@ -9,7 +9,8 @@ use object::{SymbolFlags, SymbolKind, SymbolScope};
 
 use crate::Product;
 
-pub fn object(arch: Arch, product: Product) -> Vec<u8> {
+/// An object that has nothing, and takes no protection away from the program.
+pub fn blank(arch: Arch) -> Object<'static> {
     let architecture = if arch == Arch::X86_64 { Architecture::X86_64 } else { Architecture::Aarch64 };
     let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
@@ -18,6 +19,11 @@ pub fn object(arch: Arch, product: Product) -> Vec<u8> {
         object.add_elf_gnu_property_u32(elf::GNU_PROPERTY_X86_FEATURE_1_AND, protections);
     }
 
+    object
+}
+
+pub fn object(arch: Arch, product: Product) -> Vec<u8> {
+    let mut object = blank(arch);
     // Without any `.data`, libwild writes an empty segment, on which musl's loader crashes.
     let data = section(&mut object, ".data", SectionKind::Data, &[0; 8]);
     let handle = weak_symbol(&mut object, "__dso_handle", SymbolScope::Linkage, SymbolSection::Section(data));

@@ -13,9 +13,18 @@ pub type Describe<'a> = &'a mut dyn FnMut(&dyn Fn(SymbolId) -> bool) -> Vec<Extr
 pub struct ExtraSection {
     pub name: &'static str,
     pub bytes: Vec<u8>,
-    /// The linker may merge equal strings in it.
-    pub is_strings: bool,
+    pub fate: Fate,
     pub references: Vec<ExtraReference>,
+}
+
+/// What a linker does with a section.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Fate {
+    #[default]
+    Usual,
+    Dropped,
+    /// Even if it collects garbage.
+    Kept,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +53,10 @@ pub enum ExtraTarget {
 impl ExtraSection {
     pub(crate) fn section(&self, target: &brisk_target::Target) -> Section {
         let plain = Section::usual(target, self.name.as_bytes());
-        if self.is_strings && !target.is_macos() {
-            Section { flags: elf::SHF_MERGE | elf::SHF_STRINGS, entry_size: 1, ..plain }
-        } else {
-            plain
+        match self.fate {
+            Fate::Usual => plain,
+            Fate::Dropped => Section { flags: elf::SHF_EXCLUDE, ..plain },
+            Fate::Kept => Section { flags: elf::SHF_GNU_RETAIN, ..plain },
         }
     }
 }

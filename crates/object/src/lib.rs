@@ -17,7 +17,7 @@ mod syntax;
 mod unwind;
 mod writer;
 
-pub use extra::{Describe, ExtraReference, ExtraSection, ExtraTarget};
+pub use extra::{Describe, ExtraReference, ExtraSection, ExtraTarget, Fate};
 pub use fragment::{Fragment, Piece, Relocation, RelocationTarget, show_instruction, split_symbols, write_symbol};
 pub use model::{Binding, Field, Home, Object, Section, Symbol, SymbolType, Target};
 pub use output::{Error, ErrorKind, Output};

@@ -10,10 +10,12 @@ use std::ops::{Deref, DerefMut};
 
 use brisk_base::{IdVec, Loc, Name, Names};
 pub use libcall::Libcall;
+use serde::{Deserialize, Serialize};
 
 brisk_base::define_id!(pub SymbolId, "symbol");
+brisk_base::store_ids!(SymbolId);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SymbolKind {
     Function,
     Object,
@@ -21,14 +23,14 @@ pub enum SymbolKind {
     Label,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Linkage {
     Internal,
     External,
     Weak,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Visibility {
     #[default]
     Default,
@@ -38,7 +40,7 @@ pub enum Visibility {
 }
 
 /// Ordered from the most general to the quickest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TlsModel {
     GlobalDynamic,
     LocalDynamic,
@@ -47,7 +49,7 @@ pub enum TlsModel {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
     pub struct SymbolFlags: u32 {
         /// This unit has its body, its storage (zeroed where there is no data) or its alias.
         const DEFINED = 1 << 0;
@@ -87,15 +89,17 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Symbol {
     /// The assembler's name for it. Strings and other anonymous data have none.
+    #[serde(skip)]
     pub name: Option<Name>,
     pub kind: SymbolKind,
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub align_log2: u8,
     pub flags: SymbolFlags,
+    #[serde(skip)]
     pub loc: Loc,
     /// An object's size in bytes, or zero where it is not known.
     pub size: u64,
@@ -104,8 +108,9 @@ pub struct Symbol {
 }
 
 /// What few symbols have, kept out of line because headers declare thousands.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Details {
+    #[serde(skip)]
     pub section: Option<Name>,
     pub alias: Option<Alias>,
     pub tls_model: Option<TlsModel>,
@@ -116,7 +121,7 @@ pub struct Details {
 
 pub const DEFAULT_PRIORITY: u16 = u16::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Alias {
     /// Another name for a symbol that this unit defines.
     Of(SymbolId),
@@ -125,7 +130,7 @@ pub enum Alias {
 }
 
 /// An object's first bytes. The rest, up to its size, are zero.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Data {
     pub bytes: Vec<u8>,
     /// Sorted by offset. The bytes under a reference are zero.
@@ -133,7 +138,7 @@ pub struct Data {
 }
 
 /// `size` bytes at `offset` that hold `target + addend`, less the address of `minus` if there is one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     pub offset: u64,
     pub size: u8,
@@ -175,6 +180,17 @@ impl Symbol {
 
     pub fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
+    }
+
+    /// Replaces each symbol that its data or its alias refers to.
+    pub fn map_references(&mut self, mut map: impl FnMut(SymbolId) -> SymbolId) {
+        for reference in self.data.iter_mut().flat_map(|data| &mut data.references) {
+            (reference.target, reference.minus) = (map(reference.target), reference.minus.map(&mut map));
+        }
+        if let Some(Alias::Of(other) | Alias::Indirect(other)) = self.details.as_mut().and_then(|it| it.alias.as_mut())
+        {
+            *other = map(*other);
+        }
     }
 
     /// Whether the definition that this unit has is the one that the program will use. In a shared

@@ -89,4 +89,8 @@ impl Libcall {
     pub const fn symbol(self) -> SymbolId {
         SymbolId::new(self as usize)
     }
+
+    pub fn exists(name: &[u8]) -> bool {
+        Self::TABLE.iter().any(|(its, _)| its.as_bytes() == name)
+    }
 }

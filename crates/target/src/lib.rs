@@ -14,8 +14,9 @@ pub use options::{CodeOptions, OptLevel, Position, StackProtector, TlsModel};
 pub use triple::Version;
 
 use brisk_base::float::FloatFormat;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arch {
     X86_64,
     Aarch64,
@@ -42,7 +43,7 @@ impl Arch {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum System {
     LinuxGnu,
     LinuxMusl,
@@ -50,7 +51,7 @@ pub enum System {
 }
 
 /// Every target is little-endian with 64-bit pointers and `long`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub arch: Arch,
     pub system: System,

@@ -1,10 +1,11 @@
 //! The types that values have in registers. An integer has no sign, and a pointer is an `I64`.
 
 use brisk_base::float::FloatFormat;
+use serde::{Deserialize, Serialize};
 
 macro_rules! machine_types {
     ($($variant:ident $name:literal $size:literal $lane:ident,)*) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[repr(u8)]
         pub enum MachineType {
             #[default]

@@ -1,6 +1,8 @@
 //! The choices that every tier after the front end reads.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OptLevel {
     #[default]
     O0,
@@ -11,7 +13,7 @@ pub enum OptLevel {
 }
 
 /// Where the code may be loaded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Position {
     Fixed,
     #[default]
@@ -20,7 +22,7 @@ pub enum Position {
 }
 
 /// Which functions check a canary before they return.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum StackProtector {
     #[default]
     None,
@@ -32,7 +34,7 @@ pub enum StackProtector {
 }
 
 /// The slowest way to reach a thread-local that the code may use (`-ftls-model`).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TlsModel {
     #[default]
     GlobalDynamic,
@@ -41,7 +43,7 @@ pub enum TlsModel {
     LocalExec,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CodeOptions {
     pub level: OptLevel,
     pub position: Position,

@@ -9,11 +9,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use libwild::error::Result as WildResult;
 use libwild::{Args, FileSystem, FileType, InputFileData, Linker, OsFileSystem, OutputFileData, OutputOptions};
 
-/// An input that the arguments name by `path`, an absolute one that need not exist.
+/// An input that stands for the file at `path`, which need not exist if it is absolute.
 #[derive(Clone, Debug)]
 pub struct MemoryFile {
     pub path: PathBuf,
     pub bytes: Arc<Vec<u8>>,
+}
+
+/// What came of a link, whether or not it succeeded.
+pub struct Outcome {
+    pub image: Result<Vec<u8>, Error>,
+    pub warnings: Vec<String>,
+    /// Every file that was opened.
+    pub read: Vec<PathBuf>,
 }
 
 pub enum Error {
@@ -22,21 +30,17 @@ pub enum Error {
     Link(String),
 }
 
-/// Links as `ld arguments...` would, and returns the output's contents and the warnings. With `strict`,
-/// an option that libwild would warn about and ignore is an error.
-pub fn link(
-    arguments: &[&str],
-    files: &[MemoryFile],
-    identity: &str,
-    strict: bool,
-) -> (Result<Vec<u8>, Error>, Vec<String>) {
-    let warnings = Shared::default();
-    (run(arguments, files, identity, strict, &warnings), warnings.with(std::mem::take))
+/// Links as `ld arguments...` would. With `strict`, an option that libwild would warn about and ignore is an error.
+pub fn link(arguments: &[&str], files: &[MemoryFile], identity: &str, strict: bool) -> Outcome {
+    let (warnings, read) = (Shared::default(), Shared::default());
+    let overlay = Overlay { files: files.to_vec(), image: Shared::default(), read: read.clone() };
+    let image = run(arguments, overlay, identity, strict, &warnings);
+    Outcome { image, warnings: warnings.with(std::mem::take), read: read.with(std::mem::take) }
 }
 
 fn run(
     arguments: &[&str],
-    files: &[MemoryFile],
+    overlay: Overlay,
     identity: &str,
     strict: bool,
     warnings: &Shared<Vec<String>>,
@@ -53,8 +57,8 @@ fn run(
     }
 
     make_this_thread_the_pool();
-    let image = Shared::default();
-    let linker = Linker::with_file_system(Overlay { files: files.to_vec(), image: image.clone() });
+    let image = overlay.image.clone();
+    let linker = Linker::with_file_system(overlay);
     linker.run(&parsed).map_err(|error| Error::Link(error.to_string()))?;
     Ok(image.with(std::mem::take))
 }
@@ -80,6 +84,7 @@ impl<T> Shared<T> {
 struct Overlay {
     files: Vec<MemoryFile>,
     image: Shared<Vec<u8>>,
+    read: Shared<Vec<PathBuf>>,
 }
 
 impl Overlay {
@@ -128,6 +133,7 @@ impl FileSystem for Overlay {
     type Output = Output;
 
     fn open_input(&self, path: &Path, populate: bool) -> WildResult<(Input, Option<Arc<File>>)> {
+        self.read.with(|read| read.push(path.to_owned()));
         match self.find(path) {
             Some(file) => Ok((Input::Memory(Arc::clone(&file.bytes)), None)),
             None => OsFileSystem.open_input(path, populate).map(|(input, file)| (Input::Disk(input), file)),

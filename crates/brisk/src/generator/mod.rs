@@ -15,7 +15,7 @@ use brisk_base::{Loc, Names, activity};
 use brisk_debug::Recorder;
 use brisk_ir::Function;
 use brisk_lower::{ArgumentOrder, Expander, Lowerer};
-use brisk_object::{Format, Fragment, Writer};
+use brisk_object::{ExtraSection, Format, Fragment, Writer};
 use brisk_opt::analysis::Summaries;
 use brisk_opt::interprocedural::{RequiredInlining, Settings};
 use brisk_opt::{DumpFormat, Optimizer, Report};
@@ -50,6 +50,8 @@ pub(crate) struct Generator {
     foreign: Option<Box<Foreign>>,
     /// Unoptimized functions that are offered to that back end once the symbols are final.
     to_offer: Vec<Function>,
+    /// The unit, for link-time optimization.
+    carried: Vec<ExtraSection>,
 }
 
 /// Runs `work`, adding its time to the report if the options ask for that.
@@ -89,6 +91,7 @@ impl Generator {
             },
             foreign: options.backend.clone().map(Foreign::new),
             to_offer: Vec::new(),
+            carried: Vec::new(),
             debug: Recorder::default(),
             assembly_written: 0,
         }
@@ -167,7 +170,6 @@ impl Generator {
         }
     }
 
-    #[cfg(feature = "c")]
     pub fn add_function(&mut self, function: Function, unit: &Unit, names: &Names, options: &Options) {
         self.function = function;
         self.add_lowered(true, unit, names, options);
@@ -247,7 +249,7 @@ impl Generator {
         let write = |symbols: &SymbolTable, spellings: &Names, describes: bool, diagnostics: &Diagnostics| {
             let mut describe = |is_kept: &dyn Fn(SymbolId) -> bool| {
                 if !options.code.debug_info || !describes {
-                    return Vec::new();
+                    return std::mem::take(&mut self.carried);
                 }
                 self.debug.finish(unit, names, &diagnostics.sources, &options.for_debugger(source), is_kept)
             };

@@ -27,6 +27,9 @@ impl Generator {
         let passes = passes.as_ref().unwrap_or(&options.passes);
         let first = Settings { options: passes, ..settings(options, names) };
         let mut inlined = optimize_unit(std::mem::take(&mut self.kept), &mut unit.symbols, first, &mut optimizers);
+        if options.whole_program {
+            self.carried = crate::whole_program::sections(&inlined.0, unit, names, options);
+        }
         let done = self.run_late_passes(extension, &mut inlined, unit, names, options);
         let ((mut functions, summaries), settings) = (inlined, settings(options, names));
         if let Some(foreign) = &mut self.foreign {

@@ -8,6 +8,7 @@ mod cloner;
 mod repair;
 
 use brisk_base::{BitSet, Loc};
+use brisk_symbols::SymbolId;
 pub use cloner::Cloner;
 pub use repair::SsaRepair;
 
@@ -121,6 +122,15 @@ impl Function {
             self.map_operands(self[block].insts[at], &mut map);
         }
         self[block].edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = map(*arg));
+    }
+
+    /// Replaces each symbol that it names, its own too.
+    pub fn map_symbols(&mut self, mut map: impl FnMut(SymbolId) -> SymbolId) {
+        self.symbol = map(self.symbol);
+        for block in self.layout.clone() {
+            self[block].label = self[block].label.map(&mut map);
+            self.map_uses(block, |operand| operand.as_symbol().map_or(operand, |symbol| map(symbol).into()));
+        }
     }
 
     /// Points every use of a `Copy` at its source. Then takes `Copy`s and `Nop`s out of the blocks, and,

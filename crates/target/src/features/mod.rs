@@ -3,13 +3,15 @@
 
 mod aarch64;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Arch;
 
 macro_rules! features {
     ($($bit:literal $flag:ident $name:literal $detected:tt [$($implied:ident)*],)*) => {
         bitflags::bitflags! {
             /// Instruction set extensions beyond the architecture's baseline.
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
             pub struct Features: u64 {
                 $(const $flag = 1 << $bit;)*
                 const ARM_CRC = 1 << 52;

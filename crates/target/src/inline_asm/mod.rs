@@ -2,10 +2,12 @@
 
 mod aarch64;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Arch;
 
 /// The same in the tree and in the IR.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InlineAsm {
     /// Operands appear by number: the front end has replaced `%[name]`. Labels count on from the last
     /// input, and a `+` operand counts once.
@@ -21,7 +23,7 @@ pub struct InlineAsm {
     pub label_count: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Register {
     /// By its number in instruction encodings.
     General(u8),
@@ -31,7 +33,7 @@ pub enum Register {
 }
 
 /// The registers that may hold an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Registers {
     /// A mask of register numbers.
     General(u16),
@@ -43,7 +45,7 @@ pub enum Registers {
     Flag(u8),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Constraint {
     pub reads: bool,
     pub writes: bool,

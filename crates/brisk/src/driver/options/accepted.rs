@@ -39,7 +39,7 @@ const TUNING: &str = "aggressive-loop-optimizations align-functions align-functi
     sched* sel-sched* selective-scheduling* ira-* stack-reuse= inline-limit* keep-static-consts merge-constants \
     merge-all-constants merge-debug-strings strength-reduce unit-at-a-time unsafe-loop-optimizations force-addr \
     regmove optimize-register-move rerun-loop-opt cse-skip-blocks loop-block loop-strip-mine loop-optimize \
-    tree-loop-linear vect-cost-model devirtualize-at-ltrans whole-program lto lto= lto-* fat-lto-objects \
+    tree-loop-linear vect-cost-model devirtualize-at-ltrans whole-program lto-* fat-lto-objects \
     use-linker-plugin profile-use profile-use= profile-correction profile-dir= auto-profile random-seed \
     random-seed= ident verbose-asm record-gcc-switches dwarf2-cfi-asm debug-types-section gnu-unique \
     eliminate-unused-debug-symbols eliminate-unused-debug-types emit-struct-debug-* large-source-files \

@@ -13,6 +13,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::cpp::{MacroOption, OpenMp, PrintOptions, RuleOptions, Standard};
 use crate::link::{self, Platform, Product};
@@ -20,7 +21,7 @@ use crate::target::{Arch, OptLevel};
 
 use super::Word;
 use super::query::Query;
-use crate::FrontEnd;
+use crate::{FrontEnd, WholeProgram};
 use backend::{Backend, BackendFlags};
 use extension::{ExtensionFlags, Listing};
 use table::{Action, Form};
@@ -76,6 +77,7 @@ struct Pending {
     unwanted_passes: Vec<&'static str>,
     frameworks: Vec<link::Input>,
     keep_frame_pointer: Option<bool>,
+    links_apart: bool,
     no_pie: bool,
     static_pie: bool,
 }
@@ -285,6 +287,10 @@ impl Invocation {
 
         if self.stop == Stop::Link && !self.inputs.is_empty() {
             self.inputs.extend(self.pending.frameworks.drain(..).map(Input::Linker));
+        }
+        if self.stop == Stop::Link && !self.pending.links_apart {
+            let (passes, threads) = (self.compile.passes.clone(), self.compile.threads.clone());
+            self.link.optimizer = Some(Arc::new(WholeProgram { passes, threads }));
         }
         self.link.verbose = self.verbose;
         self.link.in_memory = self.run.is_some();

@@ -238,6 +238,8 @@ pub static SECTIONS: &[Section] = &[
         switch("-finline", "Inline functions", |it, on| want_pass(it, "inline", on)),
         switch("-ftree-vectorize", "Vectorize loops", |it, on| want_pass(it, "vectorize", on)),
         switch("-ftree-loop-vectorize", "", |it, on| want_pass(it, "vectorize", on)),
+        switch("-flto", "Optimize the whole program again when it is linked; not with -g", want_whole_program),
+        any!("-flto=", Joined, "JOBS", "", |it, _| want_whole_program(it, true)),
         switch("-funroll-loops", "Unroll loops", |it, on| want_pass(it, "unroll", on)),
         switch("-ftree-loop-distribute-patterns", "Turn loops into calls of memset and memcpy", |it, on| want_pass(it, "idioms", on)),
         switch("-fjump-tables", "Use tables for switch statements", |it, on| it.compile.code.jump_tables = on),
@@ -478,6 +480,11 @@ fn set_control_flow_protection(it: &mut Invocation, word: Word) -> Applied {
     let kind = if word.is_empty() { kinds[0] } else { choice(word, "=full, =branch, =return or =none", &kinds)? };
     (it.compile.code.branch_protection, it.compile.code.return_protection) = kind;
     Ok(())
+}
+
+/// As in gcc, a link uses the units that objects carry unless it is told not to.
+fn want_whole_program(it: &mut Invocation, on: bool) {
+    (it.compile.whole_program, it.pending.links_apart) = (on, !on);
 }
 
 fn want_pass(it: &mut Invocation, pass: &'static str, on: bool) {
