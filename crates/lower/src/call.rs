@@ -129,7 +129,11 @@ impl Lowering<'_> {
     }
 
     fn add_composite_argument(&mut self, call: &mut Call, ty: Type, value: Operand) {
-        let Some(pieces) = self.classify_argument(ty.unqualified(), &mut call.registers) else {
+        // psABI 3.5.7: the registers that a variadic callee saves are of 16 bytes, so what is wider goes on the stack.
+        let is_wide_and_unnamed = call.fixed.is_some() && self.types.size(ty) > 16;
+        let in_registers =
+            (!is_wide_and_unnamed).then(|| self.classify_argument(ty.unqualified(), &mut call.registers));
+        let Some(pieces) = in_registers.flatten() else {
             let address = self.in_memory(ty, value);
             return self.pass(self.copied_parameter(ty), address);
         };
