@@ -35,9 +35,11 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let programs = &references[0].1;
     let prepare = |seed: &u64| {
         let source = programs.join(format!("{seed}.c"));
-        // Csmith leaves a file in the folder where it runs.
+        // Csmith writes a file in the folder where it runs, and fails if it finds another's half written.
         suite::cached(&source, || {
-            process::succeed(Command::new("csmith").arg("--seed").arg(seed.to_string()).current_dir(programs))
+            process::succeed(
+                Command::new("csmith").arg("--seed").arg(seed.to_string()).current_dir(&tempfile::tempdir()?),
+            )
         })?;
         let mut expected = String::new();
         for (gcc, folder) in &references {
