@@ -1,18 +1,21 @@
 //! Finding headers (C23 6.10.3).
 //!
 //! System calls are most of the cost of a small unit, so each path is tried once, and a directory that
-//! lacks `bits/` is not asked for anything in it again. A file is read once, however often it is included.
+//! lacks `bits/` is not asked for anything in it again. Directories stay open, so that the kernel need not walk to
+//! them for each header. A file is read once, however often it is included.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::ops::Range;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use brisk_base::{HashMap, Loc, Name, Names};
 use brisk_source::{Diagnostics, FileId, Warning};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags};
 
 use crate::literal::between_quotes;
 use crate::source::Reach;
@@ -52,12 +55,18 @@ struct Directory {
     prefix: Vec<u8>,
     system: bool,
     holds_frameworks: bool,
+    handle: Option<OwnedFd>,
 }
+
+/// Many directories, or many units at once, must not use up the files that a process may have open.
+const MOST_HANDLES: usize = 128;
 
 /// What the tag of a path in [`Search::paths`] says. From `FIRST_HEADER` on, it is an index.
 const UNTRIED: u32 = 0;
 const MISSING: u32 = 1;
 const FIRST_HEADER: u32 = 2;
+
+const READING: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC);
 
 #[derive(Default)]
 pub(crate) struct Search {
@@ -75,8 +84,26 @@ pub(crate) fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().filter(|metadata| metadata.is_dir()).map(|metadata| (metadata.dev(), metadata.ino()))
+fn is_relative(path: &[u8]) -> bool {
+    !path.starts_with(b"/")
+}
+
+/// A directory's device and number, and a handle on it if one can be spared.
+fn examine(path: &Path) -> Option<((u64, u64), Option<OwnedFd>)> {
+    let handle = rustix::fs::open(path, READING | OFlags::DIRECTORY, Mode::empty()).ok();
+    let handle = handle.filter(|handle| (handle.as_raw_fd() as usize) < MOST_HANDLES);
+    let status = handle.as_ref().map_or_else(|| rustix::fs::stat(path), rustix::fs::fstat).ok()?;
+    FileType::from_raw_mode(status.st_mode).is_dir().then_some(((status.st_dev, status.st_ino), handle))
+}
+
+impl Directory {
+    /// Where the kernel is to start, and what is then left of a path in this directory.
+    fn locate<'a>(&'a self, path: &'a [u8]) -> (BorrowedFd<'a>, &'a Path) {
+        match &self.handle {
+            Some(handle) => (handle.as_fd(), path_of(&path[self.prefix.len()..])),
+            None => (CWD, path_of(path)),
+        }
+    }
 }
 
 impl Search {
@@ -86,15 +113,15 @@ impl Search {
         let mut chain = |paths: &[std::path::PathBuf], system: bool, seen: &mut Vec<(u64, u64)>| {
             let mut directories = Vec::new();
             for path in paths {
-                match identity(path) {
-                    Some(identity) if seen.contains(&identity) => {}
-                    Some(identity) => {
+                match examine(path) {
+                    Some((identity, _)) if seen.contains(&identity) => {}
+                    Some((identity, handle)) => {
                         seen.push(identity);
                         let mut prefix = path.as_os_str().as_bytes().to_vec();
                         if !prefix.ends_with(b"/") {
                             prefix.push(b'/');
                         }
-                        directories.push(Directory { prefix, system, holds_frameworks: false });
+                        directories.push(Directory { prefix, system, holds_frameworks: false, handle });
                     }
                     None if system => {}
                     None => {
@@ -110,6 +137,7 @@ impl Search {
             prefix: Vec::new(),
             system: true,
             holds_frameworks: false,
+            handle: None,
         }));
         system.extend(chain(&options.standard_directories, true, &mut seen));
         let mut directories = chain(&options.quote_directories, false, &mut seen.clone());
@@ -274,7 +302,7 @@ impl Preprocessor {
         }
         let mut path = Vec::with_capacity(128);
         for index in first..self.search.directories.len() {
-            let Directory { ref prefix, system, holds_frameworks } = self.search.directories[index];
+            let Directory { ref prefix, system, holds_frameworks, .. } = self.search.directories[index];
             let (base, built_in) = (prefix.len(), prefix.is_empty());
             path.clear();
             path.extend_from_slice(prefix);
@@ -283,8 +311,8 @@ impl Preprocessor {
             let header = match folder {
                 _ if built_in => self.try_built_in(&name.path)?,
                 _ if holds_frameworks => self.try_framework(&path[..base], &name.path)?,
-                Some(folder) if !self.folder_exists(folder) => None,
-                _ => self.try_path(&path)?,
+                Some(folder) if !self.folder_exists(index, folder) => None,
+                _ => self.try_in(Some(index), &path)?,
             };
             if let Some(header) = header {
                 let found = Found { header, system, next_directory: Some(index + 1) };
@@ -318,11 +346,15 @@ impl Preprocessor {
         self.try_framework(&[&here[..at], ENDING, b"Frameworks/"].concat(), name)
     }
 
-    fn folder_exists(&mut self, path: &[u8]) -> bool {
+    fn folder_exists(&mut self, directory: usize, path: &[u8]) -> bool {
+        let (start, rest) = self.search.directories[directory].locate(path);
         let paths = &mut self.search.paths;
         let key = paths.intern(path);
         if paths.tag(key) == UNTRIED {
-            paths.set_tag(key, if path_of(path).exists() { u32::MAX } else { MISSING });
+            paths.set_tag(
+                key,
+                if rustix::fs::statat(start, rest, AtFlags::empty()).is_ok() { u32::MAX } else { MISSING },
+            );
         }
         paths.tag(key) != MISSING
     }
@@ -331,12 +363,12 @@ impl Preprocessor {
     fn remembered(
         &mut self,
         path: &[u8],
-        read: impl FnOnce(&mut brisk_source::Text) -> io::Result<Range<u32>>,
+        read: impl FnOnce(&Search, &mut brisk_source::Text) -> io::Result<Range<u32>>,
     ) -> io::Result<Option<usize>> {
         use io::ErrorKind::*;
         let key = self.search.paths.intern(path);
         if self.search.paths.tag(key) == UNTRIED {
-            let tag = match read(&mut self.diagnostics.sources.text) {
+            let tag = match read(&self.search, &mut self.diagnostics.sources.text) {
                 Ok(piece) => FIRST_HEADER + self.add_header(path, piece)? as u32,
                 Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory) => MISSING,
                 Err(error) => return Err(error),
@@ -348,11 +380,19 @@ impl Preprocessor {
     }
 
     fn try_path(&mut self, path: &[u8]) -> io::Result<Option<usize>> {
-        self.remembered(path, |text| text.add_file(&File::open(path_of(path))?))
+        let holds = |it: &Directory| it.handle.is_some() && path.strip_prefix(&*it.prefix).is_some_and(is_relative);
+        self.try_in(self.search.directories.iter().take(MOST_HANDLES).position(holds), path)
+    }
+
+    fn try_in(&mut self, directory: Option<usize>, path: &[u8]) -> io::Result<Option<usize>> {
+        self.remembered(path, |search, text| {
+            let (start, rest) = directory.map_or((CWD, path_of(path)), |it| search.directories[it].locate(path));
+            text.add_file(&rustix::fs::openat(start, rest, READING, Mode::empty())?.into())
+        })
     }
 
     fn try_built_in(&mut self, name: &[u8]) -> io::Result<Option<usize>> {
         let Some(contents) = headers::find(self.options.target.arch, name) else { return Ok(None) };
-        self.remembered(&[b"<briskcc/", name, b">"].concat(), |text| text.add(contents.as_bytes()))
+        self.remembered(&[b"<briskcc/", name, b">"].concat(), |_, text| text.add(contents.as_bytes()))
     }
 }
