@@ -7,7 +7,7 @@
 //! libraries that rustc asks for.
 //!
 //! The kernel maps a program's code 64 KB at a time, on first use. In a release build the functions that run
-//! at `-O0`, which `hot-functions.txt` lists, lie side by side, so that there are few such pieces to map.
+//! at `-O0`, which `profile/first.txt` lists, lie side by side, so that there are few such pieces to map.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,7 +18,7 @@ const SHARED_LIBRARIES: [&str; 7] = ["c", "m", "gcc_s", "util", "rt", "pthread",
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(linked_statically)");
+    println!("cargo::rustc-check-cfg=cfg(linked_statically, training)");
     let setting = |name| env::var(name).unwrap_or_default();
     let is_native_glibc = setting("TARGET") == setting("HOST") && setting("TARGET").ends_with("-linux-gnu");
     if !cfg!(feature = "static") || !is_native_glibc || setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
@@ -44,11 +44,13 @@ fn main() {
 }
 
 fn hot_code_first() -> String {
-    let names = include_str!("hot-functions.txt").lines().filter(|line| !line.starts_with('#'));
-    // The linker's crates have many instances of the same generic functions.
-    let pattern = |section: String| format!("EXCLUDE_FILE(*wild-*.rlib*) {section}\n");
-    let patterns = names.flat_map(|name| [format!(".text.{name}*"), format!(".text.unlikely.{name}*")]).map(pattern);
-    format!("SECTIONS {{ .text.hot : {{ *({}) }} }} INSERT AFTER .text;\n", String::from_iter(patterns))
+    let lines = include_str!("profile/first.txt").lines().filter(|line| !line.starts_with('#'));
+    let patterns = lines.chain(["main"]).map(|line| match line.ends_with(".o") {
+        true => format!("*libc.a:{line}(.text .text.*)\n"),
+        false => format!("*(.text.{line} .text.hot.{line} .text.unlikely.{line})\n"),
+    });
+    let (start, rest) = ("*crt1.o(.text) *crtbegin*.o(.text)", String::from_iter(patterns));
+    format!("SECTIONS {{ .text.first : {{ {start} {rest} }} }} INSERT BEFORE .text;\n")
 }
 
 fn write_script(name: &str, text: &str) -> PathBuf {

@@ -8,7 +8,6 @@ mod csmith;
 mod dice;
 mod fuzz;
 mod growth;
-mod hot;
 mod kernels;
 mod macos;
 mod macros;
@@ -20,6 +19,7 @@ mod reduce;
 mod suite;
 mod toolchain;
 mod torture;
+mod train;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -53,8 +53,8 @@ enum Task {
     Macos(macos::Arguments),
     /// Build real projects with CC=briskcc, and run their tests
     Projects(projects::Arguments),
-    /// List the functions that run at -O0, for the linker to put side by side
-    Hot(hot::Arguments),
+    /// Watch the compiler work, and write the profile that guides a release build
+    Train(train::Arguments),
     /// Build a tarball and a .deb
     Package(package::Arguments),
 }
@@ -73,7 +73,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Plant => plant::run(),
         Task::Macos(arguments) => macos::run(&arguments),
         Task::Projects(arguments) => projects::run(&arguments),
-        Task::Hot(arguments) => hot::run(&arguments),
+        Task::Train(arguments) => train::run(&arguments),
         Task::Package(arguments) => package::run(&arguments),
     }?;
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -49,11 +49,17 @@ pub fn children_cpu_seconds() -> Result<f64> {
     Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
+/// Cargo, at the repository's root.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(crate::repository());
+    cargo
+}
+
 /// Builds briskcc for release, and returns where it is.
 pub fn release_build() -> Result<PathBuf> {
-    let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    let mut build = Command::new(cargo);
-    build.args(["build", "--release", "--package", "briskcc"]).current_dir(crate::repository());
+    let mut build = cargo();
+    build.args(["build", "--release", "--package", "briskcc"]);
     ensure!(build.status()?.success(), "briskcc does not build");
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
     Ok(crate::repository().join(target).join("release/briskcc"))

@@ -22,6 +22,10 @@ pub unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_in
 
 /// Ends the process at once. All output is flushed as it is written.
 fn exit(succeeded: bool) -> ! {
+    // A build that counts for `cargo xtask train` writes its counts as the C library shuts down.
+    if cfg!(training) {
+        std::process::exit((!succeeded).into());
+    }
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit((!succeeded).into()) }
 }
