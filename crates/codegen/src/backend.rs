@@ -7,8 +7,8 @@ use brisk_symbols::SymbolTable;
 use brisk_target::{CodeOptions, Target};
 
 use crate::frame::FrameNeeds;
-use crate::machine::Inspector;
-use crate::optimizing::{Optimizable, Optimizer};
+use crate::machine::{Inspector, Mask};
+use crate::optimizing::{EVERYTHING, Optimizable, Optimizer};
 use crate::quick::{self, Quick, QuickAllocator};
 use crate::uses::Uses;
 use crate::{Context, Error, harden, legalize};
@@ -19,9 +19,15 @@ pub trait NativeBackend: Send {
     /// does it in any case, but an optimizer that calls it first can clean up after it.
     fn legalize(&self, function: &mut Function) -> bool;
 
-    /// Replaces what `fragment` holds. The function is left in a state that is of no further use.
-    fn compile(&mut self, function: &mut Function, symbols: &SymbolTable, fragment: &mut Fragment)
-    -> Result<(), Error>;
+    /// Replaces what `fragment` holds. The function is left in a state that is of no further use. Returns the
+    /// registers that a call to it changes; `clobbers` has those of other functions, by symbol.
+    fn compile(
+        &mut self,
+        function: &mut Function,
+        symbols: &SymbolTable,
+        clobbers: &[Mask],
+        fragment: &mut Fragment,
+    ) -> Result<Mask, Error>;
 
     /// Says which passes of the optimizing tier to dump and time, and holds the outcome.
     fn inspector(&mut self) -> &mut Inspector;
@@ -60,8 +66,9 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
         &mut self,
         function: &mut Function,
         symbols: &SymbolTable,
+        clobbers: &[Mask],
         fragment: &mut Fragment,
-    ) -> Result<(), Error> {
+    ) -> Result<Mask, Error> {
         self.legalize(function);
         let Self { target, options, emitter, uses, allocator, optimizer } = self;
         legalize::pad_slots(function);
@@ -73,18 +80,20 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
             I::reshape(function, uses);
         }
         let needs = FrameNeeds::of::<I>(function, target);
-        let context = Context { function, symbols, target, options, guard, needs };
+        let context = Context { function, symbols, target, options, guard, needs, clobbers };
         let is_one_pass = function.asms.is_empty() && !options.optimizes();
         emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });
         if options.optimizes() {
             let description = optimizer.compile(&context, uses, emitter)?;
             I::finish(emitter, fragment);
+            let is_private = symbols[function.symbol].is_private();
+            let changed = if is_private { optimizer.clobbers(&context) } else { EVERYTHING };
             if let Some(description) = description {
                 description.apply(&mut function.debug, fragment);
             }
-            return Ok(());
+            return Ok(changed);
         }
-        quick::compile::<I>(&context, uses, allocator, emitter, fragment)
+        quick::compile::<I>(&context, uses, allocator, emitter, fragment).map(|()| EVERYTHING)
     }
 
     fn inspector(&mut self) -> &mut Inspector {

@@ -5,6 +5,7 @@ use brisk_symbols::{Alias, Linkage, SymbolFlags, SymbolId, SymbolKind, SymbolTab
 use brisk_target::{Arch, CodeOptions, Features, Position, Target, TlsModel};
 
 use crate::frame::FrameNeeds;
+use crate::machine::Mask;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -13,6 +14,8 @@ pub struct Context<'a> {
     pub target: &'a Target,
     pub options: &'a CodeOptions,
     pub needs: FrameNeeds,
+    /// By symbol, as far as it goes: the registers that a call changes.
+    pub clobbers: &'a [Mask],
     /// The stack protector's slot, which shares with no other and lies above them all.
     pub guard: Option<SlotId>,
 }

@@ -182,6 +182,13 @@ impl Symbol {
         self.details.get_or_insert_default()
     }
 
+    /// Whether calls are sure to go straight to this unit's code for it, with no step of the dynamic linker's between.
+    pub fn is_private(&self) -> bool {
+        self.is_final(true)
+            && self.visibility != Visibility::Protected
+            && !self.has(SymbolFlags::NO_INTERPROCEDURAL | SymbolFlags::INLINE_ONLY)
+    }
+
     /// Replaces each symbol that its data or its alias refers to.
     pub fn map_references(&mut self, mut map: impl FnMut(SymbolId) -> SymbolId) {
         for reference in self.data.iter_mut().flat_map(|data| &mut data.references) {

@@ -11,9 +11,10 @@ use brisk_codegen::isa::Isa;
 use brisk_codegen::machine::{self, FLAGS, Function, Mask, RegisterFile, Traits};
 use brisk_codegen::optimizing::{Allocation, INCOMING, Line, Optimizable, Summary, place_of, register_of};
 use brisk_ir::Type;
+use brisk_symbols::SymbolId;
 
 use crate::backend::{Arm64, Manner, SAVED_VECTORS, SECOND_SCRATCH, Test, Transfer, mask, sequences};
-use crate::{Emitter, Inst, Mem, Op, Printer, Reg, Role, Shape, Size};
+use crate::{Anchor, Emitter, Inst, Mem, Op, Printer, Reg, Role, Shape, Size};
 pub(crate) use peephole::{BARRIER, exactly};
 
 /// A frame pointer takes `x29` off the end.
@@ -38,6 +39,7 @@ fn has_frame_pointer(allocation: &Allocation<Arm64>) -> bool {
     allocation.moves_stack() || allocation.context.options.keep_frame_pointer
 }
 
+const CHANGED_BY_ANY_CALL: Mask = mask(SECOND_SCRATCH) | mask(Reg::SCRATCH) | mask(Reg::LR);
 /// What a function must save if it writes it.
 const SAVED: Mask = Arm64::CALLEE_SAVED | SAVED_VECTORS | mask(Reg::FP) | mask(Reg::LR);
 
@@ -55,12 +57,23 @@ impl Optimizable for Arm64 {
     }
 
     fn clobbers(call: &Transfer, returns_twice: bool) -> Mask {
-        let always = mask(SECOND_SCRATCH) | mask(Reg::SCRATCH) | mask(Reg::LR);
         match call.manner {
-            _ if returns_twice => always | Self::CALLER_SAVED | Self::VECTORS | SAVED,
-            Manner::Descriptor => always | mask(Reg::X0) | mask(Reg::x(1)),
-            _ => always | Self::CALLER_SAVED | Self::VECTORS,
+            _ if returns_twice => CHANGED_BY_ANY_CALL | Self::CALLER_SAVED | Self::VECTORS | SAVED,
+            Manner::Descriptor => CHANGED_BY_ANY_CALL | mask(Reg::X0) | mask(Reg::x(1)),
+            _ => CHANGED_BY_ANY_CALL | Self::CALLER_SAVED | Self::VECTORS,
         }
+    }
+
+    fn callee(call: &Transfer) -> Option<SymbolId> {
+        match (call.manner, call.inst.op, call.inst.anchor()) {
+            (Manner::Plain, Op::Bl | Op::B, Anchor::Symbol(symbol, _)) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    fn least_clobbers(_: &Context, _: &Transfer) -> Mask {
+        let results = [Reg::X0, Reg::x(1), Reg::v(0), Reg::v(1), Reg::v(2), Reg::v(3)];
+        results.into_iter().fold(CHANGED_BY_ANY_CALL, |all, register| all | mask(register))
     }
 
     fn is_return(inst: &Inst) -> bool {

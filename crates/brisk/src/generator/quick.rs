@@ -29,7 +29,9 @@ impl Generator {
     fn write_quickly(&mut self, unit: brisk_opt::Unit<'_>, options: &Options) {
         let (function, worker) = (&mut self.function, &mut self.worker);
         let (symbol, errors) = (&unit.symbols[function.symbol], worker.errors.len());
-        if symbol.has(SymbolFlags::DEFINED) && worker.generate(function, unit.symbols, &mut self.fragment, options) {
+        if symbol.has(SymbolFlags::DEFINED)
+            && worker.generate(function, unit.symbols, &[], &mut self.fragment, options).is_some()
+        {
             self.writer.add(function.symbol, &self.fragment);
             if options.code.debug_info {
                 self.debug.add_code(function.symbol, function.debug.clone(), &self.fragment);

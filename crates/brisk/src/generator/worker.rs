@@ -1,6 +1,7 @@
 //! Finishing one function: the last stages of the optimizer, and then the native back end.
 
 use brisk_base::{Loc, activity};
+use brisk_codegen::machine::Mask;
 use brisk_codegen::{NativeBackend, machine};
 use brisk_ir::debug::DebugInfo;
 use brisk_ir::{Function, Op};
@@ -14,6 +15,13 @@ use super::timed;
 use crate::{Goal, Options, native};
 
 const GENERATE: &str = "generate";
+
+/// An optimized function, finished.
+pub(super) struct Code {
+    pub fragment: Fragment,
+    pub debug: DebugInfo,
+    pub clobbers: Mask,
+}
 
 /// One thread's means of finishing a function.
 pub(super) struct Worker {
@@ -50,27 +58,29 @@ impl Worker {
         report
     }
 
-    /// Returns whether `fragment` now has the function's code.
+    /// If `fragment` now has the function's code, returns the registers that a call to it changes.
     pub fn generate(
         &mut self,
         function: &mut Function,
         symbols: &SymbolTable,
+        clobbers: &[Mask],
         fragment: &mut Fragment,
         options: &Options,
-    ) -> bool {
+    ) -> Option<Mask> {
         if options.goal == Goal::Ir || native::check(options).is_err() || !self.optimizer.report.faults.is_empty() {
-            return false;
+            return None;
         }
-        let result =
-            timed(options, &mut self.optimizer.report, GENERATE, || self.backend.compile(function, symbols, fragment));
+        let result = timed(options, &mut self.optimizer.report, GENERATE, || {
+            self.backend.compile(function, symbols, clobbers, fragment)
+        });
         if let Some(fault) =
             result.as_ref().err().and_then(|error| error.message.strip_prefix("internal compiler error "))
         {
             self.optimizer.report.faults.push(activity::describe() + fault);
-            return false;
+            return None;
         }
         let place = |loc| if loc == Loc::NONE { symbols[function.symbol].loc } else { loc };
-        result.map_err(|error| self.errors.push((place(error.loc), error.message.to_string()))).is_ok()
+        result.map_err(|error| self.errors.push((place(error.loc), error.message.to_string()))).ok()
     }
 
     pub fn find_forbidden_calls(&mut self, function: &Function, source: &Unit) {
@@ -93,8 +103,9 @@ impl Worker {
         done: Stage,
         unit: brisk_opt::Unit<'_>,
         source: &Unit,
+        clobbers: &[Mask],
         options: &Options,
-    ) -> Option<(Fragment, DebugInfo)> {
+    ) -> Option<Code> {
         activity::set_function(unit.name(function.symbol));
         if done == Stage::Inlined {
             self.optimizer.run(Stage::Late, function, unit);
@@ -108,8 +119,8 @@ impl Worker {
             self.optimizer.run(Stage::Finish, function, unit);
         }
         let mut fragment = Fragment::default();
-        self.generate(function, unit.symbols, &mut fragment, options)
-            .then(|| (fragment, std::mem::take(&mut function.debug)))
+        let clobbers = self.generate(function, unit.symbols, clobbers, &mut fragment, options)?;
+        Some(Code { fragment, debug: std::mem::take(&mut function.debug), clobbers })
     }
 
     pub fn report_forbidden_calls(&mut self, unit: &Unit, diagnostics: &mut Diagnostics) {

@@ -4,6 +4,7 @@
 //! it stands for, and passes the allocator's questions about them on to the instruction set. [`output`]
 //! then writes the frame and the blocks, each through the instruction set's peephole rules.
 
+mod clobbers;
 mod natives;
 mod output;
 mod record;
@@ -11,6 +12,7 @@ mod record;
 use std::ops::Range;
 
 use brisk_ir::{SlotId, Type};
+use brisk_symbols::SymbolId;
 
 use crate::isa::{Isa, Register, Transfer};
 use crate::machine::{
@@ -19,6 +21,7 @@ use crate::machine::{
 use crate::statement::Syntax;
 use crate::uses::Uses;
 use crate::{Context, Error};
+pub use clobbers::EVERYTHING;
 use natives::Natives;
 pub use natives::{Allocation, INCOMING, place_of, register_of, slot_home};
 pub use output::{Code, Line};
@@ -59,6 +62,10 @@ pub trait Optimizable: Syntax {
     fn registers(allocation: &Allocation<Self>) -> RegisterFile;
     /// The registers that a call changes. With `returns_twice`, a second return changes more.
     fn clobbers(call: &Transfer<Self>, returns_twice: bool) -> Mask;
+    /// The function that a call or a jump goes straight to.
+    fn callee(call: &Transfer<Self>) -> Option<SymbolId>;
+    /// What a call changes whatever its callee's instructions are: results, and what linkers and prologues use.
+    fn least_clobbers(context: &Context, transfer: &Transfer<Self>) -> Mask;
     fn is_return(inst: &Self::Inst) -> bool;
 
     /// Visits each register with its role, and with whether all 64 bits matter if it is read.
@@ -130,6 +137,11 @@ impl<I: Isa> Default for Optimizer<I> {
 impl<I: Optimizable> Optimizer<I> {
     pub fn inspector(&mut self) -> &mut Inspector {
         &mut self.generator.inspector
+    }
+
+    /// The registers that a call to the function that was just compiled changes.
+    pub fn clobbers(&self, context: &Context) -> Mask {
+        clobbers::of_function(&Allocation { context, natives: &self.natives }, &self.generator.builder.function)
     }
 
     pub fn compile(

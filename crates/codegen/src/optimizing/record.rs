@@ -4,8 +4,8 @@ use brisk_asm::emit::Label;
 use brisk_base::Loc;
 use brisk_ir::{self as ir, OperandKind, SlotId, Type, Value};
 
-use super::Optimizable;
 use super::natives::{INCOMING, Native, Natives, place_of, register_for, slot_at, slot_home};
+use super::{Optimizable, clobbers};
 use crate::isa::{Address, Branch, Register, Transfer};
 use crate::machine::{self, BlockId, Builder, Constant, FLAGS, Function, Kind, Mask, Place, Role, Traits};
 use crate::sink::{Output, Sink};
@@ -239,11 +239,10 @@ impl<I: Optimizable> Sink for Recorder<'_, I> {
     }
 
     fn call(&mut self, call: Transfer<I>) {
-        // Not knowing which call may return twice, assume it of all.
         let returns_twice = self.context.needs.returns_twice;
         let traits = if returns_twice { Traits::CALL | Traits::RETURNS_TWICE } else { Traits::CALL };
         let mut inst = self.transfer(call, traits);
-        inst.writes = I::clobbers(&call, returns_twice) | FLAGS;
+        inst.writes = clobbers::of_call(self.context, &call) | FLAGS;
         self.append(inst);
     }
 

@@ -86,24 +86,29 @@ fn drop_free(function: &mut Function) {
     function.remove_copies();
 }
 
-/// For each block parameter, whether the upper half of its register may hold something.
+/// For each block parameter, whether its register may hold something above its own bits.
 struct Widths {
     is_wide: IdVec<Value, bool>,
 }
 
 impl Widths {
-    /// Assumes the best of every `I32` parameter, and then follows the arguments that prove otherwise.
+    /// Assumes the best of every parameter of up to 32 bits, and then follows the arguments that prove otherwise.
     fn of(function: &Function) -> Widths {
         let mut widths = Widths { is_wide: IdVec::filled(true, function.insts.len()) };
         for &param in function.layout[1..].iter().flat_map(|&block| &function[block].params) {
-            widths.is_wide[param] = function[param].ty != Type::I32;
+            widths.is_wide[param] = !matches!(function[param].ty, Type::I8 | Type::I16 | Type::I32);
         }
         // Pairs of an argument that is a parameter, and the parameter that it is passed to.
         let (mut flows, mut spreading) = (Vec::new(), Vec::new());
         for edge in function.layout.iter().flat_map(|&block| &function[block].edges) {
             for (&arg, &param) in edge.args.iter().zip(&function[edge.target].params) {
                 let source = through_truncations(function, arg);
-                if !source.is_constant() && widths.of_operand(function, source) > 32 {
+                let bits = function[param].ty.bits();
+                let fits = match function.constant_value(source) {
+                    Some(constant) => bits == 32 || (0..1 << bits.min(32)).contains(&constant),
+                    None => widths.of_operand(function, source) <= bits,
+                };
+                if !fits {
                     spreading.push(param);
                 }
                 flows.extend(
@@ -129,7 +134,7 @@ impl Widths {
         let inst = &function[value];
         let (bits, constant) = (inst.ty.bits(), function.constant_value(inst.b));
         match (inst.op, constant) {
-            (Param, _) if !self.is_wide[value] => 32,
+            (Param, _) if !self.is_wide[value] => bits,
             (Load, _) => bits,
             (ZeroExtend, _) => inst.source().bits(),
             (Compare, _) => 1,

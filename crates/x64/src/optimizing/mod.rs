@@ -10,6 +10,7 @@ use brisk_codegen::isa::Isa;
 use brisk_codegen::machine::{self, ConstantId, FLAGS, Function, Mask, Place, RegisterFile, Traits};
 use brisk_codegen::optimizing::{Allocation, INCOMING, Line, Optimizable, Summary, place_of, register_of, slot_home};
 use brisk_ir::{Parameter, Passing, Type};
+use brisk_symbols::SymbolId;
 
 use crate::backend::places::{self, Places};
 use crate::backend::{Transfer, X64, mask};
@@ -79,6 +80,19 @@ impl Optimizable for X64 {
 
     fn clobbers(_: &Transfer, returns_twice: bool) -> Mask {
         Self::CALLER_SAVED | Self::VECTORS | if returns_twice { Self::CALLEE_SAVED | mask(Reg::RBP) } else { 0 }
+    }
+
+    fn callee(call: &Transfer) -> Option<SymbolId> {
+        match (call.inst.op, call.inst.anchor(), call.inst.address()) {
+            (Op::Call | Op::Jmp, Anchor::Symbol(symbol, _), None) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    fn least_clobbers(context: &Context, transfer: &Transfer) -> Mask {
+        let results = mask(Reg::RAX) | mask(Reg::RDX) | mask(Reg::xmm(0)) | mask(Reg::xmm(1));
+        let probing = if context.options.stack_clash_protection { mask(Reg::R11) } else { 0 };
+        results | probing | if transfer.manner.clears_upper { Self::VECTORS } else { 0 }
     }
 
     fn is_return(inst: &Inst) -> bool {
