@@ -2,7 +2,7 @@
 //!
 //! The order of the IR stands. A few copies on an edge move above the branch if the other path does not
 //! mind, blocks that only jump are bypassed, and what remains on edges goes where it adds the fewest
-//! jumps. At last a jump to a short exit, or to the dispatch of an interpreter, becomes a repeat of it:
+//! jumps. At last a jump to a short exit or test, or to an interpreter's dispatch, becomes a repeat of it:
 //! that saves the jump, and gives each handler an indirect jump with a history of its own.
 
 use brisk_base::IdVec;
@@ -15,6 +15,8 @@ const MOST_HOISTED: usize = 2;
 const LONGEST_DISPATCH: usize = 14;
 const MOST_REPEATED_BLOCKS: usize = 4;
 const LONGEST_EXIT: usize = 3;
+/// And for a test in a loop, such as that for its end.
+const LONGEST_TEST: usize = 5;
 
 /// `predecessors` are those of the function as it is, and are left as those of the layout.
 pub fn arrange(function: &mut Function, predecessors: &mut Predecessors, callee_saved: Mask) {
@@ -183,6 +185,8 @@ fn repeats(function: &Function, source: BlockId, target: BlockId, frequency: f32
             let is_loop = function[block].innermost.is_some() && function[block].frequency >= 4.0;
             is_loop
                 && (length <= 2 || frequency * 16.0 * function[block].edges.len() as f32 >= function[block].frequency)
+        } else if function[block].edges.len() == 2 {
+            count == 0 && length <= LONGEST_TEST && frequency >= 1.0 && frequency * 8.0 >= function[block].frequency
         } else {
             traits.contains(Traits::EXIT) && length <= LONGEST_EXIT && (frequency >= 0.1 || !function[block].framed)
         };

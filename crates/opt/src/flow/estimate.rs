@@ -5,7 +5,7 @@
 //! differ, numbers are positive, and an arm that calls or returns is the less likely one.
 
 use brisk_base::{BitSet, IdVec};
-use brisk_ir::{BlockId, Cfg, Condition, Function, Inst, LoopId, Loops, Op, Operand, Probability, Type};
+use brisk_ir::{BlockId, Cfg, Condition, EdgeId, Function, Inst, LoopId, Loops, Op, Operand, Probability, Type};
 use brisk_symbols::SymbolFlags;
 
 use crate::{Changed, Context, Pass, Unit};
@@ -130,7 +130,11 @@ fn arm_odds(function: &Function, cfg: &Cfg, loops: &Loops, from: BlockId, index:
     if loops.depth(last_edge.target) > loops.depth(from) {
         return 2.5;
     }
-    let calls = is_own && arm.insts.iter().any(|&value| function[value].op == Op::Call);
+    // Where only tests lead, as to the `else` of `if (a && b)`, the arms have not met again.
+    let is_tested = |edge: &EdgeId| function[edge.block].edges.len() > 1;
+    let ways_in = cfg.predecessors(edge.target);
+    let is_alternative = is_own || ways_in.len() <= 4 && ways_in.iter().all(is_tested);
+    let calls = is_alternative && arm.insts.iter().any(|&value| function[value].op == Op::Call);
     let (end, exit) = (&function[last_edge.target], &function[function.terminator(last_edge.target)]);
     let returned = function.list(exit.b).first().filter(|_| exit.op == Op::Return).map(|&result| {
         end.params.iter().position(|&param| result == param.into()).map_or(result, |at| last_edge.args[at])
