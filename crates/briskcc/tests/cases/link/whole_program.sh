@@ -1,4 +1,4 @@
-# -flto: units that the link takes become one, and whatever else is in the link still finds its symbols.
+# Under -flto, units that the link takes become one, and whatever else is in the link still finds its symbols.
 cat > main.c <<'END'
 #include <stdio.h>
 int twice(int), from_plain(void), dispatch(int);
