@@ -6,8 +6,8 @@
 //! `cargo install`. So this script puts linker scripts that name the archives in front of the shared
 //! libraries that rustc asks for.
 //!
-//! The kernel maps a program's code 64 KB at a time, on first use. In a release build the functions that run
-//! at `-O0`, which `profile/first.txt` lists, lie side by side, so that there are few such pieces to map.
+//! The kernel maps a program's code 64 KB at a time, on first use. In a release build the functions that an
+//! ordinary file needs, which `profile/first.txt` lists, lie side by side, so that there are few such pieces to map.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,13 +44,17 @@ fn main() {
 }
 
 fn hot_code_first() -> String {
-    let lines = include_str!("profile/first.txt").lines().filter(|line| !line.starts_with('#'));
-    let patterns = lines.chain(["main"]).map(|line| match line.ends_with(".o") {
-        true => format!("*libc.a:{line}(.text .text.*)\n"),
-        false => format!("*(.text.{line} .text.hot.{line} .text.unlikely.{line})\n"),
-    });
-    let (start, rest) = ("*crt1.o(.text) *crtbegin*.o(.text)", String::from_iter(patterns));
-    format!("SECTIONS {{ .text.first : {{ {start} {rest} }} }} INSERT BEFORE .text;\n")
+    let lines = || include_str!("profile/first.txt").lines().filter(|line| !line.starts_with('#')).chain(["main"]);
+    // A function's jump tables are in a section of the same name among the constants.
+    let gather = |kind: &str| {
+        let patterns = lines().map(|line| match line.ends_with(".o") {
+            true => format!("*libc.a:{line}({kind} {kind}.*)\n"),
+            false => format!("*({kind}.{line} {kind}.hot.{line} {kind}.unlikely.{line})\n"),
+        });
+        let (start, rest) = (format!("*crt1.o({kind}) *crtbegin*.o({kind})"), String::from_iter(patterns));
+        format!("SECTIONS {{ {kind}.first : {{ {start} {rest} }} }} INSERT BEFORE {kind};\n")
+    };
+    gather(".rodata") + &gather(".text")
 }
 
 fn write_script(name: &str, text: &str) -> PathBuf {

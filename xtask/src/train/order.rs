@@ -1,6 +1,6 @@
-//! The code that runs when briskcc compiles an ordinary file at `-O0`, for its build script to put side by side.
+//! The code that runs when briskcc compiles an ordinary file, for its build script to put side by side.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,32 +12,45 @@ use crate::process;
 
 const HEADING: &str = "# Written by `cargo xtask train`; see build.rs. Rust's symbols, and members of libc.a.\n";
 /// The others have inline assembly or huge files, whose code is a small part of their cost.
-const ORDINARY: [&str; 4] = ["lua", "zlib", "bzip2", "kernels"];
-const FILES_OF_EACH_PROGRAM: usize = 5;
+const ORDINARY: &[&str] = &["lua", "zlib", "bzip2", "kernels"];
+/// Flags, programs, and how many of the largest files of each. What a way adds comes after what the earlier ones need.
+const WAYS: [(&[&str], &[&str], usize); 4] = [
+    (&["-c", "-w"], ORDINARY, 8),
+    (&["-c", "-g", "-Wall", "-MD"], ORDINARY, 1),
+    (&["-c", "-w", "-O2"], ORDINARY, 3),
+    (&["-w", "-lm"], &["kernels"], 1),
+];
 
 pub fn write(compiler: &Path, path: &Path) -> Result<()> {
-    let functions = functions_that_run(compiler)?;
-    let mut lines = BTreeSet::from_iter(functions.iter().filter_map(|symbol| section_ending(symbol)));
     let archive = process::succeed(Command::new("cc").arg("-print-file-name=libc.a"))?;
-    let symbols = process::succeed(Command::new("nm").args(["-A", "--defined-only", archive.trim()]))?;
-    for line in symbols.lines() {
-        if let (Some(member), Some((_, symbol))) = (line.rsplit(':').nth(1), line.rsplit_once(' '))
-            && functions.contains(symbol)
-        {
-            // Another processor gets another variant, such as `memmove-evex` for `memmove-avx`.
-            let family = member.split_once("-avx").or(member.split_once("-sse"));
-            lines.insert(family.map_or(member.to_owned(), |(name, _)| format!("{name}-*.o")));
-        }
+    let members = process::succeed(Command::new("nm").args(["-A", "--defined-only", archive.trim()]))?;
+    let (mut text, mut listed) = (HEADING.to_owned(), BTreeSet::new());
+    for (flags, programs, count) in WAYS {
+        let functions = functions_that_run(compiler, flags, programs, count)?;
+        let ours = functions.iter().filter_map(|symbol| section_ending(symbol));
+        let libraries = members.lines().filter_map(|line| member_with(line, &functions));
+        text.extend(ours.chain(libraries).filter(|line| listed.insert(line.clone())).map(|line| line + "\n"));
     }
-    Ok(fs::write(path, lines.into_iter().fold(HEADING.to_owned(), |text, line| text + &line + "\n"))?)
+    Ok(fs::write(path, text)?)
 }
 
-fn functions_that_run(compiler: &Path) -> Result<BTreeSet<String>> {
+fn functions_that_run(compiler: &Path, flags: &[&str], names: &[&str], count: usize) -> Result<BTreeSet<String>> {
+    let address = |digits: &str| u64::from_str_radix(digits, 16).ok();
+    let table = process::succeed(Command::new("nm").arg(compiler))?;
+    let entries = table.lines().filter_map(|line| Some((address(line.split(' ').next()?)?, line.rsplit(' ').next()?)));
+    let symbols = BTreeMap::from_iter(entries);
+    // callgrind has only an address for the rarely run part of a function. After an apostrophe it counts recursion.
+    let symbol = |name: &str| match name.split('\'').next()? {
+        name if let Some(digits) = name.strip_prefix("0x") => {
+            symbols.range(..=address(digits)?).next_back().map(|(_, &symbol)| symbol.to_owned())
+        }
+        name => Some(name.to_owned()),
+    };
     let (scratch, mut functions) = (tempfile::tempdir()?, BTreeSet::new());
-    for name in ORDINARY {
+    for name in names {
         let mut program = programs::named(name)?.prepare()?;
         program.files.sort_by_key(|file: &PathBuf| fs::metadata(file).map_or(0, |file| file.len()));
-        for file in program.files.iter().rev().take(FILES_OF_EACH_PROGRAM) {
+        for file in program.files.iter().rev().take(count) {
             let mut callgrind = Command::new("valgrind");
             callgrind.args([
                 "--tool=callgrind",
@@ -45,19 +58,30 @@ fn functions_that_run(compiler: &Path) -> Result<BTreeSet<String>> {
                 "--compress-strings=no",
                 "--callgrind-out-file=calls",
             ]);
-            callgrind.arg(compiler).args(&program.flags).args(["-w", "-o", "output", "-c"]).arg(file);
+            callgrind.arg(compiler).args(&program.flags).arg(file).args(flags).args(["-o", "output"]);
             process::succeed(callgrind.current_dir(&scratch))?;
             let calls = fs::read_to_string(scratch.path().join("calls"))?;
-            // After an apostrophe, callgrind counts levels of recursion.
-            functions
-                .extend(calls.lines().filter_map(|line| Some(line.strip_prefix("fn=")?.split('\'').next()?.into())));
+            functions.extend(calls.lines().filter_map(|line| symbol(line.strip_prefix("fn=")?)));
         }
     }
     Ok(functions)
 }
 
-/// The rarely run part of a function has a symbol and a section of its own.
+/// The rarely run part of a function has a section of its own. A number after a dot changes from build to build.
 fn section_ending(symbol: &str) -> Option<String> {
     let is_rust = symbol.starts_with("_ZN") || symbol.starts_with("_R");
-    is_rust.then(|| symbol.strip_suffix(".cold").map_or(symbol.to_owned(), |whole| format!("split.{whole}")))
+    let (part, whole) = symbol.strip_suffix(".cold").map_or(("", symbol), |whole| ("split.", whole));
+    is_rust.then(|| match whole.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok()) {
+        Some((stem, _)) => format!("{part}{stem}.*"),
+        None => format!("{part}{whole}"),
+    })
+}
+
+/// The member of the archive that a line of `nm`'s is about, if its symbol is among `functions`.
+fn member_with(line: &str, functions: &BTreeSet<String>) -> Option<String> {
+    let member =
+        line.rsplit(':').nth(1).filter(|_| line.rsplit(' ').next().is_some_and(|it| functions.contains(it)))?;
+    // Another processor gets another variant, such as `memmove-evex` for `memmove-avx`.
+    let family = member.split_once("-avx").or(member.split_once("-sse"));
+    Some(family.map_or(member.to_owned(), |(name, _)| format!("{name}-*.o")))
 }
