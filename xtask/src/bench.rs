@@ -3,7 +3,7 @@
 //! Each file is compiled by its own process, one after another, as `make -j1` does. The compilers take
 //! turns within every round, so that drift on a shared machine hits them alike, and figures are medians.
 //! gcc links all objects, and all builds of a program must print the same. A program that the first
-//! compiler cannot build is left out of the means.
+//! compiler cannot build is left out of the means. Under `-flto` a compiler links by itself, as part of compiling.
 
 pub mod calls;
 mod chart;
@@ -175,6 +175,10 @@ impl<'a> Build<'a> {
         for index in 0..self.program.files.len() {
             wall += timed(&mut self.compiling(Command::new(&self.compiler[0]), index))?.0;
         }
+        if self.optimizes_at_link() {
+            let mut linker = Command::new(&self.compiler[0]);
+            wall += self.link_with(linker.args(&self.compiler[1..]).arg("-w"))?;
+        }
         self.record(Figure::Wall, wall);
         self.record(Figure::Cpu, process::children_cpu_seconds()? - cpu_before);
         Ok(())
@@ -191,7 +195,8 @@ impl<'a> Build<'a> {
         self.record(Figure::Memory, fs::read_to_string(report)?.trim().parse::<f64>()? / 1024.0);
 
         let mut code = 0;
-        for path in self.objects() {
+        let program = self.folder.path().join("a.out");
+        for path in if self.optimizes_at_link() { vec![program] } else { self.objects().collect() } {
             let bytes = fs::read(path)?;
             let object = object::File::parse(&*bytes)?;
             let sections =
@@ -202,10 +207,17 @@ impl<'a> Build<'a> {
         Ok(())
     }
 
+    fn optimizes_at_link(&self) -> bool {
+        self.compiler.iter().any(|word| word.starts_with("-flto"))
+    }
+
     fn link(&mut self, gcc: &Toolchain) -> Result<()> {
-        let mut gcc = gcc.command();
-        gcc.arg("-no-pie").args(self.objects()).args(["-lm", "-lpthread", "-ldl"]).current_dir(&self.folder);
-        timed(&mut gcc).map(drop)
+        if self.optimizes_at_link() { Ok(()) } else { self.link_with(&mut gcc.command()).map(drop) }
+    }
+
+    fn link_with(&self, linker: &mut Command) -> Result<f64> {
+        linker.arg("-no-pie").args(self.objects()).args(["-lm", "-lpthread", "-ldl"]);
+        Ok(timed(linker.current_dir(&self.folder))?.0)
     }
 
     fn run(&mut self, gcc: &Toolchain, expected: &mut Option<Vec<u8>>) -> Result<()> {
