@@ -214,6 +214,10 @@ impl Parser {
     pub(super) fn assignments(&mut self, mut sink: Sink, local: LocalId) -> Vec<ExprId> {
         let (ty, mut code) = (self.body.locals[local].ty, Vec::new());
         let (whole, size) = (self.body.expr(ty, ExprKind::Local(local)), self.unit.types.size(ty));
+        if sink.end() > u32::MAX.into() {
+            error!(self, self.body.locals[local].loc, "this object is too large for the stack");
+            return code;
+        }
         let has_copies = sink.stores.iter().any(|(_, store)| matches!(store, Store::Copy(_)));
         if sink.went_back && !has_copies {
             let mut seen = HashSet::default();
