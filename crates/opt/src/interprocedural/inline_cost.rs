@@ -15,7 +15,7 @@ use super::CallGraph;
 use crate::{Context, Unit};
 
 /// Limits on growth for a plain call and for one in a loop, without and with the keyword.
-const GROWTH: [[i32; 2]; 2] = [[28, 90], [56, 110]];
+const GROWTH: [[i32; 2]; 2] = [[18, 70], [45, 110]];
 /// No function is made larger than this by calls that it could as well make.
 const LARGEST_CALLER: u32 = 24_000;
 /// A function that would add more than this, over all its calls, is inlined only in loops or on request.
