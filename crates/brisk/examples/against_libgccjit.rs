@@ -1,6 +1,6 @@
 //! Times building and calling a small function through this library and through libgccjit, at -O0 and at -O2.
 //!
-//!     cargo run --release -p brisk --example against_libgccjit
+//!     cargo run --profile quick -p brisk --example against_libgccjit
 //!
 //! A round starts from nothing, builds the sum of the squares below `n`, calls it and frees it. The two take turns.
 //! The time is the processor's, with that of the assembler and the linker that libgccjit starts.
