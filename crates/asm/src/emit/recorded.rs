@@ -253,7 +253,7 @@ impl<M: Machine> Buffer<M> {
                 let label_offset = self.labels[label.0 as usize];
                 assert!(label_offset != UNBOUND, "{label:?} is used but never bound");
                 let target = moved(gaps, gaps_before[label.0 as usize] as usize, label_offset);
-                let start = (offset + Self::STAND_IN - M::SHORT_BRANCH) as i32 + shift;
+                let start = (offset + Self::STAND_IN) as i32 - M::SHORT_BRANCH as i32 + shift;
                 if round == ROUNDS || !M::reaches(branch, target as i32 - start) {
                     gaps[at].length = M::long_length(branch);
                     has_grown = true;
