@@ -177,12 +177,17 @@ impl Source<'_> {
                 }
                 [b'/', ..] if statement.trim_ascii().is_empty() => line_length(),
                 [b'"', ..] => {
-                    let (mut length, most) = (1, line_length());
-                    while length < most && rest[length] != b'"' {
-                        length += 1 + usize::from(rest[length] == b'\\');
-                    }
-                    statement.extend_from_slice(&rest[..most.min(length + 1)]);
-                    most.min(length + 1)
+                    let mut length = 1;
+                    let length = loop {
+                        length += match rest[length..] {
+                            [] | [b'\n', ..] => break length,
+                            [b'"', ..] => break length + 1,
+                            [b'\\', escaped, ..] if escaped != b'\n' => 2,
+                            _ => 1,
+                        };
+                    };
+                    statement.extend_from_slice(&rest[..length]);
+                    length
                 }
                 [b'\'', after @ ..] if !matches!(after, [] | [b'\n', ..]) => {
                     let mut cursor = Cursor::new(after);

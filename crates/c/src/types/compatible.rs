@@ -179,7 +179,8 @@ impl Parser {
                 let source = if function.prototyped || !other.prototyped { function } else { other };
                 let mut parameters: SmallVec<[Type; 16]> = self.unit.types.parameters(source).into();
                 if function.prototyped && other.prototyped {
-                    for (index, parameter) in parameters.iter_mut().enumerate() {
+                    // After an error, the two may differ in length.
+                    for (index, parameter) in parameters.iter_mut().take(other.parameter_count.into()).enumerate() {
                         let older = self.unit.types.parameters(other)[index];
                         *parameter = inner(self, *parameter, older);
                     }
