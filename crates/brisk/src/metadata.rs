@@ -10,6 +10,7 @@ use brisk_base::{HashMap, Loc, Name, Names};
 use brisk_meta::{self as meta, Error, Module, Qualifier, Step, TypeId, name_bytes, name_text};
 use brisk_source::{Diagnostics, Sources};
 use brisk_symbols::{Data, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, Visibility};
+use brisk_target::abi::Convention;
 use brisk_tree::{ArrayLength, Body, Field, Origin, Qualifiers, RecordId, Type, TypeKind, Types, Unit};
 
 const FLAGS: [(SymbolFlags, &str); 7] = [
@@ -78,7 +79,9 @@ impl<'a> Exporter<'a> {
                 None => (self.unit.symbol_type(id), &[][..]),
             };
             let kind = match (symbol.kind, self.unit.types.kind(ty)) {
-                (SymbolKind::Function, TypeKind::Function(_)) => meta::SymbolKind::Function,
+                (SymbolKind::Function, TypeKind::Function(it)) if it.convention() == Convention::Native => {
+                    meta::SymbolKind::Function
+                }
                 (SymbolKind::Object, _) => meta::SymbolKind::Object,
                 _ => continue,
             };
@@ -232,6 +235,8 @@ impl<'a> Exporter<'a> {
                 element: part(element),
                 length: if let ArrayLength::Fixed(length) = types.array_length(ty) { Some(length) } else { None },
             },
+            // No reader could call it rightly, so a pointer to one is opaque.
+            TypeKind::Function(function) if function.convention() != Convention::Native => meta::Type::Void,
             TypeKind::Function(function) => meta::Type::Function {
                 result: part(function.result),
                 parameters: types.parameters(function).iter().map(|&parameter| part(parameter)).collect(),

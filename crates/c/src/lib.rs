@@ -33,6 +33,7 @@ mod prelude {
     pub use brisk_cpp::{Kind, Standard, Token};
     pub use brisk_source::Warning;
     pub use brisk_symbols::{Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind};
+    pub use brisk_target::abi::Convention;
     pub use brisk_tree::*;
     pub use smallvec::SmallVec;
 

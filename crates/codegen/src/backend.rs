@@ -86,8 +86,8 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
         if options.optimizes() {
             let description = optimizer.compile(&context, uses, emitter)?;
             I::finish(emitter, fragment);
-            let is_private = symbols[function.symbol].is_private();
-            let changed = if is_private { optimizer.clobbers(&context) } else { EVERYTHING };
+            let is_direct = symbols[function.symbol].is_called_directly();
+            let changed = if is_direct { optimizer.clobbers(&context) } else { EVERYTHING };
             if let Some(description) = description {
                 description.apply(&mut function.debug, fragment);
             }

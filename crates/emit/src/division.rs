@@ -10,6 +10,8 @@ use brisk_object::is_name_byte;
 use brisk_symbols::{Alias, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable, Visibility};
 
 use crate::data::Image;
+use brisk_target::abi::Convention;
+
 use crate::{Backend, Declaration, Entity, Module, Places, Refusal, Role, Unit, labels, rewrite};
 
 const UNRESOLVED_PACK: Refusal = "variadic arguments that were not inlined";
@@ -47,11 +49,6 @@ fn references(symbol: &Symbol) -> impl Iterator<Item = SymbolId> {
     references.flat_map(|reference| [Some(reference.target), reference.minus]).flatten()
 }
 
-/// The name by which other ids may mean the same symbol.
-fn shared_name(symbol: &Symbol) -> Option<Name> {
-    symbol.name.filter(|_| symbol.kind != SymbolKind::Label && !symbol.has(SymbolFlags::SCOPED_NAME))
-}
-
 /// The function as the back end would get it, if it can express that.
 fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Result<Function, Refusal> {
     let mut function = function.clone();
@@ -73,8 +70,11 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
     }
-    // LLVM leaves such an argument misaligned, and libgccjit fails over GCC's note on it.
     let signatures = function.signatures.iter().chain([&function.signature]);
+    if signatures.clone().any(|it| it.convention != Convention::Native) {
+        return Err("the Microsoft calling convention");
+    }
+    // LLVM leaves such an argument misaligned, and libgccjit fails over GCC's note on it.
     if signatures
         .flat_map(|it| function.parameters(it))
         .any(|it| matches!(it.passing, Passing::Copy { align_log2: 5.., .. }))
@@ -182,7 +182,7 @@ impl<'a> Whole<'a> {
 
     fn merge_names(&mut self) -> Result<(), (SymbolId, &'static str)> {
         for (id, symbol) in self.symbols.entries() {
-            let Some(name) = shared_name(symbol) else { continue };
+            let Some(name) = symbol.shared_name() else { continue };
             match self.by_name.get(&name) {
                 Some(&first) if self.is_definition(first) && self.is_definition(id) => {
                     return Err((id, "is already defined"));
@@ -197,7 +197,7 @@ impl<'a> Whole<'a> {
     }
 
     fn canonical(&self, id: SymbolId) -> SymbolId {
-        shared_name(&self.symbols[id]).map_or(id, |name| self.by_name[&name])
+        self.symbols[id].shared_name().map_or(id, |name| self.by_name[&name])
     }
 
     /// The same, but through aliases that are sure to stay what they are.
@@ -235,7 +235,7 @@ impl<'a> Whole<'a> {
             if !self.is_definition(id) {
                 continue;
             }
-            let is_spoken_of = shared_name(symbol).is_some_and(|name| {
+            let is_spoken_of = symbol.shared_name().is_some_and(|name| {
                 let name = self.unit.names.bytes(name);
                 self.words.contains(name)
                     || self.words.contains(&[self.unit.target.symbol_prefix().as_bytes(), name].concat())
@@ -355,7 +355,7 @@ impl<'a> Whole<'a> {
         let names = self.unit.names;
         let mut counts: HashMap<Vec<u8>, u32> = HashMap::default();
         let spell = |(id, symbol): (SymbolId, &Symbol)| {
-            if let Some(name) = shared_name(symbol) {
+            if let Some(name) = symbol.shared_name() {
                 return names.bytes(name).to_vec();
             }
             if !self.reached.contains(id) || symbol.kind == SymbolKind::Label {

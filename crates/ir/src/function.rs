@@ -6,6 +6,7 @@ use brisk_base::int::IntType;
 use brisk_base::{HashMap, IdVec, Loc, Name, define_id};
 use brisk_symbols::SymbolId;
 use brisk_target::Features;
+use brisk_target::abi::Convention;
 use brisk_target::inline_asm::InlineAsm;
 use serde::{Deserialize, Serialize};
 
@@ -147,9 +148,32 @@ pub struct Signature {
     /// For a variadic function, how many parameters are fixed. A call's signature lists all its arguments.
     pub fixed: Option<u32>,
     pub returns_twice: bool,
+    pub convention: Convention,
+    /// In a call that must be inlined, if its variadic arguments are not all scalars.
+    pub pack: Option<Pack>,
+}
+
+/// What inlining must know to hand on a call's variadic arguments, which are cut to suit the places they have there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pack {
+    /// How many the source has.
+    pub count: u16,
+    /// By how many registers they can move, and still be cut in the same way.
+    pub leeway: u16,
+}
+
+impl Pack {
+    pub const fn of_scalars(count: usize) -> Pack {
+        Pack { count: count as u16, leeway: u16::MAX }
+    }
 }
 
 impl Signature {
+    /// This one, with the parameters of another.
+    pub fn with_parameters_of(self, Signature { first_parameter, parameter_count, .. }: Signature) -> Signature {
+        Signature { first_parameter, parameter_count, ..self }
+    }
+
     #[inline]
     pub fn results(&self) -> &[Type] {
         &self.results[..self.results.iter().filter(|&&ty| ty != Type::Void).count()]
@@ -329,7 +353,7 @@ impl Function {
     pub fn new_signature(&mut self, parameters: &[Parameter], results: [Type; 2]) -> Signature {
         let (first_parameter, parameter_count) = (self.parameters.len() as u32, parameters.len() as u32);
         self.parameters.extend_from_slice(parameters);
-        Signature { first_parameter, parameter_count, results, fixed: None, returns_twice: false }
+        Signature { first_parameter, parameter_count, results, ..Signature::default() }
     }
 
     #[inline]

@@ -21,7 +21,7 @@ pub use brisk_target::MachineType as Type;
 pub use builder::Builder;
 pub use edit::{Cloner, SsaRepair};
 pub use function::{Asm, AsmId, Block, BlockId, Case, Edge, Function, Probability, Slot, SlotId, SwitchId};
-pub use function::{Parameter, Passing, Signature, SignatureId};
+pub use function::{Pack, Parameter, Passing, Signature, SignatureId};
 pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Frontiers, Groups, Loop, LoopId, Loops};
 pub use inst::{Access, AliasClass, AtomicOp, Condition, Flags, Inst, MemoryOrder};
 pub use op::Op;

@@ -1,12 +1,12 @@
 //! Calls. All arguments are evaluated first, and then cut up as the target passes them.
 
-use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
+use brisk_ir::{Operand, Pack, Parameter, Passing, Type as IrType};
 use brisk_symbols::{Libcall, SymbolFlags, SymbolId};
 use brisk_target::Arch;
-use brisk_target::abi::{ArgumentRegisters, aapcs64};
+use brisk_target::abi::{self, ArgumentRegisters, Convention, aapcs64};
 use brisk_tree::{ExprId, ExprKind, Intrinsic, Type};
 
-use crate::passing::{is_direct, result_types, widened};
+use crate::passing::{is_direct, is_direct_in, result_types, widened};
 use crate::place::Place;
 use crate::{ArgumentOrder, Lowering};
 
@@ -19,6 +19,8 @@ struct Call {
     result: Type,
     outcome: Outcome,
     fixed: Option<u32>,
+    convention: Convention,
+    pack: Option<Pack>,
 }
 
 enum Outcome {
@@ -47,7 +49,7 @@ impl Lowering<'_> {
             self.state.evaluated[first..].reverse();
         }
 
-        let mut call = self.begin_call(result, destination);
+        let mut call = self.begin_call(function.convention(), result, destination);
         let fixed = if function.variadic { function.parameter_count.into() } else { usize::MAX };
         let mut places = aapcs64::Places::new(&self.target);
         for (number, &arg) in args.iter().enumerate() {
@@ -56,19 +58,51 @@ impl Lowering<'_> {
                 places.start_variadic();
             }
             self.add_argument(&mut call, &mut places, body[arg].ty, self.state.evaluated[first + number]);
+            if number >= fixed && self.is_always_inlined(address) {
+                self.note_packed(&mut call, &places, body[arg].ty, args.len() - fixed);
+            }
         }
         self.state.evaluated.truncate(first);
         if function.variadic || !function.prototyped {
             call.fixed.get_or_insert(self.state.args.len() as u32);
         }
         if has_pack {
+            if call.fixed.is_none() {
+                self.fail("a pack of variadic arguments can only be passed to a variadic function");
+            }
             self.pass(Parameter { ty: IrType::I32, passing: Passing::VariadicPack }, Operand::ZERO);
         }
         self.finish_call(call, address)
     }
 
+    fn is_always_inlined(&self, callee: Operand) -> bool {
+        callee.as_symbol().is_some_and(|symbol| self.symbols[symbol].has(SymbolFlags::ALWAYS_INLINE))
+    }
+
+    /// Follows one of `count` variadic arguments that a pack in the callee may hand on.
+    #[cold]
+    fn note_packed(&mut self, call: &mut Call, places: &aapcs64::Places, ty: Type, count: usize) {
+        if is_direct(self.types.machine_type(ty)) || call.convention == Convention::Microsoft {
+            return;
+        }
+        let pieces = self.classify(ty.unqualified()).unwrap_or_default();
+        let is_copied = matches!(self.state.parameters.last(), Some(Parameter { passing: Passing::Copy { .. }, .. }));
+        let spare = |is_int: bool| match self.target.arch {
+            Arch::X86_64 if self.types.size(ty) > 16 => u32::MAX,
+            Arch::X86_64 if is_copied => 0,
+            Arch::X86_64 if is_int => abi::INTEGER_REGISTERS - call.registers.integer,
+            Arch::X86_64 => abi::VECTOR_REGISTERS - call.registers.vector,
+            Arch::Aarch64 if self.types.align(ty) >= 16 => 0,
+            Arch::Aarch64 if self.target.is_macos() => u32::MAX,
+            Arch::Aarch64 => aapcs64::REGISTERS - if is_int { places.integer } else { places.vector },
+        };
+        let least = pieces.iter().filter(|piece| piece.ty != IrType::F80).map(|piece| spare(piece.ty.is_int())).min();
+        let pack = call.pack.get_or_insert(Pack::of_scalars(count));
+        pack.leeway = least.and_then(|least| u16::try_from(least).ok()).map_or(pack.leeway, |it| it.min(pack.leeway));
+    }
+
     pub(crate) fn call_library(&mut self, callee: Libcall, args: &[(Type, Operand)], result: Type) -> Operand {
-        let mut call = self.begin_call(result, None);
+        let mut call = self.begin_call(Convention::Native, result, None);
         let mut places = aapcs64::Places::new(&self.target);
         for &(ty, value) in args {
             self.add_argument(&mut call, &mut places, ty, value);
@@ -89,14 +123,15 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    fn begin_call(&mut self, result: Type, destination: Destination) -> Call {
+    fn begin_call(&mut self, convention: Convention, result: Type, destination: Destination) -> Call {
         self.state.parameters.clear();
         self.state.args.clear();
-        let mut call = Call { registers: ArgumentRegisters::default(), result, outcome: Outcome::Scalar, fixed: None };
-        if is_direct(self.types.machine_type(result)) || self.is_void(result) {
+        let (registers, outcome) = (ArgumentRegisters::default(), Outcome::Scalar);
+        let mut call = Call { registers, result, outcome, fixed: None, convention, pack: None };
+        if is_direct_in(convention, self.types.machine_type(result)) || self.is_void(result) {
             return call;
         }
-        let pieces = self.classify_result(result);
+        let pieces = self.classify_result(convention, result);
         let returned = pieces.as_ref().filter(|pieces| pieces.len() <= 2);
         let address = match destination {
             Some((address, fresh)) if returned.map_or(fresh, |pieces| self.pieces_fit(result, pieces)) => address,
@@ -120,7 +155,7 @@ impl Lowering<'_> {
             return self.add_aapcs64_argument(places, ty, value);
         }
         let machine = self.types.machine_type(ty);
-        if !is_direct(machine) {
+        if !is_direct_in(call.convention, machine) {
             return self.add_composite_argument(call, ty, value);
         }
         call.registers.take(machine);
@@ -129,6 +164,9 @@ impl Lowering<'_> {
     }
 
     fn add_composite_argument(&mut self, call: &mut Call, ty: Type, value: Operand) {
+        if call.convention == Convention::Microsoft {
+            return self.add_microsoft_argument(ty, value);
+        }
         // psABI 3.5.7: the registers that a variadic callee saves are of 16 bytes, so what is wider goes on the stack.
         let is_wide_and_unnamed = call.fixed.is_some() && self.types.size(ty) > 16;
         let in_registers =
@@ -160,7 +198,7 @@ impl Lowering<'_> {
         };
         let flags = callee.as_symbol().map_or(SymbolFlags::empty(), |symbol| self.symbols[symbol].flags);
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
-        signature.fixed = call.fixed;
+        (signature.fixed, signature.convention, signature.pack) = (call.fixed, call.convention, call.pack);
         signature.returns_twice = flags.contains(SymbolFlags::RETURNS_TWICE);
         if let Some(symbol) = callee.as_symbol().filter(|_| flags.contains(SymbolFlags::ALWAYS_INLINE)) {
             self.note_required_inlining(symbol);

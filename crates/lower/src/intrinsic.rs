@@ -122,6 +122,10 @@ impl Lowering<'_> {
                 let [list] = self.values(args);
                 self.va_arg(list, ty)
             }
+            MicrosoftVaArg => {
+                let [list] = self.values(args);
+                self.microsoft_va_arg(list, ty)
+            }
             VaArgPack => {
                 self.fail("a pack of variadic arguments can only be the last argument of a call");
                 Operand::UNDEFINED

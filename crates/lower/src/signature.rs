@@ -2,11 +2,11 @@
 
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
 use brisk_target::Arch;
-use brisk_target::abi::{ArgumentRegisters, Pieces, aapcs64};
+use brisk_target::abi::{ArgumentRegisters, Convention, Pieces, aapcs64};
 use brisk_tree::{ExprId, FunctionType, LocalId, Qualifiers, Type, TypeKind};
 
 use crate::Lowering;
-use crate::passing::{is_direct, result_types, widened};
+use crate::passing::{is_direct_in, result_types, widened};
 use crate::place::Place;
 use crate::slots::Storage;
 
@@ -44,8 +44,8 @@ impl Lowering<'_> {
         let mut results = [self.returned_as(machine), IrType::Void];
         if results[0] != machine {
             self.result = ResultPlace::Extended;
-        } else if !is_direct(machine) && !self.is_void(function.result) {
-            (self.result, results) = match self.classify_result(function.result) {
+        } else if !is_direct_in(function.convention(), machine) && !self.is_void(function.result) {
+            (self.result, results) = match self.classify_result(function.convention(), function.result) {
                 Some(pieces) if pieces.len() <= 2 => (ResultPlace::Registers(pieces.clone()), result_types(&pieces)),
                 pieces => {
                     registers.take(IrType::POINTER);
@@ -56,21 +56,26 @@ impl Lowering<'_> {
         }
         let parameters = self.body.parameters.iter().zip(self.types.parameters(function));
         if self.target.arch == Arch::X86_64 {
-            parameters.for_each(|(&local, &ty)| self.receive(local, ty.unqualified(), &mut registers));
+            parameters
+                .for_each(|(&local, &ty)| self.receive(function.convention(), local, ty.unqualified(), &mut registers));
         } else {
             let mut places = aapcs64::Places::new(&self.target);
             parameters.for_each(|(&local, &ty)| self.receive_aapcs64(&mut places, local, ty.unqualified()));
         }
         let mut signature = self.code.function.new_signature(&self.state.parameters, results);
         signature.fixed = function.variadic.then_some(self.state.parameters.len() as u32);
+        signature.convention = function.convention();
         self.code.function.signature = signature;
     }
 
-    fn receive(&mut self, local: LocalId, ty: Type, registers: &mut ArgumentRegisters) {
+    fn receive(&mut self, convention: Convention, local: LocalId, ty: Type, registers: &mut ArgumentRegisters) {
         let machine = self.types.machine_type(ty);
-        if is_direct(machine) {
+        if is_direct_in(convention, machine) {
             registers.take(machine);
             return self.receive_scalar(local, ty, widened(machine));
+        }
+        if convention == Convention::Microsoft {
+            return self.receive_microsoft(local, ty);
         }
         let value = if let Some(pieces) = self.classify_argument(ty, registers) {
             let values = [0, 1]

@@ -183,10 +183,22 @@ impl Symbol {
     }
 
     /// Whether calls are sure to go straight to this unit's code for it, with no step of the dynamic linker's between.
-    pub fn is_private(&self) -> bool {
+    pub fn is_called_directly(&self) -> bool {
         self.is_final(true)
             && self.visibility != Visibility::Protected
             && !self.has(SymbolFlags::NO_INTERPROCEDURAL | SymbolFlags::INLINE_ONLY)
+    }
+
+    /// Whether other symbols of the same name are the same symbol.
+    #[inline]
+    pub fn is_known_by_name(&self) -> bool {
+        self.kind != SymbolKind::Label && !self.has(SymbolFlags::SCOPED_NAME)
+    }
+
+    /// The name by which other ids may mean the same symbol.
+    #[inline]
+    pub fn shared_name(&self) -> Option<Name> {
+        self.name.filter(|_| self.is_known_by_name())
     }
 
     /// Replaces each symbol that its data or its alias refers to.

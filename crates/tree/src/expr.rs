@@ -186,6 +186,8 @@ pub enum Intrinsic {
     VaStart,
     /// `(pointer to a va_list)`: the next argument, of the node's type.
     VaArg,
+    /// The same for a list of the Microsoft convention, which is one pointer.
+    MicrosoftVaArg,
     /// As the last argument of a call: the variadic arguments of the enclosing function, once inlined.
     VaArgPack,
     /// How many arguments `VaArgPack` stands for, as an `I32`.

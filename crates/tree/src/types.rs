@@ -7,6 +7,7 @@
 use brisk_base::float::FloatFormat;
 use brisk_base::int::IntType;
 use brisk_base::{HashMap, IdVec, Loc, Name, define_id};
+use brisk_target::abi::Convention;
 use brisk_target::{MachineType, Target};
 
 use crate::LocalId;
@@ -120,11 +121,30 @@ pub enum TypeKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FunctionType {
     pub result: Type,
+    /// With the convention in its top bit, so that a type's entry stays one cache line.
     first_parameter: u32,
     pub parameter_count: u16,
     pub variadic: bool,
     /// Without a prototype the parameters are not known, and a call is made as to a variadic function.
     pub prototyped: bool,
+}
+
+impl FunctionType {
+    const MICROSOFT: u32 = 1 << 31;
+
+    #[inline]
+    pub fn convention(self) -> Convention {
+        if self.first_parameter & Self::MICROSOFT == 0 { Convention::Native } else { Convention::Microsoft }
+    }
+
+    pub fn set_convention(&mut self, convention: Convention) {
+        self.first_parameter = self.start() as u32 | if convention == Convention::Native { 0 } else { Self::MICROSOFT };
+    }
+
+    #[inline]
+    fn start(self) -> usize {
+        (self.first_parameter & !Self::MICROSOFT) as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -365,9 +385,17 @@ impl Types {
     /// There are at most `u16::MAX` parameters.
     #[inline]
     pub fn function(&mut self, result: Type, parameters: &[Type], variadic: bool, prototyped: bool) -> Type {
+        let model = FunctionType { result, first_parameter: 0, parameter_count: 0, variadic, prototyped };
+        self.function_like(model, parameters)
+    }
+
+    /// The type that is `model` in all but its parameters.
+    #[inline]
+    pub fn function_like(&mut self, model: FunctionType, parameters: &[Type]) -> Type {
         let (first_parameter, parameter_count) = (self.parameters.len() as u32, parameters.len() as u16);
         self.parameters.extend_from_slice(parameters);
-        let function = FunctionType { result, first_parameter, parameter_count, variadic, prototyped };
+        let first_parameter = first_parameter | model.first_parameter & FunctionType::MICROSOFT;
+        let function = FunctionType { first_parameter, parameter_count, ..model };
         self.add(TypeKind::Function(function), 1, 1, MachineType::Void)
     }
 
@@ -504,7 +532,7 @@ impl Types {
 
     #[inline]
     pub fn parameters(&self, function: FunctionType) -> &[Type] {
-        &self.parameters[function.first_parameter as usize..][..function.parameter_count.into()]
+        &self.parameters[function.start()..][..function.parameter_count.into()]
     }
 
     #[inline]

@@ -194,6 +194,7 @@ impl<S: Sink> Selector<'_, S> {
         let function = self.context.function;
         let signature = function.call_signature(inst);
         let (parameters, args) = (function.parameters(signature), function.list(inst.b));
+        self.check_arguments(parameters);
         let uses_stack = self.context.needs.outgoing != 0 && self.store_stack_arguments(signature, parameters, args);
         let (mut spots, mut uses, mut aggregate) = (Spots::new(self.context.target, signature), 0, None);
         for (parameter, &arg) in parameters.iter().zip(args) {

@@ -90,7 +90,7 @@ fn wave_numbers(functions: &[Function], symbols: &SymbolTable) -> Vec<usize> {
     const LAST: usize = WAVES - 1;
     let mut waves = IdVec::<SymbolId, usize>::filled(LAST, symbols.len());
     for wave in 0..LAST {
-        for function in functions.iter().filter(|function| symbols[function.symbol].is_private()) {
+        for function in functions.iter().filter(|function| symbols[function.symbol].is_called_directly()) {
             let returning =
                 function.layout.iter().filter(|&&it| function[function.terminator(it)].op != Op::Unreachable);
             let insts = returning.flat_map(|&block| &function[block].insts).map(|&value| &function[value]);

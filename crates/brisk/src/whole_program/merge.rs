@@ -5,7 +5,7 @@ use brisk_base::{HashMap, HashSet, IdVec, Name, Names};
 use brisk_ir::Function;
 use brisk_symbols::{Libcall, Linkage, Symbol, SymbolFlags, SymbolId, SymbolTable, Visibility};
 
-use super::stored::{Stored, is_known_by_name};
+use super::stored::Stored;
 
 /// What one declaration's saying makes true for all.
 const BINDING: SymbolFlags = SymbolFlags::THREAD_LOCAL.union(SymbolFlags::RETURNS_TWICE);
@@ -29,7 +29,7 @@ pub(super) fn merge(
                 symbol.flags -= OF_A_BODY;
             }
             let mut add = || table.push(declaration(symbol));
-            ids.push(match symbol.name.filter(|_| symbol.linkage != Linkage::Internal && is_known_by_name(symbol)) {
+            ids.push(match symbol.name.filter(|_| symbol.linkage != Linkage::Internal && symbol.is_known_by_name()) {
                 Some(name) => *globals.entry(name).or_insert_with(add),
                 None => add(),
             });
@@ -44,7 +44,7 @@ pub(super) fn merge(
         }
     }
     let mut taken = HashSet::from_iter(globals.keys().copied());
-    for symbol in table.iter_mut().filter(|symbol| is_known_by_name(symbol)) {
+    for symbol in table.iter_mut().filter(|symbol| symbol.is_known_by_name()) {
         let Some(name) = symbol.name else { continue };
         if symbol.linkage == Linkage::Internal {
             symbol.flags.set(SymbolFlags::SCOPED_NAME, !taken.insert(name));

@@ -9,7 +9,7 @@ use brisk_base::{HashSet, IdVec, Names};
 use brisk_ir::{Function, Op, Type};
 use brisk_link::whole_program::{Carrier, MARK_SECTION, MARK_SIZE, UNIT_SECTION};
 use brisk_object::{ExtraSection, Fate, is_name_byte};
-use brisk_symbols::{Libcall, Linkage, Symbol, SymbolFlags, SymbolId, SymbolKind, SymbolTable};
+use brisk_symbols::{Libcall, Linkage, Symbol, SymbolFlags, SymbolId, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 use brisk_tree::Unit;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Goal, Options};
 
 /// Raise it when a stored type changes its fields or its meaning.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
@@ -50,11 +50,6 @@ fn digest(encoded: &[u8]) -> [u8; MARK_SIZE] {
     let names = Op::ALL.iter().map(|op| op.name()).chain(Type::ALL.iter().map(|ty| ty.name()));
     names.for_each(|name| name.hash(&mut hasher));
     hasher.finish().to_le_bytes()
-}
-
-/// Whether other symbols of the same name are the same symbol.
-pub(super) fn is_known_by_name(symbol: &Symbol) -> bool {
-    symbol.kind != SymbolKind::Label && !symbol.has(SymbolFlags::SCOPED_NAME)
 }
 
 /// New numbers for symbols, in the order in which they are met.
@@ -90,7 +85,7 @@ impl Stored {
 
     fn named_symbols(&self) -> impl Iterator<Item = (&[u8], &Symbol)> {
         let named = self.symbols.iter().filter_map(|(name, symbol)| Some((name.as_deref()?, symbol)));
-        named.filter(|(_, symbol)| is_known_by_name(symbol))
+        named.filter(|(_, symbol)| symbol.is_known_by_name())
     }
 
     /// Merging moves a unit in the link, and renames or drops its symbols. So nothing in it may depend on the order

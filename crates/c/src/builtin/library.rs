@@ -252,6 +252,7 @@ impl Parser {
         };
         let (given, wanted) = (types.parameters(declared), types.parameters(known));
         alike((&declared.result, &known.result))
+            && declared.convention() == known.convention()
             && (!declared.prototyped || given.len() == wanted.len() && given.iter().zip(wanted).all(alike))
     }
 

@@ -165,12 +165,49 @@ impl Parser {
         value
     }
 
-    pub(super) fn va_start(&mut self, call: Call<'_>) -> Operand {
-        if self.scopes.at_file_scope() || !self.as_function(self.body.ty).is_some_and(|function| function.variadic) {
-            return invalid!(self, call.loc, "'va_start' used in a function with fixed arguments");
+    fn is_microsoft_list(&self, operand: Operand) -> bool {
+        self.unit.target.arch == Arch::X86_64
+            && operand.has(Traits::LVALUE)
+            && matches!(self.kind(operand.ty), TypeKind::Pointer(to) if self.unit.types.size(to) == 1)
+    }
+
+    /// A pointer to a `__builtin_ms_va_list`.
+    fn microsoft_list(&mut self, operand: Operand, builtin: Name) -> Operand {
+        if !self.is_microsoft_list(operand) {
+            return invalid!(self, operand.loc, "{} needs a '__builtin_ms_va_list', not {}", builtin, operand.ty);
         }
-        let list = self.variadic_list(call.arguments[0], call.name);
+        self.address_of(operand.loc, operand)
+    }
+
+    pub(super) fn va_start(&mut self, call: Call<'_>) -> Operand {
+        self.start_variadic(call, Convention::Native)
+    }
+
+    pub(super) fn microsoft_va_start(&mut self, call: Call<'_>) -> Operand {
+        self.start_variadic(call, Convention::Microsoft)
+    }
+
+    fn start_variadic(&mut self, call: Call<'_>, convention: Convention) -> Operand {
+        let function = self.as_function(self.body.ty).filter(|it| it.variadic && !self.scopes.at_file_scope());
+        let list = match function.map(|function| function.convention()) {
+            None => return invalid!(self, call.loc, "'va_start' used in a function with fixed arguments"),
+            Some(own) if own != convention => {
+                return invalid!(self, call.loc, "{} used in a function of another calling convention", call.name);
+            }
+            Some(Convention::Native) => self.variadic_list(call.arguments[0], call.name),
+            Some(Convention::Microsoft) => self.microsoft_list(call.arguments[0], call.name),
+        };
         self.intrinsic(Type::VOID, Intrinsic::VaStart, &[list.expr], call.loc)
+    }
+
+    pub(super) fn microsoft_va_copy(&mut self, call: Call<'_>) -> Operand {
+        let (to, ty) = (self.microsoft_list(call.arguments[0], call.name), call.arguments[0].ty);
+        if to.ty == ERROR {
+            return to;
+        }
+        let (to, from) = (self.body.expr(ty, ExprKind::Deref(to.expr)), self.argument(call, 1, ty));
+        let copy = self.body.expr(ty, ExprKind::Assign(to, from.expr));
+        self.node(Type::VOID, ExprKind::Convert(copy), call.loc)
     }
 
     pub(super) fn va_copy(&mut self, call: Call<'_>) -> Operand {
@@ -191,7 +228,10 @@ impl Parser {
 
     pub(super) fn va_arg(&mut self, name: Token) -> Operand {
         let (operand, mark) = (self.assignment_expression(), self.expressions.lengths.len());
-        let list = self.variadic_list(operand, name.name());
+        let (intrinsic, list) = match self.is_microsoft_list(operand) {
+            true => (Intrinsic::MicrosoftVaArg, self.microsoft_list(operand, name.name())),
+            false => (Intrinsic::VaArg, self.variadic_list(operand, name.name())),
+        };
         self.expect(Kind::Comma);
         let ty = self.type_name().unqualified();
         if !self.is_complete(ty) || self.is_array(ty) {
@@ -201,7 +241,7 @@ impl Parser {
         if self.kind(passed) != self.kind(ty) {
             warning!(self, Always, name.loc, "{} is promoted to {} when passed through '...'", ty, passed);
         }
-        let value = self.intrinsic(passed, Intrinsic::VaArg, &[list.expr], name.loc);
+        let value = self.intrinsic(passed, intrinsic, &[list.expr], name.loc);
         let value = self.converted(value, ty);
         self.after_lengths(mark, value)
     }

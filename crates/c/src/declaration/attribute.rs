@@ -22,7 +22,7 @@ bitflags::bitflags! {
         const NODISCARD = 1 << 8;
         const COMMON = 1 << 9;
         const NO_COMMON = 1 << 10;
-        /// Among the values is a mode or a vector size.
+        /// Among the values is a mode, a vector size or a calling convention.
         const CHANGES_TYPE = 1 << 11;
         /// Among the values is a deprecation.
         const DEPRECATED = 1 << 12;
@@ -50,6 +50,7 @@ pub enum Valued {
     Alignas(u32),
     Mode(Name),
     VectorSize(u32),
+    MicrosoftConvention,
     Section(Name),
     Alias(Name),
     Ifunc(Name),
@@ -110,6 +111,7 @@ enum Reader {
     Aligned,
     Mode,
     VectorSize,
+    MicrosoftConvention,
     Section,
     Alias,
     Ifunc,
@@ -193,6 +195,7 @@ fn effect(name: &[u8]) -> Effect {
         "ifunc" => Value(Reader::Ifunc),
         "malloc" => Value(Reader::Malloc),
         "mode" => Value(Reader::Mode),
+        "ms_abi" => Value(Reader::MicrosoftConvention),
         "nonnull" => Value(Reader::Nonnull),
         "optimize" => Value(Reader::Optimize),
         "scalar_storage_order" => Value(Reader::StorageOrder),
@@ -248,7 +251,7 @@ fn effect(name: &[u8]) -> Effect {
         | "thiscall"
         | "uninitialized"
         | "warn_if_not_aligned" => Effect::None,
-        "interrupt" | "ms_abi" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => {
+        "interrupt" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => {
             Effect::Unsupported
         }
         "availability" => Effect::Tolerated,
@@ -525,6 +528,7 @@ impl Parser {
         let value = match reader {
             _ if opened && !self.at(Kind::RightParen) => self.attribute_arguments(token, reader),
             Reader::Aligned => Some(Valued::Aligned(brisk_target::Target::STACK_ALIGN as u32)),
+            Reader::MicrosoftConvention => Some(Valued::MicrosoftConvention),
             Reader::WeakReference => Some(Valued::WeakReference(None)),
             Reader::Constructor => Some(Valued::Constructor(DEFAULT_PRIORITY)),
             Reader::Destructor => Some(Valued::Destructor(DEFAULT_PRIORITY)),
@@ -542,7 +546,9 @@ impl Parser {
         }
         let Some(value) = value else { return };
         match value {
-            Valued::Mode(_) | Valued::VectorSize(_) => attributes.marks |= Marks::CHANGES_TYPE,
+            Valued::Mode(_) | Valued::VectorSize(_) | Valued::MicrosoftConvention => {
+                attributes.marks |= Marks::CHANGES_TYPE
+            }
             Valued::Deprecated { .. } => attributes.marks |= Marks::DEPRECATED,
             _ => {}
         }
@@ -555,6 +561,7 @@ impl Parser {
             Reader::Aligned => return self.requested_alignment().filter(|&align| align > 0).map(Valued::Aligned),
             Reader::Mode => self.attribute_word().map(Valued::Mode),
             Reader::VectorSize => self.attribute_number().map(Valued::VectorSize),
+            Reader::MicrosoftConvention => None,
             Reader::Section => Some(Valued::Section(self.interned_string())),
             Reader::Alias => Some(Valued::Alias(self.interned_string())),
             Reader::Ifunc => Some(Valued::Ifunc(self.interned_string())),

@@ -279,7 +279,9 @@ impl Parser {
         let older = self.unit.symbol_type(symbol);
         match (self.as_function(ty), self.as_function(older)) {
             // An old-style definition's parameters are compared once their types are known.
-            (Some(new), Some(old)) if defines && !new.prototyped => self.compatible(new.result, old.result),
+            (Some(new), Some(old)) if defines && !new.prototyped => {
+                self.compatible(new.result, old.result) && new.convention() == old.convention()
+            }
             (Some(new), Some(old)) if new.prototyped && !old.prototyped => {
                 self.compatible(ty, older)
                     && self.entities.old_style.get(&symbol).is_none_or(|&defined| self.compatible(ty, defined))

@@ -149,7 +149,7 @@ impl Parser {
 
     /// Reads the declarations of old-style parameters. Gives the type that says how arguments arrive.
     #[inline(never)]
-    fn open_old_style(&mut self, definition: &Definition, function: FunctionType) -> Type {
+    fn open_old_style(&mut self, definition: &Definition, mut function: FunctionType) -> Type {
         let (listed, loc) = (&definition.prototype.bindings, definition.loc);
         if self.standard >= Standard::C23 {
             warning!(self, Extension, loc, "old-style function definition");
@@ -179,7 +179,8 @@ impl Parser {
             types.iter_mut().for_each(|ty| {
                 *ty = self.argument_promoted(ty.unqualified()).with(ty.qualifiers() & Qualifiers::ATOMIC)
             });
-            let ty = self.unit.types.function(function.result, &types, false, true);
+            function.prototyped = true;
+            let ty = self.unit.types.function_like(function, &types);
             self.entities.old_style.insert(definition.symbol, ty);
             return ty;
         };

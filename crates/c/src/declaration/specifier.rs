@@ -121,9 +121,12 @@ impl Parser {
     pub(crate) fn declare_builtin_types(&mut self) {
         let common = [("__builtin_va_list", VA_LIST), ("__int128_t", Type::I128), ("__uint128_t", Type::U128)];
         let own: &[_] = match self.unit.target.arch {
-            Arch::X86_64 => {
-                &[("__builtin_sysv_va_list", VA_LIST), ("__float128", Type::F128), ("__float80", LONG_DOUBLE)]
-            }
+            Arch::X86_64 => &[
+                ("__builtin_sysv_va_list", VA_LIST),
+                ("__builtin_ms_va_list", self.unit.types.pointer_to(CHAR)),
+                ("__float128", Type::F128),
+                ("__float80", LONG_DOUBLE),
+            ],
             Arch::Aarch64 => &self.aarch64_types(),
         };
         for &(name, ty) in common.iter().chain(own) {

@@ -1,6 +1,7 @@
-//! The attributes that make one type of another: `mode`, `vector_size`, `aligned` and `may_alias`.
+//! The attributes that make one type of another: `mode`, `vector_size`, `ms_abi`, `aligned` and `may_alias`.
 
 use brisk_base::float::FloatFormat;
+use brisk_target::Arch;
 
 use crate::prelude::*;
 use crate::types::arithmetic::integer_of_size;
@@ -18,6 +19,7 @@ impl Parser {
             ty = match value {
                 Valued::Mode(mode) => self.in_mode(ty, mode, loc),
                 Valued::VectorSize(size) => self.vectorized(ty, size.into(), loc),
+                Valued::MicrosoftConvention => self.in_microsoft_convention(ty, loc),
                 _ => ty,
             };
         }
@@ -80,6 +82,53 @@ impl Parser {
         result.with(ty.qualifiers())
     }
 
+    fn same_parameters(&mut self, function: FunctionType) -> Type {
+        let parameters = self.unit.types.parameters(function).to_vec();
+        self.unit.types.function_like(function, &parameters)
+    }
+
+    /// Changes the function type from which `ty` is derived.
+    fn in_microsoft_convention(&mut self, ty: Type, loc: Loc) -> Type {
+        let inner = |parser: &mut Self, ty| parser.nested(|parser| parser.in_microsoft_convention(ty, loc));
+        let result = match self.kind(ty) {
+            _ if self.unit.target.arch != Arch::X86_64 => {
+                invalid!(self, loc, "the 'ms_abi' attribute is only for x86-64").ty
+            }
+            TypeKind::Pointer(pointee) => {
+                let pointee = inner(self, pointee);
+                self.unit.types.pointer_to(pointee)
+            }
+            TypeKind::Array(element) => {
+                let element = inner(self, element);
+                self.unit.types.array_of(element, self.unit.types.array_length(ty))
+            }
+            // Where in a declarator an attribute stood is not kept.
+            TypeKind::Function(function) if self.spells_a_function(function.result) => {
+                invalid!(self, loc, "'ms_abi' could mean either of two function types here; give one a typedef name").ty
+            }
+            TypeKind::Function(mut function) => {
+                function.set_convention(Convention::Microsoft);
+                self.same_parameters(function)
+            }
+            _ => {
+                warning!(self, Attributes, loc, "the 'ms_abi' attribute only applies to function types");
+                ty
+            }
+        };
+        result.with(ty.qualifiers())
+    }
+
+    /// Whether it is derived from a function type with no typedef name between.
+    fn spells_a_function(&self, mut ty: Type) -> bool {
+        while self.unit.types.canonical(ty) == ty.unqualified() {
+            match self.kind(ty) {
+                TypeKind::Pointer(inner) | TypeKind::Array(inner) => ty = inner,
+                kind => return matches!(kind, TypeKind::Function(_)),
+            }
+        }
+        false
+    }
+
     /// Makes a vector of the type from which `ty` is derived.
     fn vectorized(&mut self, ty: Type, size: u64, loc: Loc) -> Type {
         let inner = |parser: &mut Self, ty| parser.nested(|parser| parser.vectorized(ty, size, loc));
@@ -92,10 +141,9 @@ impl Parser {
                 let element = inner(self, element);
                 self.unit.types.array_of(element, self.unit.types.array_length(ty))
             }
-            TypeKind::Function(function) => {
-                let (result, parameters) =
-                    (inner(self, function.result), self.unit.types.parameters(function).to_vec());
-                self.unit.types.function(result, &parameters, function.variadic, function.prototyped)
+            TypeKind::Function(mut function) => {
+                function.result = inner(self, function.result);
+                self.same_parameters(function)
             }
             TypeKind::Int { .. } | TypeKind::Float(_) if !self.is_bit_precise(ty) => {
                 let lane = self.unit.types.size(ty);

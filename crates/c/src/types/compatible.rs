@@ -95,7 +95,9 @@ impl Parser {
     /// C17 6.7.6.3p15.
     fn parameters_agree(&self, left: FunctionType, right: FunctionType, state: Comparing) -> bool {
         let types = &self.unit.types;
-        if left.prototyped != right.prototyped {
+        if left.convention() != right.convention() {
+            return false;
+        } else if left.prototyped != right.prototyped {
             let prototype = if left.prototyped { left } else { right };
             let survives = |&ty: &Type| self.compatible_unqualified(ty, self.argument_promoted(ty));
             return !state.exactly && !prototype.variadic && types.parameters(prototype).iter().all(survives);
@@ -176,7 +178,7 @@ impl Parser {
             }
             (TypeKind::Function(function), TypeKind::Function(other)) => {
                 let result = inner(self, function.result, other.result);
-                let source = if function.prototyped || !other.prototyped { function } else { other };
+                let mut source = if function.prototyped || !other.prototyped { function } else { other };
                 let mut parameters: SmallVec<[Type; 16]> = self.unit.types.parameters(source).into();
                 if function.prototyped && other.prototyped {
                     // After an error, the two may differ in length.
@@ -189,7 +191,8 @@ impl Parser {
                 {
                     return newer;
                 }
-                self.unit.types.function(result, &parameters, source.variadic, source.prototyped)
+                source.result = result;
+                self.unit.types.function_like(source, &parameters)
             }
             _ => newer,
         }

@@ -2,6 +2,7 @@
 
 use brisk_base::Names;
 use brisk_base::float::FloatFormat;
+use brisk_target::abi::Convention;
 use brisk_tree::{ArrayLength, Origin, Qualifiers, Type, TypeKind, Types};
 
 /// Derivations past this depth are left out, since no reader would follow them.
@@ -88,7 +89,10 @@ impl Printer<'_> {
                 } else if function.prototyped && list.is_empty() {
                     list.push("void".into());
                 }
-                return self.declaration(function.result, format!("{}({})", grouped(), list.join(", ")), depth + 1);
+                let suffix =
+                    if function.convention() == Convention::Microsoft { " __attribute__((ms_abi))" } else { "" };
+                let declarator = format!("{}({}){suffix}", grouped(), list.join(", "));
+                return self.declaration(function.result, declarator, depth + 1);
             }
         };
         specifier(&name, ty.qualifiers())

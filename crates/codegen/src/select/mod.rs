@@ -10,7 +10,7 @@ pub mod folding;
 pub mod inline_asm;
 
 use brisk_base::Loc;
-use brisk_ir::{Inst, Op, Operand, OperandKind, Type, Value};
+use brisk_ir::{Inst, Op, Operand, OperandKind, Parameter, Passing, Type, Value};
 
 use crate::Context;
 use crate::isa::{Address, Isa, mask};
@@ -81,8 +81,20 @@ pub trait Select<'a, I: Isa, S: Sink<Isa = I>> {
 
     #[cold]
     fn refuse(&mut self, inst: &Inst) {
+        if inst.op == Op::VariadicCount {
+            return self.fail(Loc::NONE, "'__builtin_va_arg_pack_len' is used in a function that is not inlined");
+        }
         let message = format!("the {} back end has no '{}' of type {}", I::NAME, inst.op.name(), inst.ty.name());
         self.fail(Loc::NONE, &message);
+    }
+
+    #[inline]
+    fn check_arguments(&mut self, parameters: &[Parameter]) {
+        if parameters.last().is_some_and(|last| last.passing == Passing::VariadicPack) {
+            let message = "'__builtin_va_arg_pack' is used in a function that is not inlined, \
+                           or hands on a structure that would have to move to or from the stack";
+            self.fail(Loc::NONE, message);
+        }
     }
 
     /// Not inlined, unlike [`Sink::emit`], which the commonest instructions call themselves.

@@ -156,8 +156,6 @@ fn copy_table(function: &mut Function, source: Option<&Function>, inst: &Inst) -
 impl Function {
     /// A signature of `source`, made valid in this function.
     pub fn import_signature(&mut self, source: &Function, signature: &Signature) -> Signature {
-        let mut copy = self.new_signature(source.parameters(signature), signature.results);
-        (copy.fixed, copy.returns_twice) = (signature.fixed, signature.returns_twice);
-        copy
+        signature.with_parameters_of(self.new_signature(source.parameters(signature), signature.results))
     }
 }

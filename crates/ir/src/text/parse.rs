@@ -3,13 +3,14 @@
 use brisk_base::{HashMap, Loc, Names};
 use brisk_symbols::{SymbolFlags, SymbolKind, SymbolTable};
 use brisk_target::Features;
+use brisk_target::abi::Convention;
 use brisk_target::inline_asm::{Constraint, InlineAsm, Register, Registers};
 
 use super::parse_symbol::SymbolReader;
 use super::scanner::{ParseError, Parsed, Scanner};
 use super::{FLAGS, probability_of};
 use crate::{Access, AliasClass, Asm, AtomicOp, BlockId, Case, Condition, Edge, Function, Inst, MemoryOrder, Op};
-use crate::{Operand, Parameter, Passing, Signature, Slot, Type, Value, mask_type};
+use crate::{Operand, Pack, Parameter, Passing, Signature, Slot, Type, Value, mask_type};
 
 /// Reads a module, adding its symbols to the table. The functions are compact, but not verified.
 pub fn parse(text: &str, names: &mut Names, symbols: &mut SymbolTable) -> Result<Vec<Function>, ParseError> {
@@ -116,6 +117,12 @@ impl<'t> Parser<'t, '_, '_> {
         }
         let mut signature = self.function.new_signature(&parameters, results);
         (signature.fixed, signature.returns_twice) = (fixed, self.scanner.eat("returns_twice"));
+        if self.scanner.eat("microsoft") {
+            signature.convention = Convention::Microsoft;
+        }
+        if self.scanner.eat("pack") {
+            signature.pack = Some(Pack { count: self.scanner.number()?, leeway: self.scanner.number_after("leeway")? });
+        }
         Ok(signature)
     }
 

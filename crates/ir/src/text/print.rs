@@ -2,6 +2,7 @@
 
 use brisk_base::Names;
 use brisk_symbols::{SymbolFlags, SymbolId, SymbolTable};
+use brisk_target::abi::Convention;
 use brisk_target::inline_asm::{Constraint, Register, Registers};
 
 use super::{FLAGS, is_word_byte, probability_of};
@@ -192,7 +193,10 @@ impl Printer<'_> {
         }
         let results = joined(signature.results().iter().map(|ty| ty.name().to_owned()));
         let results = word_if(!results.is_empty(), &format!("-> {results}"));
-        format!("({}){results}{}", joined(items), word_if(signature.returns_twice, "returns_twice"))
+        let twice = word_if(signature.returns_twice, "returns_twice");
+        let convention = word_if(signature.convention == Convention::Microsoft, "microsoft");
+        let pack = signature.pack.map_or(String::new(), |it| format!(" pack {} leeway {}", it.count, it.leeway));
+        format!("({}){results}{twice}{convention}{pack}", joined(items))
     }
 
     fn edge(&self, edge: &Edge) -> String {

@@ -190,7 +190,7 @@ impl Lowering<'_> {
     }
 
     /// The caller's copy is the parameter.
-    fn receive_reference(&mut self, local: LocalId, ty: Type) {
+    pub(super) fn receive_reference(&mut self, local: LocalId, ty: Type) {
         let passing = if self.optimizing { Passing::Restrict } else { Passing::Direct };
         let address = self.parameter(Parameter { ty: IrType::POINTER, passing });
         if self.types.align(self.body.locals[local].ty) > self.types.align(self.types.canonical(ty)).min(16) {

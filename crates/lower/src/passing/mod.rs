@@ -1,10 +1,11 @@
 //! How a value of a tree type crosses a call: the target classifies the scalars that this finds in it.
 
 mod aapcs64;
+mod microsoft;
 
 use brisk_ir::{Operand, Parameter, Passing, Type as IrType};
 use brisk_target::Arch;
-use brisk_target::abi::{ArgumentRegisters, Classifier, LARGEST_IN_REGISTERS, Piece, Pieces};
+use brisk_target::abi::{ArgumentRegisters, Classifier, Convention, LARGEST_IN_REGISTERS, Piece, Pieces};
 use brisk_tree::{Type, TypeKind};
 
 use crate::Lowering;
@@ -16,6 +17,11 @@ pub(crate) fn is_direct(machine: IrType) -> bool {
     machine != IrType::Void && machine != IrType::I128
 }
 
+#[inline]
+pub(crate) fn is_direct_in(convention: Convention, machine: IrType) -> bool {
+    is_direct(machine) && (convention == Convention::Native || microsoft::is_direct(machine))
+}
+
 /// An argument narrower than `int` is extended, which gcc does and clang counts on.
 #[inline]
 pub(crate) fn widened(machine: IrType) -> IrType {
@@ -25,9 +31,7 @@ pub(crate) fn widened(machine: IrType) -> IrType {
 impl Lowering<'_> {
     /// The pieces of a value that is not direct, or `None` if it belongs in memory.
     pub(crate) fn classify(&mut self, ty: Type) -> Option<Pieces> {
-        if self.types.has_runtime_size(ty) || self.types.size(ty) > i32::MAX as u64 {
-            self.fail("an object this large, or whose size is not fixed, cannot be passed or returned by value");
-        }
+        self.check_passable(ty);
         if self.target.arch == Arch::Aarch64 {
             return self.aapcs64_pieces(ty);
         }
@@ -40,8 +44,15 @@ impl Lowering<'_> {
         classifier.finish(&self.target)
     }
 
-    pub(crate) fn classify_result(&mut self, ty: Type) -> Option<Pieces> {
+    fn check_passable(&mut self, ty: Type) {
+        if self.types.has_runtime_size(ty) || self.types.size(ty) > i32::MAX as u64 {
+            self.fail("an object this large, or whose size is not fixed, cannot be passed or returned by value");
+        }
+    }
+
+    pub(crate) fn classify_result(&mut self, convention: Convention, ty: Type) -> Option<Pieces> {
         match self.types.kind(ty) {
+            _ if convention == Convention::Microsoft => self.microsoft_result(ty),
             TypeKind::Complex(part) if self.types.machine_type(part) == IrType::F80 => {
                 Some([0, 16].map(|offset| Piece { offset, ty: IrType::F80 })[..].into())
             }

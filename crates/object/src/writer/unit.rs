@@ -85,7 +85,7 @@ impl<'a> Unit<'a> {
             if !unit.is_definition(id) {
                 continue;
             }
-            if let Some(name) = shared_name(symbol)
+            if let Some(name) = symbol.shared_name()
                 && unit.by_name.insert(name, id).is_some()
             {
                 return Err(unit.fault(id, "is already defined"));
@@ -139,7 +139,7 @@ impl<'a> Unit<'a> {
 
     fn keep_new(&mut self, id: SymbolId) {
         let symbol = &self.symbols[id];
-        let first = shared_name(symbol).map_or(id, |name| *self.by_name.entry(name).or_insert(id));
+        let first = symbol.shared_name().map_or(id, |name| *self.by_name.entry(name).or_insert(id));
         if self.places[first] == 0 {
             let Symbol { linkage, visibility, .. } = self.symbols[first];
             self.kept.push(Kept {
@@ -333,12 +333,6 @@ impl<'a> Unit<'a> {
             ..Section::named(b".note.gnu.property")
         })
     }
-}
-
-/// The name by which other ids may mean the same symbol.
-#[inline]
-fn shared_name(symbol: &Symbol) -> Option<Name> {
-    symbol.name.filter(|_| symbol.kind != SymbolKind::Label && !symbol.has(SymbolFlags::SCOPED_NAME))
 }
 
 pub(super) fn is_zero(symbol: &Symbol) -> bool {

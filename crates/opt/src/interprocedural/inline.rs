@@ -14,6 +14,7 @@ use brisk_target::OptLevel;
 
 use super::inline_cost::{Candidate, Heat, Shape, block_heats};
 use super::tail_recursion::TailRecursion;
+use super::variadic::Variadic;
 use super::{Bodies, Body, CallGraph};
 use crate::{Context, Optimizer, Pass, Stage, Unit};
 
@@ -234,7 +235,8 @@ fn cut_after_exits(function: &mut Function, unit: &Unit<'_>) -> bool {
 fn splice(function: &mut Function, &Site { block, at, callee }: &Site<'_>, cloner: &mut Cloner) {
     let call = function[block].insts[at];
     let (inst, loc) = (function[call], function.location(call));
-    let passed = function.parameters(function.call_signature(&inst)).to_vec();
+    let signature = *function.call_signature(&inst);
+    let passed = function.parameters(&signature).to_vec();
     let mut args = function.list(inst.b).to_vec();
     let fixed = callee.parameters(&callee.signature).len();
     let variadic_args = args.split_off(fixed);
@@ -274,34 +276,12 @@ fn splice(function: &mut Function, &Site { block, at, callee }: &Site<'_>, clone
 
     for copy in callee.layout.iter().map(|&original| cloner.block(original)) {
         if callee.signature.fixed.is_some() {
-            forward_variadic_arguments(function, copy, &passed[fixed..], &variadic_args);
+            let (named, parameters) = passed.split_at(fixed);
+            Variadic { named, parameters, args: &variadic_args, pack: signature.pack }.forward(function, copy);
         }
         let last = function[function.terminator(copy)];
         if last.op == Op::Return {
             function.set_jump(copy, Edge { args: function.list(last.b).to_vec(), ..Edge::to(rest) });
-        }
-    }
-}
-
-fn forward_variadic_arguments(function: &mut Function, block: BlockId, parameters: &[Parameter], args: &[Operand]) {
-    let ends_in_pack = parameters.last().is_some_and(|last| last.passing == Passing::VariadicPack);
-    for (at, value) in function[block].insts.clone().into_iter().enumerate().rev() {
-        let inst = function[value];
-        if inst.op == Op::VariadicCount && ends_in_pack {
-            let callers_own = function.insert(block, at, inst, function.location(value));
-            function[value] = Inst::binary(Op::Add, inst.ty, callers_own.into(), Operand::int(args.len() as i32 - 1));
-        } else if inst.op == Op::VariadicCount {
-            function.replace(value, Operand::int(args.len() as i32));
-        }
-        if inst.op == Op::Call
-            && let old = *function.call_signature(&inst)
-            && let [before @ .., Parameter { passing: Passing::VariadicPack, .. }] = function.parameters(&old)
-        {
-            let all_args = [&function.list(inst.b)[..before.len()], args].concat();
-            let mut signature = function.new_signature(&[before, parameters].concat(), old.results);
-            signature.fixed = old.fixed;
-            let c = Operand::int(function.signatures.push(signature).index() as i32);
-            function[value] = Inst { b: function.new_list(&all_args), c, ..inst };
         }
     }
 }

@@ -14,6 +14,7 @@ mod inline_cost;
 mod required;
 mod tail_calls;
 mod tail_recursion;
+mod variadic;
 
 use brisk_base::{IdVec, Names, parallel};
 use brisk_ir::{Cfg, Function};

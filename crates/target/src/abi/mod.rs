@@ -6,6 +6,7 @@
 
 pub mod aapcs64;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::{Features, MachineType, Target};
@@ -14,6 +15,16 @@ pub const INTEGER_REGISTERS: u32 = 6;
 pub const VECTOR_REGISTERS: u32 = 8;
 /// Nothing larger travels in registers.
 pub const LARGEST_IN_REGISTERS: u64 = 64;
+
+/// The rules by which a function is called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Convention {
+    /// The target's own.
+    #[default]
+    Native,
+    /// That of Windows and UEFI on x86-64.
+    Microsoft,
+}
 
 /// A scalar that travels in one register, and where it sits in the value. It may reach past the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -124,7 +124,10 @@ impl Isa for X64 {
     }
 
     #[inline(always)]
-    fn stack_arguments(_: &Target, _: &Signature, parameters: &[Parameter]) -> (u64, u64) {
+    fn stack_arguments(_: &Target, signature: &Signature, parameters: &[Parameter]) -> (u64, u64) {
+        if signature.convention == abi::Convention::Microsoft {
+            return (select::microsoft::stack_size(parameters), 0);
+        }
         let is_plain =
             |parameter: &Parameter| parameter.ty != Type::F80 && !matches!(parameter.passing, Passing::Copy { .. });
         if parameters.len() <= abi::INTEGER_REGISTERS as usize && parameters.iter().all(is_plain) {

@@ -9,7 +9,7 @@ use brisk_codegen::select::Select;
 use brisk_codegen::select::inline_asm::SelectAsm;
 use brisk_ir::{Flags, Inst as Ir, Op as IrOp, Operand as IrOperand, Parameter, Passing, Signature, Type, Value};
 use brisk_symbols::Linkage;
-use brisk_target::abi::{self, ArgumentRegisters, va_list};
+use brisk_target::abi::{self, ArgumentRegisters, Convention, va_list};
 use brisk_target::{Features, Target};
 
 use super::{LONGEST_INLINE_COPY, Selector};
@@ -50,6 +50,9 @@ impl<S: Sink> Selector<'_, S> {
     pub(super) fn receive(&mut self, params: &[Value]) {
         let function = self.context.function;
         let parameters = function.parameters(&function.signature);
+        if function.signature.convention == Convention::Microsoft {
+            return self.receive_microsoft(params, parameters);
+        }
         if function.signature.fixed.is_some() && self.insts.iter().any(|inst| inst.op == IrOp::VaStart) {
             self.save_variadic_registers(Places::of(parameters));
         }
@@ -66,6 +69,11 @@ impl<S: Sink> Selector<'_, S> {
         if places.stack_size != 0 {
             self.receive_from_stack(params, parameters);
         }
+        self.align_stack();
+    }
+
+    #[inline]
+    pub(super) fn align_stack(&mut self) {
         if self.context.needs.outgoing_align > Target::STACK_ALIGN {
             self.need_frame_pointer();
             self.emit(Inst::two(Op::And, Size::Qword, Reg::RSP, -(self.context.needs.outgoing_align as i64)));
@@ -110,6 +118,9 @@ impl<S: Sink> Selector<'_, S> {
     }
 
     pub(super) fn start_variadic(&mut self, inst: &Ir) {
+        if self.context.function.signature.convention == Convention::Microsoft {
+            return self.start_microsoft_variadic(inst);
+        }
         let Some(Variadic { places, save_area }) = self.variadic else {
             return self.fail(brisk_base::Loc::NONE, "'va_start' used in function with fixed arguments");
         };
@@ -135,22 +146,11 @@ impl<S: Sink> Selector<'_, S> {
         let function = self.context.function;
         let signature = function.call_signature(inst);
         let (parameters, args) = (function.parameters(signature), function.list(inst.b));
-        let uses_stack = self.context.needs.outgoing != 0 && self.store_stack_arguments(parameters, args);
-        let (mut taken, mut uses) = (ArgumentRegisters::default(), 0);
-        for (parameter, &arg) in
-            parameters.iter().zip(args).filter(|(parameter, _)| !matches!(parameter.passing, Passing::Copy { .. }))
-        {
-            if let Some(number) = taken.take(parameter.ty) {
-                let register = argument_register(parameter.ty, number);
-                uses |= mask(register);
-                self.put(register, arg, parameter.ty);
-            }
-        }
-        if signature.fixed.is_some() {
-            uses |= mask(Reg::RAX);
-            self.sink.claim(mask(Reg::RAX));
-            self.emit(X64::move_immediate(Type::I32, Reg::RAX, taken.vector.into()));
-        }
+        self.check_arguments(parameters);
+        let (uses, uses_stack) = match signature.convention {
+            Convention::Native => self.pass_arguments(signature, parameters, args),
+            Convention::Microsoft => (self.pass_microsoft_arguments(signature, parameters, args), true),
+        };
         let manner = Manner {
             clears_upper: self.uses_wide_vectors && parameters.iter().all(|parameter| parameter.ty.size() <= 16),
         };
@@ -180,6 +180,28 @@ impl<S: Sink> Selector<'_, S> {
         rest
     }
 
+    /// Returns the registers that they take, and whether any is on the stack.
+    #[inline(always)]
+    fn pass_arguments(&mut self, signature: &Signature, parameters: &[Parameter], args: &[IrOperand]) -> (Mask, bool) {
+        let uses_stack = self.context.needs.outgoing != 0 && self.store_stack_arguments(parameters, args);
+        let (mut taken, mut uses) = (ArgumentRegisters::default(), 0);
+        for (parameter, &arg) in
+            parameters.iter().zip(args).filter(|(parameter, _)| !matches!(parameter.passing, Passing::Copy { .. }))
+        {
+            if let Some(number) = taken.take(parameter.ty) {
+                let register = argument_register(parameter.ty, number);
+                uses |= mask(register);
+                self.put(register, arg, parameter.ty);
+            }
+        }
+        if signature.fixed.is_some() {
+            uses |= mask(Reg::RAX);
+            self.sink.claim(mask(Reg::RAX));
+            self.emit(X64::move_immediate(Type::I32, Reg::RAX, taken.vector.into()));
+        }
+        (uses, uses_stack)
+    }
+
     #[inline(never)]
     fn call_indirectly(&mut self, callee: IrOperand, uses: Mask, manner: Manner) {
         let inst = self.to_symbol(Op::Call, callee);
@@ -200,7 +222,8 @@ impl<S: Sink> Selector<'_, S> {
     fn may_jump(&self, callee: &Signature) -> bool {
         let has_same_stack =
             callee.results[0] != Type::F80 || callee.results == self.context.function.signature.results;
-        self.context.options.sibling_calls && has_same_stack && !self.context.needs.returns_twice
+        let leaves_nothing_undone = !self.context.needs.returns_twice && self.preserved.is_none();
+        self.context.options.sibling_calls && has_same_stack && leaves_nothing_undone
     }
 
     #[inline(always)]
@@ -252,6 +275,7 @@ impl<S: Sink> Selector<'_, S> {
             }
         }
         let manner = Manner { clears_upper: self.uses_wide_vectors && types[0].size() <= 16 };
-        self.sink.exit(Transfer { inst: Inst::new(Op::Ret, Size::Qword), uses: mask_of(registers), manner });
+        let uses = mask_of(registers) | self.preserved.map_or(0, |area| self.restore_preserved(area));
+        self.sink.exit(Transfer { inst: Inst::new(Op::Ret, Size::Qword), uses, manner });
     }
 }

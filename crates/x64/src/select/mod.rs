@@ -10,6 +10,7 @@ mod inline_asm;
 mod integers;
 mod lanes;
 mod memory;
+pub(crate) mod microsoft;
 mod operands;
 pub(crate) mod reshape;
 pub(crate) mod vectors;
@@ -48,6 +49,7 @@ pub(crate) fn run<S: Sink>(context: &Context, uses: &mut Uses, sink: &mut S) -> 
         extended: HashMap::default(),
         scratch: None,
         variadic: None,
+        preserved: None,
         has_frame_pointer: !S::OPTIMIZING || context.options.keep_frame_pointer,
         clobbers_frame_pointer: None,
         error: None,
@@ -75,6 +77,8 @@ struct Selector<'a, S> {
     /// Room for passing a value between kinds of register.
     scratch: Option<Mem>,
     variadic: Option<calls::Variadic>,
+    /// Where a function of the Microsoft convention keeps the registers that only its callers count on.
+    preserved: Option<Mem>,
     has_frame_pointer: bool,
     /// An `asm` statement that clobbers `rbp`, which is right only if the frame turns out not to need it.
     clobbers_frame_pointer: Option<Loc>,
