@@ -4,7 +4,7 @@
 //! and offsets short. With it, every object has its own slot and `SlotEnd` marks the lifetimes.
 
 use brisk_ir::{Inst, Op, Operand, Slot, SlotId, Type as IrType};
-use brisk_tree::{ExprId, LocalId, Type, TypeKind};
+use brisk_tree::{ExprId, LocalId, Type};
 
 use crate::Lowering;
 use crate::cleanup::Action;
@@ -50,9 +50,8 @@ impl Lowering<'_> {
                 self.fail("this object is too large for the stack, or its size is not fixed");
                 size = 0;
             }
-            // The psABI promises this of an array, and code written for SSE counts on it.
-            let is_wide_array = size >= 16 && matches!(self.types.kind(ty), TypeKind::Array(_));
-            align = align.max(if is_wide_array { 16 } else { 8 });
+            // The psABI promises this of an array and gcc gives it to records too, so code written for SSE counts on it.
+            align = align.max(if size >= 16 { 16 } else { 8 });
             size = size.max(1).next_multiple_of(8);
         }
         Slot { size: size as u32, align: align as u32, name: None }

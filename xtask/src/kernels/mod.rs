@@ -7,6 +7,7 @@
 
 mod expression;
 mod function;
+mod graphs;
 mod loops;
 mod place;
 mod statement;
@@ -101,13 +102,13 @@ fn is_for_clang(seed: u64) -> bool {
 
 fn program(seed: u64, kernels: &[u64]) -> String {
     let (mut pools, mut definitions, mut calls) = (BTreeSet::new(), String::new(), String::new());
-    // Kernels of loops share the code that fills and reads their arrays, so they come together.
-    let has_loops = seed % 4 == 1;
+    // Kernels of one kind share the code that fills and reads their data, so they come together.
     for number in (0..KERNELS).filter(|number| kernels.is_empty() || kernels.contains(number)) {
         let random = Rng::with_seed(seed << 8 | number);
-        definitions += &match has_loops {
-            true => loops::kernel(random, number, &mut pools),
-            false => function::kernel(random, number, is_for_clang(seed)),
+        definitions += &match seed % 8 {
+            1 | 5 => loops::kernel(random, number, &mut pools),
+            3 => graphs::kernel(random, number, &mut pools),
+            _ => function::kernel(random, number, is_for_clang(seed)),
         };
         calls += &format!("report({number}, test{number});\n");
     }

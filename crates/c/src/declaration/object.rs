@@ -4,8 +4,9 @@ use super::declarator::Declarator;
 use super::specifier::{Said, Specifiers, Storage};
 use crate::prelude::*;
 
-/// The ABI gives an array of at least this size as much alignment.
-const ARRAY_ALIGNMENT: u64 = 16;
+/// The ABI gives an array of at least this size as much alignment. gcc gives it to records too, and assembly code
+/// counts on that.
+const AGGREGATE_ALIGNMENT: u64 = 16;
 
 impl Parser {
     pub(super) fn declare_object(&mut self, specifiers: &Specifiers, declarator: &mut Declarator, name: Name) {
@@ -119,8 +120,9 @@ impl Parser {
         }
         if align != 0 {
             self.function.aligned_locals.push(local);
-        } else if self.is_array(ty) && self.unit.types.size(ty) >= ARRAY_ALIGNMENT {
-            self.body.locals[local].align_log2 = ARRAY_ALIGNMENT.max(self.unit.types.align(ty)).trailing_zeros() as u8;
+        } else if self.is_array(ty) && self.unit.types.size(ty) >= AGGREGATE_ALIGNMENT {
+            self.body.locals[local].align_log2 =
+                AGGREGATE_ALIGNMENT.max(self.unit.types.align(ty)).trailing_zeros() as u8;
         }
         match declarator.asm_name {
             Some(register) if is_register => match self.register_named(register) {
@@ -263,9 +265,12 @@ impl Parser {
         entry.size = entry.size.max(size);
         entry.flags.set(SymbolFlags::READ_ONLY, is_constant && !entry.has(SymbolFlags::COMMON));
         if !is_aligned {
-            let is_large_array = is_array && size >= ARRAY_ALIGNMENT && entry.has(SymbolFlags::DEFINED);
+            // Records in a named section are often read as one array.
+            let is_record =
+                matches!(self.unit.types.kind(ty), TypeKind::Record(_)) && entry.details().section.is_none();
+            let is_large = (is_array || is_record) && size >= AGGREGATE_ALIGNMENT && entry.has(SymbolFlags::DEFINED);
             entry.align_log2 =
-                self.unit.types.align(ty).max(if is_large_array { ARRAY_ALIGNMENT } else { 1 }).trailing_zeros() as u8;
+                self.unit.types.align(ty).max(if is_large { AGGREGATE_ALIGNMENT } else { 1 }).trailing_zeros() as u8;
         }
     }
 

@@ -41,6 +41,8 @@ pub struct RedundantLoads {
     visited: Vec<BlockId>,
     work: Vec<(EdgeId, Operand)>,
     budget: u32,
+    /// The blocks from the join to the load's, without that one.
+    approach: Vec<BlockId>,
     sources: Vec<Value>,
     /// The slots that each source stores to.
     feeds: Groups<Value, Operand>,
@@ -151,11 +153,13 @@ impl RedundantLoads {
         let (function, cfg) = (query.function, query.cfg);
         let (mut join, mut count, mut base) = (block, position, query.load.a);
         self.budget = BUDGET;
+        self.approach.clear();
         loop {
             matches!(self.scan(query, join, count, base), Scan::Passed).then_some(())?;
             self.budget = self.budget.checked_sub(4)?;
             let &[edge] = cfg.predecessors(join) else { break };
             (base, join, count) = (translate(function, edge, base), edge.block, self.accesses[edge.block].len());
+            self.approach.push(join);
         }
         let edges = Some(cfg.predecessors(join)).filter(|edges| edges.len() <= MOST_EDGES)?;
         let may_not_return = |&value: &Value| {
@@ -178,7 +182,13 @@ impl RedundantLoads {
                 return None;
             }
         }
-        (!self.sources.is_empty()).then_some(missing)
+        // Where a loop exchanges its pointers, a source for the next round can lie between the join and the load.
+        // It would overwrite the slot before the load has read it.
+        let comes_between = |source: &Value| {
+            self.homes[*source].is_some_and(|home| self.approach.contains(&home))
+                || self.accesses[block][..position].contains(source)
+        };
+        (!self.sources.is_empty() && !self.sources.iter().any(comes_between)).then_some(missing)
     }
 
     /// Whether every path that ends in this edge has a source.

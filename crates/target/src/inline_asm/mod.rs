@@ -178,10 +178,25 @@ pub fn condition_code(name: &[u8]) -> Option<u8> {
 impl Arch {
     /// Reads a register's name, in any width, as a clobber list or a register variable gives it.
     pub fn register(self, name: &[u8]) -> Option<Register> {
+        let text = std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#']);
         match self {
-            Arch::X86_64 => Register::of_x86(name),
-            Arch::Aarch64 => aarch64::register(std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#'])),
+            _ if let Ok(number) = text.parse() => self.numbered_register(number),
+            Arch::X86_64 => Register::of_x86(text),
+            Arch::Aarch64 => aarch64::register(text),
         }
+    }
+
+    /// By gcc's own numbering.
+    fn numbered_register(self, number: u8) -> Option<Register> {
+        Some(match (self, number) {
+            (Arch::X86_64, 0..8) => Register::General([0, 2, 1, 3, 6, 7, 5, 4][usize::from(number)]),
+            (Arch::X86_64, 20..28) => Register::Vector(number - 20),
+            (Arch::X86_64, 36..44) => Register::General(number - 28),
+            (Arch::X86_64, 44..52) => Register::Vector(number - 36),
+            (Arch::Aarch64, 0..=30) => Register::General(number),
+            (Arch::Aarch64, 32..64) => Register::Vector(number - 32),
+            _ => return None,
+        })
     }
 
     /// How many of the first vector registers a constraint allows, if it does not allow them all.
@@ -200,9 +215,8 @@ impl Arch {
 }
 
 impl Register {
-    fn of_x86(name: &[u8]) -> Option<Register> {
+    fn of_x86(name: &str) -> Option<Register> {
         const LEGACY: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
-        let name = std::str::from_utf8(name).ok()?.trim_start_matches(['%', '#']);
         let below = |limit: u8, digits: &str| digits.parse().ok().filter(|&number| number < limit);
         if let Some(digits) = ["xmm", "ymm", "zmm"].iter().find_map(|prefix| name.strip_prefix(prefix)) {
             return below(32, digits).map(Register::Vector);
