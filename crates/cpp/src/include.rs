@@ -21,6 +21,9 @@ use crate::literal::between_quotes;
 use crate::source::Reach;
 use crate::{Kind, Options, Preprocessor, Token, headers, words};
 
+/// How the name of a header inside the binary starts.
+pub(crate) const BUILT_IN_PREFIX: &[u8] = b"<briskcc/";
+
 pub(crate) struct Header {
     pub name: FileId,
     pub text: Range<u32>,
@@ -393,6 +396,6 @@ impl Preprocessor {
 
     fn try_built_in(&mut self, name: &[u8]) -> io::Result<Option<usize>> {
         let Some(contents) = headers::find(self.options.target.arch, name) else { return Ok(None) };
-        self.remembered(&[b"<briskcc/", name, b">"].concat(), |_, text| text.add(contents.as_bytes()))
+        self.remembered(&[BUILT_IN_PREFIX, name, b">"].concat(), |_, text| text.add(contents.as_bytes()))
     }
 }

@@ -10,6 +10,7 @@ use brisk_source::FileId;
 use crate::careful::Careful;
 use crate::define::{Flags, Macro};
 use crate::expand::escape_string;
+use crate::include::BUILT_IN_PREFIX;
 use crate::scan::is_word_byte;
 use crate::{Definitions, Input, Kind, Preprocessor, PrintOptions, Token};
 
@@ -161,7 +162,9 @@ impl Preprocessor {
         let line = sources.line(loc).1;
         printer.place = Some((mark.file, line));
         _ = write!(printer.out, "# {line} \"");
-        escape_string(sources.file_name(mark.file).as_os_str().as_bytes(), &mut printer.out);
+        // Scripts that make dependencies of these lines, as Perl's does, take any other name for a file's.
+        let name = sources.file_name(mark.file).as_os_str().as_bytes();
+        escape_string(if name.starts_with(BUILT_IN_PREFIX) { b"<built-in>" } else { name }, &mut printer.out);
         printer.out.push(b'"');
         printer.out.extend(change.into_iter().flat_map(|flag| [b' ', b'0' + flag]));
         printer.out.extend_from_slice(if mark.system { b" 3 4\n" } else { b"\n" });

@@ -33,9 +33,13 @@ impl Object {
                 self.symbols[at] = alias;
             }
         }
+        let mut given = brisk_base::HashSet::default();
         for (plain, versioned) in std::mem::take(&mut self.versions) {
             let symbol = self.symbols[plain as usize];
             let name = String::from_utf8_lossy(self.name_of(&self.symbols[versioned as usize])).into_owned();
+            if !given.insert((plain, name.clone())) {
+                continue;
+            }
             // An undefined symbol is renamed, and a defined one gets a second name. `@@@` asks for renaming either way.
             let is_defined = symbol.home != Home::Undefined;
             let named = self.add_symbol(name.replace("@@@", if is_defined { "@@" } else { "@" }).as_bytes());

@@ -46,6 +46,7 @@ local:	movq	outside@GOTPCREL(%rip), %rax
 	renamed = outside
 	.symver	old_version, memcpy@GLIBC_2.2.5
 	.symver	exported, exported@@NEW
+.symver	exported, exported@@NEW
 
 	.section .text.other, "ax", @progbits
 elsewhere: ret

@@ -25,6 +25,9 @@ same 'first second once guarded guarded else beside spaced' "$($CC -E -P -Ifirst
 prints 'with\ space/a$$.h' $CC -MM -Ifirst -Isecond main.c
 prints '# 1 "sub/beside.h" 1' $CC -E -Ifirst -Isecond main.c
 prints '# 12 "main.c" 2' $CC -E -Ifirst -Isecond main.c
+echo '#include <stddef.h>' > inner.c
+prints '# 1 "<built-in>" 1' $CC -E inner.c
+lacks '<briskcc' $CC -E inner.c
 
 echo '#include "self.c"' > self.c
 refused 'nested depth exceeds maximum of 200' $CC -E self.c
