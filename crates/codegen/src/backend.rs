@@ -3,7 +3,7 @@
 use brisk_asm::emit::Layout;
 use brisk_ir::Function;
 use brisk_object::Fragment;
-use brisk_symbols::SymbolTable;
+use brisk_symbols::{SymbolFlags, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 
 use crate::frame::FrameNeeds;
@@ -71,7 +71,8 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
     ) -> Result<Mask, Error> {
         self.legalize(function);
         let Self { target, options, emitter, uses, allocator, optimizer } = self;
-        legalize::pad_slots(function);
+        let realigns = symbols[function.symbol].has(SymbolFlags::REALIGNS_STACK);
+        legalize::pad_slots(function, if realigns { 8 } else { Target::STACK_ALIGN });
         let guard = harden::protect_stack(function, target, options.stack_protector);
         if options.stack_clash_protection {
             harden::probe_allocations(function);
@@ -79,7 +80,7 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
         if options.optimizes() {
             I::reshape(function, uses);
         }
-        let needs = FrameNeeds::of::<I>(function, target);
+        let needs = FrameNeeds::of::<I>(function, target, realigns);
         let context = Context { function, symbols, target, options, guard, needs, clobbers };
         let is_one_pass = function.asms.is_empty() && !options.optimizes();
         emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });

@@ -23,11 +23,14 @@ pub struct FrameNeeds {
     pub outgoing_align: u64,
     /// The function calls one that may return twice.
     pub returns_twice: bool,
+    /// The stack that it is called on, and so its frame, may be aligned to a word only.
+    pub realigns: bool,
 }
 
 impl FrameNeeds {
-    pub fn of<I: Isa>(function: &Function, target: &Target) -> FrameNeeds {
-        let mut needs = FrameNeeds { outgoing_align: Target::STACK_ALIGN, ..Default::default() };
+    pub fn of<I: Isa>(function: &Function, target: &Target, realigns: bool) -> FrameNeeds {
+        let mut needs =
+            FrameNeeds { outgoing_align: Target::STACK_ALIGN << u8::from(realigns), realigns, ..Default::default() };
         for signature in function.signatures.iter() {
             needs.returns_twice |= signature.returns_twice;
             let (size, align) = I::stack_arguments(target, signature, function.parameters(signature));

@@ -70,6 +70,9 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
     }
+    if unit.symbols[function.symbol].has(SymbolFlags::RETAINED | SymbolFlags::REALIGNS_STACK) {
+        return Err("the attribute 'retain' or 'force_align_arg_pointer'");
+    }
     let signatures = function.signatures.iter().chain([&function.signature]);
     if signatures.clone().any(|it| it.convention != Convention::Native) {
         return Err("the Microsoft calling convention");
@@ -340,6 +343,7 @@ impl<'a> Whole<'a> {
                     symbol.data.iter().flat_map(|data| &data.references).filter(|it| it.minus.is_some());
                 if Image::of(symbol, None).is_none_or(|image| image.length == 0)
                     || distances.any(|it| self.symbols[it.target].kind != SymbolKind::Label)
+                    || symbol.has(SymbolFlags::RETAINED)
                     || backend.check_object(symbol, self.unit).is_err()
                 {
                     self.native.insert(id);

@@ -136,6 +136,8 @@ impl Elf {
     pub fn finish(mut self) -> Result<Output, Error> {
         let mut file = File::new();
         let sections = std::mem::take(&mut self.object.sections);
+        // GNU ld heeds this flag only in a file that says that it is GNU's.
+        let retains = sections.iter().any(|section| section.flags.0 & elf::SHF_GNU_RETAIN.0 != 0);
         let mut groups: Vec<_> = sections.iter().filter_map(|section| section.group).collect();
         groups.sort_unstable();
         groups.dedup_by_key(|(symbol, _)| *symbol);
@@ -187,7 +189,7 @@ impl Elf {
             (header.sh_link, header.sh_entsize) = (symbol_table, 4);
         }
         let is_gnu = |symbol: &Symbol| symbol.kind == SymbolType::Indirect || symbol.binding == Binding::Unique;
-        file.finish(self.object.target.arch, self.object.symbols.iter().any(is_gnu))
+        file.finish(self.object.target.arch, retains || self.object.symbols.iter().any(is_gnu))
             .map_err(|error| Error::invalid(error.to_string()))
     }
 

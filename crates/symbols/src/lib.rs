@@ -86,6 +86,10 @@ bitflags::bitflags! {
         const UNPREFIXED = 1 << 20;
         /// The compiler made it; it is not written in the source.
         const ARTIFICIAL = 1 << 21;
+        /// The linker keeps it even when it drops the sections that nothing refers to.
+        const RETAINED = 1 << 22;
+        /// Its callers may leave the stack aligned to a word only.
+        const REALIGNS_STACK = 1 << 23;
     }
 }
 

@@ -164,13 +164,15 @@ fn effect(name: &[u8]) -> Effect {
         "always_inline" => Symbol(SymbolFlags::ALWAYS_INLINE),
         "cold" => Symbol(SymbolFlags::COLD),
         "const" => Symbol(SymbolFlags::CONST),
+        "force_align_arg_pointer" => Symbol(SymbolFlags::REALIGNS_STACK),
         "hot" => Symbol(SymbolFlags::HOT),
         "noinline" => Symbol(SymbolFlags::NO_INLINE),
         "noipa" => Symbol(SymbolFlags::NO_INLINE | SymbolFlags::NO_INTERPROCEDURAL),
         "noreturn" | "volatile" => Symbol(SymbolFlags::NO_RETURN),
         "pure" => Symbol(SymbolFlags::PURE),
+        "retain" => Symbol(SymbolFlags::USED | SymbolFlags::RETAINED),
         "returns_twice" => Symbol(SymbolFlags::RETURNS_TWICE),
-        "used" | "retain" => Symbol(SymbolFlags::USED),
+        "used" => Symbol(SymbolFlags::USED),
         "common" => Mark(Marks::COMMON),
         "fallthrough" => Mark(Marks::FALLTHROUGH),
         "gnu_inline" => Mark(Marks::GNU_INLINE),
@@ -219,7 +221,6 @@ fn effect(name: &[u8]) -> Effect {
         | "externally_visible"
         | "fastcall"
         | "flatten"
-        | "force_align_arg_pointer"
         | "gcc_struct"
         | "leaf"
         | "no_address_safety_analysis"

@@ -10,8 +10,9 @@ impl Parser {
     #[inline]
     pub(super) fn apply_symbol_attributes(&mut self, symbol: SymbolId, declarator: &Declarator) {
         let (attributes, entry) = (&declarator.attributes, &mut self.unit.symbols[symbol]);
+        let of_objects = SymbolFlags::USED | SymbolFlags::RETAINED;
         entry.flags |=
-            if entry.kind == SymbolKind::Function { attributes.symbol } else { attributes.symbol & SymbolFlags::USED };
+            if entry.kind == SymbolKind::Function { attributes.symbol } else { attributes.symbol & of_objects };
         if self.unit.target.arch == Arch::Aarch64 {
             self.allow_for_copies(symbol, declarator.ty);
         }

@@ -47,8 +47,8 @@ pub fn run(function: &mut Function, machine: &Machine) -> bool {
 }
 
 /// Replaces each slot that is aligned beyond the stack by an aligned address within a larger slot.
-pub fn pad_slots(function: &mut Function) {
-    let is_over_aligned = |slot: &Slot| u64::from(slot.align) > Target::STACK_ALIGN;
+pub fn pad_slots(function: &mut Function, stack_align: u64) {
+    let is_over_aligned = |slot: &Slot| u64::from(slot.align) > stack_align;
     if !function.slots.iter().any(is_over_aligned) {
         return;
     }
@@ -64,7 +64,7 @@ pub fn pad_slots(function: &mut Function) {
     for id in function.slots.ids() {
         let slot = function.slots[id];
         if is_over_aligned(&slot) {
-            let (size, align) = (slot.size.saturating_add(slot.align - 1), Target::STACK_ALIGN as u32);
+            let (size, align) = (slot.size.saturating_add(slot.align - 1), stack_align as u32);
             function.slots[id] = Slot { size, align, ..slot };
             let [last, mask] =
                 [i128::from(slot.align) - 1, -i128::from(slot.align)].map(|n| function.constant(Type::I64, n));

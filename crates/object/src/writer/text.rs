@@ -125,8 +125,13 @@ impl<'a> Text<'a> {
         } else {
             directive.extend_from_slice(b".section\t");
             write_name(&mut directive, &section.name);
-            let letters =
-                [(elf::SHF_ALLOC, 'a'), (elf::SHF_WRITE, 'w'), (elf::SHF_EXECINSTR, 'x'), (elf::SHF_TLS, 'T')];
+            let letters = [
+                (elf::SHF_ALLOC, 'a'),
+                (elf::SHF_WRITE, 'w'),
+                (elf::SHF_EXECINSTR, 'x'),
+                (elf::SHF_TLS, 'T'),
+                (elf::SHF_GNU_RETAIN, 'R'),
+            ];
             let flags: String =
                 letters.iter().filter(|(flag, _)| section.flags.0 & flag.0 != 0).map(|pair| pair.1).collect();
             // The assembler knows the type from the name.

@@ -263,7 +263,8 @@ impl<'a> Unit<'a> {
     pub fn is_common(&self, kept: &Kept) -> bool {
         let symbol = &self.symbols[kept.id];
         let is_plain = symbol.linkage == Linkage::External && !symbol.has(SymbolFlags::THREAD_LOCAL) && !kept.has_alias;
-        symbol.has(SymbolFlags::COMMON) && is_plain && symbol.details().section.is_none() && is_zero(symbol)
+        let needs_section = symbol.details().section.is_some() || self.is_retained(kept.id);
+        symbol.has(SymbolFlags::COMMON) && is_plain && !needs_section && is_zero(symbol)
     }
 
     pub fn placement(&self, id: SymbolId) -> Placement<'a> {
@@ -283,10 +284,16 @@ impl<'a> Unit<'a> {
         };
         let is_apart =
             if symbol.kind == SymbolKind::Function { settings.function_sections } else { settings.data_sections };
+        let is_apart = is_apart || self.is_retained(id);
         match symbol.details().section {
             Some(name) => Placement { category, name: Some(self.names.bytes(name).into()) },
             None => self.usual_placement(id, category, is_apart && (symbol.name.is_some() || has_addresses())),
         }
+    }
+
+    /// Whether its section is marked for the linker to keep. Mach-O marks the symbol instead.
+    fn is_retained(&self, id: SymbolId) -> bool {
+        self.symbols[id].has(SymbolFlags::RETAINED) && !self.target().is_macos()
     }
 
     /// Where a function's constants go. Its jump tables must not keep it in the program from a shared section.
@@ -318,7 +325,12 @@ impl<'a> Unit<'a> {
     }
 
     pub fn section(&self, id: SymbolId, placement: &Placement) -> Result<Section, Error> {
-        placement.section(self.target()).map_err(|error| Error { loc: self.symbols[id].loc, ..error })
+        let mut section =
+            placement.section(self.target()).map_err(|error| Error { loc: self.symbols[id].loc, ..error })?;
+        if placement.name.is_some() && self.is_retained(id) {
+            section.flags |= elf::SHF_GNU_RETAIN;
+        }
+        Ok(section)
     }
 
     /// The note that tells the linker which control-flow protection the code keeps to.

@@ -253,6 +253,7 @@ impl Optimizable for X64 {
                     !role.writes() && accessed <= size && (accessed < 16 || address.base == Reg::RIP)
                 })
             }
+            None if accessed >= 16 && allocation.context.needs.realigns => false,
             // A narrower write would leave the rest unclear, and stall the next load.
             None if role.writes() => accessed == ty.size() && (ty.is_int() || ty == Type::F64 || ty == Type::F32),
             None => accessed <= ty.size(),

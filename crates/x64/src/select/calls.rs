@@ -223,7 +223,7 @@ impl<S: Sink> Selector<'_, S> {
         let has_same_stack =
             callee.results[0] != Type::F80 || callee.results == self.context.function.signature.results;
         let leaves_nothing_undone = !self.context.needs.returns_twice && self.preserved.is_none();
-        self.context.options.sibling_calls && has_same_stack && leaves_nothing_undone
+        self.context.options.sibling_calls && has_same_stack && leaves_nothing_undone && !self.context.needs.realigns
     }
 
     #[inline(always)]
@@ -256,11 +256,21 @@ impl<S: Sink> Selector<'_, S> {
                     self.emit(X64::move_immediate(Type::I32, Reg::RCX, size.into()));
                     self.emit(Inst::new(Op::Movs, Size::Byte).repeated());
                 }
-                _ => self.store_operand(place, arg, parameter.ty),
+                _ => self.store_argument(place, arg, parameter.ty),
             }
             self.sink.release();
         }
         places.stack_size != 0
+    }
+
+    /// An integer fills its whole word, as with gcc's `push`. Programs rely on that when they end a variadic list of
+    /// pointers with a plain `0`, and so does some assembly.
+    pub(super) fn store_argument(&mut self, place: Mem, arg: IrOperand, ty: Type) {
+        if ty.is_int() && self.immediate(arg).is_none() {
+            let source = self.register(arg, ty);
+            return self.emit(Inst::two(Op::Mov, Size::Qword, place, source));
+        }
+        self.store_operand(place, arg, if ty.is_int() { Type::I64 } else { ty });
     }
 
     pub(super) fn return_values(&mut self, inst: &Ir) {

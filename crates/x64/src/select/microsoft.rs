@@ -91,7 +91,7 @@ impl<S: Sink> Selector<'_, S> {
     ) -> Mask {
         let arguments = || parameters.iter().map(|parameter| parameter.ty).zip(args).enumerate();
         for (position, (ty, &arg)) in arguments().skip(INTEGER_ARGUMENTS.len()) {
-            self.store_operand(place(Mem::at(Reg::RSP, 0), position), arg, ty);
+            self.store_argument(place(Mem::at(Reg::RSP, 0), position), arg, ty);
             self.sink.release();
         }
         let mut uses = 0;
