@@ -323,6 +323,11 @@ impl Preprocessor {
                 return Ok(found);
             }
         }
+        if let Some(path) = self.options.last_resort.as_ref().and_then(|finder| finder.find(&name.path))
+            && let Some(header) = self.try_path(path.as_os_str().as_bytes())?
+        {
+            return Ok(Found { header, system: true, next_directory: None });
+        }
         let header = self.try_umbrella(&name.path)?.ok_or_else(not_found)?;
         Ok(Found { header, system: self.file.system, next_directory: None })
     }

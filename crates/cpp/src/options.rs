@@ -1,6 +1,8 @@
 //! Everything that the caller decides about one run of the preprocessor.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use brisk_target::{Arch, CodeOptions, Target};
 
@@ -88,6 +90,11 @@ pub enum Query {
 /// The value of `__has_attribute(scope::name)` and its like. The names come as they were written.
 pub type Answer = fn(query: Query, scope: Option<&[u8]>, name: &[u8]) -> u32;
 
+/// Knows of headers that are in no directory of the search.
+pub trait HeaderFinder: Debug + Send + Sync {
+    fn find(&self, name: &[u8]) -> Option<PathBuf>;
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub input: Input,
@@ -127,6 +134,8 @@ pub struct Options {
     pub framework_directories: Vec<PathBuf>,
     /// `-iframework`, then the system's. Searched last.
     pub system_framework_directories: Vec<PathBuf>,
+    /// Asked for a system header that no directory has.
+    pub last_resort: Option<Arc<dyn HeaderFinder>>,
     /// `--embed-dir`.
     pub embed_directories: Vec<PathBuf>,
     /// A header that is not found is listed as a dependency, and is no error (`-MG`).
@@ -189,6 +198,7 @@ impl Default for Options {
             standard_directories: Vec::new(),
             framework_directories: Vec::new(),
             system_framework_directories: Vec::new(),
+            last_resort: None,
             embed_directories: Vec::new(),
             missing_headers_are_generated: false,
             prefix_map: Vec::new(),

@@ -8,6 +8,7 @@ use std::{env, fs};
 use brisk_target::{Arch, System, Target};
 
 /// Paths are relative to the root, and `{}` stands for the architecture's name.
+#[derive(Debug)]
 struct Layout {
     system: System,
     telltale: &'static str,
@@ -92,6 +93,7 @@ const BARE: Layout =
 const APPLE_SDK: Layout = Layout { system: System::MacOs, telltale: "usr", headers: PLAIN_HEADERS, libraries: &[] };
 const COMMAND_LINE_TOOLS_SDK: &str = "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk";
 
+#[derive(Clone, Debug)]
 pub struct Platform {
     arch: Arch,
     system: System,
@@ -213,7 +215,7 @@ impl Platform {
     }
 
     /// The folder of the newest installed `libgcc.a`, which also holds libatomic and libgomp.
-    fn gcc_directory(&self) -> Option<PathBuf> {
+    pub fn gcc_directory(&self) -> Option<PathBuf> {
         let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
         let is_ours =
             |name: &str| name.starts_with(self.arch.name()) && name.contains("linux") && !name.ends_with("x32");

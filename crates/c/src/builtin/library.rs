@@ -117,10 +117,13 @@ fn general(name: &[u8]) -> Option<Row> {
         b"vsscanf" => ("iSSa", PLAIN),
         b"vsnprintf" => ("iszSa", PLAIN),
         b"puts" => ("iS", PLAIN),
-        b"putchar" => ("ii", PLAIN),
+        b"putchar" | b"putchar_unlocked" => ("ii", PLAIN),
         b"fputs" | b"fputs_unlocked" => ("iSp", PLAIN),
-        b"fputc" | b"putc" => ("iip", PLAIN),
-        b"fwrite" => ("zPzzp", PLAIN),
+        b"fputc" | b"putc" | b"fputc_unlocked" | b"putc_unlocked" => ("iip", PLAIN),
+        b"fwrite" | b"fwrite_unlocked" => ("zPzzp", PLAIN),
+        b"iswalnum" | b"iswalpha" | b"iswblank" | b"iswcntrl" | b"iswdigit" | b"iswgraph" | b"iswlower"
+        | b"iswprint" | b"iswpunct" | b"iswspace" | b"iswupper" | b"iswxdigit" => ("iu", PURE),
+        b"towlower" | b"towupper" => ("uu", PURE),
         b"__memcpy_chk" | b"__memmove_chk" | b"__mempcpy_chk" => ("ppPzz", PLAIN),
         b"__memset_chk" => ("ppizz", PLAIN),
         b"__strcpy_chk" | b"__stpcpy_chk" | b"__strcat_chk" => ("ssSz", PLAIN),
@@ -160,6 +163,7 @@ fn mathematics(stem: &[u8]) -> Option<Row> {
         | b"erfc" | b"exp" | b"exp10" | b"exp2" | b"expm1" | b"lgamma" | b"log" | b"log10" | b"log1p" | b"log2"
         | b"logb" | b"rint" | b"sin" | b"sinh" | b"tan" | b"tanh" | b"tgamma" => ("TT", PLAIN, None),
         b"atan2" | b"fdim" | b"fmod" | b"hypot" | b"nextafter" | b"pow" | b"remainder" => ("TTT", PLAIN, None),
+        b"nexttoward" => ("TTD", PLAIN, None),
         b"fma" => ("TTTT", PLAIN, None),
         b"ldexp" | b"scalbn" => ("TTi", PLAIN, None),
         b"powi" => ("TTi", CONST, None),
@@ -221,6 +225,8 @@ impl Parser {
             let (ty, is_pointer) = match letter {
                 b'v' => (Type::VOID, false),
                 b'i' => (INT, false),
+                b'u' => (Type::U32, false),
+                b'D' => (LONG_DOUBLE, false),
                 b'l' => (Type::I64, false),
                 b'L' => (LONG_LONG, false),
                 b'z' => (SIZE, false),

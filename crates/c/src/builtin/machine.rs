@@ -1,6 +1,7 @@
 //! Builtins for hints, the stack, variadic arguments and the processor.
 
 use brisk_target::Arch;
+use brisk_target::inline_asm::Register;
 
 use super::Call;
 use crate::prelude::*;
@@ -14,6 +15,17 @@ const PROCESSOR_FEATURES: &str = "cmov mmx popcnt sse sse2 sse3 ssse3 sse4.1 sse
     lahf_lm lm lwp lzcnt movbe movdir64b movdiri mwaitx osxsave pconfig pku prefetchwt1 prfchw ptwrite rdpid rdrnd \
     rdseed rtm serialize sgx sha shstk tbm tsxldtrk vaes waitpkg wbnoinvd xsave xsavec xsaveopt xsaves amx-tile \
     amx-int8 amx-bf16 uintr hreset kl aeskle widekl avxvnni avx512fp16 x86-64 x86-64-v2 x86-64-v3 x86-64-v4";
+
+/// The names of `__builtin_cpu_is`: vendors, types and subtypes, which are the first three words of `__cpu_model`.
+/// Each counts from one.
+const PROCESSORS: [&str; 3] = [
+    "intel amd",
+    "atom|bonnell core2 corei7 amdfam10h amdfam15h slm|silvermont knl btver1 btver2 amdfam17h knm goldmont \
+    goldmont-plus tremont amdfam19h",
+    "nehalem westmere sandybridge barcelona shanghai istanbul bdver1 bdver2 bdver3 bdver4 znver1 ivybridge haswell \
+    broadwell skylake skylake-avx512 cannonlake icelake-client icelake-server znver2 cascadelake tigerlake \
+    cooperlake sapphirerapids alderlake znver3 rocketlake",
+];
 
 impl Parser {
     pub(super) fn statement_builtin(&mut self, intrinsic: Intrinsic, call: Call<'_>) -> Operand {
@@ -141,11 +153,48 @@ impl Parser {
             return self.wrong_argument(call, 0, "a string constant that names a processor feature");
         };
         let (table, word): (&[u8], _) = if bit < 32 { (b"__cpu_model", 3) } else { (b"__cpu_features2", bit / 32 - 1) };
-        let words = self.unit.types.array_of(Type::U32, ArrayLength::Unknown);
-        let table = self.runtime_symbol(table, words, SymbolFlags::empty(), call.loc);
-        let word = Operand::new(self.view(table.expr, word as u64 * 4, Type::U32), Type::U32, call.loc);
+        let word = self.runtime_word(table, word, call.loc);
         let masked = self.with_number(BinaryOp::And, word, 1 << (bit % 32));
         self.compared_with(Comparison::NotEqual, masked, 0)
+    }
+
+    pub(super) fn cpu_is(&mut self, call: Call<'_>) -> Operand {
+        let name = self.value(call.arguments[0]);
+        let name = self.evaluator(false).string(name.expr);
+        let is_named = |names: &str| names.split('|').any(|it| Some(it.as_bytes()) == name);
+        let found = (0..).zip(PROCESSORS).find_map(|(word, all)| Some((word, all.split(' ').position(is_named)?)));
+        let Some((word, position)) = found else {
+            return self.wrong_argument(call, 0, "a string constant that names a processor");
+        };
+        let word = self.runtime_word(b"__cpu_model", word, call.loc);
+        self.compared_with(Comparison::Equal, word, position as i128 + 1)
+    }
+
+    fn runtime_word(&mut self, table: &[u8], word: usize, loc: Loc) -> Operand {
+        let words = self.unit.types.array_of(Type::U32, ArrayLength::Unknown);
+        let table = self.runtime_symbol(table, words, SymbolFlags::empty(), loc);
+        Operand::new(self.view(table.expr, word as u64 * 4, Type::U32), Type::U32, loc)
+    }
+
+    /// Has the prologue save every register that a caller may keep a value in, for a collector that scans the stack.
+    pub(super) fn save_all_registers(&mut self, call: Call<'_>) -> Operand {
+        let clobbers = match self.unit.target.arch {
+            Arch::X86_64 => [3, 12, 13, 14, 15].map(Register::General).into(),
+            Arch::Aarch64 => (19..=28).map(Register::General).chain((8..=15).map(Register::Vector)).collect(),
+        };
+        // Asking for the frame's address saves the frame pointer.
+        let depth = self.body.constant(INT, 0);
+        let frame = self.intrinsic(Type::VOID_POINTER, Intrinsic::FrameAddress, &[depth], call.loc);
+        let statement = self.asm_expression("", &[("r", frame.expr)], None, call.loc);
+        self.body.asms.last_mut().expect("it was just added").asm.clobbers = clobbers;
+        statement
+    }
+
+    /// The DWARF number of a register in which a personality routine hands a value to a landing pad.
+    pub(super) fn exception_register(&mut self, call: Call<'_>) -> Operand {
+        let index = self.constant_argument(call, 0, 0..=i32::MAX.into());
+        let count = if self.unit.target.arch == Arch::X86_64 { 2 } else { 4 };
+        self.constant(INT, if index < count { index } else { -1 }, call.loc)
     }
 
     /// A pointer to the state of a `va_list`.

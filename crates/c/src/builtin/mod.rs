@@ -63,6 +63,8 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"extract_return_addr" | b"frob_return_addr" => {
             Function(1, 1, |parser, call| parser.argument(call, 0, Type::VOID_POINTER))
         }
+        b"unwind_init" => Function(0, 0, Parser::save_all_registers),
+        b"eh_return_data_regno" => Function(1, 1, Parser::exception_register),
         b"__clear_cache" => Function(2, 2, Parser::clear_cache_builtin),
         b"ia32_pause" => Function(0, 0, |parser, call| parser.instruction("pause", call.loc)),
         b"ia32_mfence" => Function(0, 0, |parser, call| parser.instruction("mfence", call.loc)),
@@ -74,6 +76,7 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"longjmp" => Function(2, 2, |parser, call| parser.jump_builtin(false, call)),
         b"FUNCTION" => Function(0, 0, Parser::current_function),
         b"cpu_init" => Function(0, 0, Parser::cpu_init),
+        b"cpu_is" => Function(1, 1, Parser::cpu_is),
         b"cpu_supports" => Function(1, 1, Parser::cpu_supports),
         b"va_start" | b"c23_va_start" | b"sysv_va_start" => Function(1, MANY, Parser::va_start),
         b"va_end" | b"sysv_va_end" | b"ms_va_end" => Function(1, 1, Parser::only_effects),

@@ -127,7 +127,12 @@ impl Parser {
         match declarator.asm_name {
             Some(register) if is_register => match self.register_named(register) {
                 Some(fixed) if self.is_fixed_register(fixed) => self.bind_register(binding, register),
-                Some(register) => self.function.register_locals.push((local, register)),
+                Some(register) => {
+                    self.function.register_locals.push((local, register));
+                    if !is_initialized {
+                        self.start_with_register(local, register, loc);
+                    }
+                }
                 None => error!(self, loc, "invalid register name for {}", name),
             },
             Some(_) => warning!(self, Always, loc, "ignoring the assembler name of non-static local variable {}", name),

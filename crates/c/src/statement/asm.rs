@@ -286,6 +286,19 @@ impl Parser {
         self.node(result.map_or(Type::VOID, |result| result.ty), ExprKind::Statements(block), loc)
     }
 
+    /// Gives a register variable what its register holds. gcc does not promise that, but programs rely on it.
+    pub(crate) fn start_with_register(&mut self, local: LocalId, register: Register, loc: Loc) {
+        let ty = self.body.locals[local].ty;
+        if !matches!(register, Register::General(_)) || !self.is_scalar(ty) || self.unit.types.size(ty) > 8 {
+            return;
+        }
+        let output = Constraint { writes: true, registers: Some(Registers::Exactly(register)), ..Default::default() };
+        let asm = InlineAsm { volatile: true, operands: vec![output], ..Default::default() };
+        let operands = vec![self.node(ty, ExprKind::Local(local), loc).expr];
+        let id = self.body.asms.push(AsmStatement { asm, operands, labels: Vec::new() });
+        self.emit(loc, StmtKind::Asm(id));
+    }
+
     /// Reads a variable that stands for the stack or frame pointer.
     pub(crate) fn global_register(&mut self, symbol: SymbolId, ty: Type, loc: Loc) -> Operand {
         let name = self.entities.registers.iter().find(|&&(own, _)| own == symbol).map(|&(_, name)| name);

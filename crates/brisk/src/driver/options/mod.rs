@@ -4,6 +4,7 @@
 mod accepted;
 mod backend;
 mod extension;
+mod gcc_libraries;
 pub mod manual;
 mod response;
 mod table;
@@ -24,6 +25,7 @@ use super::query::Query;
 use crate::{FrontEnd, WholeProgram};
 use backend::{Backend, BackendFlags};
 use extension::{ExtensionFlags, Listing};
+use gcc_libraries::GccLibraries;
 use table::{Action, Form};
 use target::TargetFlags;
 
@@ -326,6 +328,7 @@ impl Invocation {
         if !self.pending.no_standard_headers {
             cpp.standard_directories.splice(..0, platform.header_directories());
             cpp.system_framework_directories.extend(platform.framework_directories());
+            cpp.last_resort = Some(Arc::new(GccLibraries(platform.clone())));
         }
         // Builds put the compiler's own headers back with `-nostdinc -isystem $(cc -print-file-name=include)`.
         let count = cpp.system_directories.len();
