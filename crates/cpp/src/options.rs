@@ -170,7 +170,9 @@ impl Options {
     #[inline]
     pub fn is_foreign_builtin(&self, name: &[u8]) -> bool {
         self.target.arch != Arch::X86_64
-            && (name.starts_with(b"__builtin_ia32_") || name.starts_with(b"__builtin_cpu_"))
+            && (name.starts_with(b"__builtin_ia32_")
+                || name.starts_with(b"__builtin_cpu_")
+                || name == b"__builtin_dwarf_cfa")
     }
 }
 

@@ -154,7 +154,9 @@ impl Command {
         let atomics = shared("libatomic.so.1")
             .or_else(|| self.find("libatomic.a").filter(|_| platform.system() == System::LinuxGnu));
         self.push_all(&["--push-state", "--as-needed"]);
-        self.arguments.extend([gcc_archive, unwinder, atomics].into_iter().flatten().map(OsString::from));
+        // CMake reads this line. Given the archive's path, it links C++ programs with a trailing `-Bstatic`.
+        self.arguments.extend(gcc_archive.map(|_| "-lgcc".into()));
+        self.arguments.extend([unwinder, atomics].into_iter().flatten().map(OsString::from));
         self.push("--pop-state");
     }
 

@@ -92,6 +92,19 @@ impl Parser {
         self.intrinsic(Type::VOID_POINTER, intrinsic, &[depth], call.loc)
     }
 
+    fn own_frame(&mut self, loc: Loc) -> Operand {
+        let depth = self.body.constant(INT, 0);
+        self.intrinsic(Type::VOID_POINTER, Intrinsic::FrameAddress, &[depth], loc)
+    }
+
+    /// On x86-64 the caller's stack starts above the saved frame pointer and the return address.
+    pub(super) fn canonical_frame_address(&mut self, call: Call<'_>) -> Operand {
+        let frame = self.own_frame(call.loc);
+        let frame = self.converted(frame, SIZE);
+        let above = self.with_number(BinaryOp::Add, frame, 16);
+        self.converted(above, Type::VOID_POINTER)
+    }
+
     /// An instruction with no operands, which no memory access is moved across.
     pub(super) fn instruction(&mut self, mnemonic: &str, loc: Loc) -> Operand {
         self.asm_expression(mnemonic, &[], None, loc)
@@ -183,8 +196,7 @@ impl Parser {
             Arch::Aarch64 => (19..=28).map(Register::General).chain((8..=15).map(Register::Vector)).collect(),
         };
         // Asking for the frame's address saves the frame pointer.
-        let depth = self.body.constant(INT, 0);
-        let frame = self.intrinsic(Type::VOID_POINTER, Intrinsic::FrameAddress, &[depth], call.loc);
+        let frame = self.own_frame(call.loc);
         let statement = self.asm_expression("", &[("r", frame.expr)], None, call.loc);
         self.body.asms.last_mut().expect("it was just added").asm.clobbers = clobbers;
         statement

@@ -63,6 +63,7 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"extract_return_addr" | b"frob_return_addr" => {
             Function(1, 1, |parser, call| parser.argument(call, 0, Type::VOID_POINTER))
         }
+        b"dwarf_cfa" => Function(0, 0, Parser::canonical_frame_address),
         b"unwind_init" => Function(0, 0, Parser::save_all_registers),
         b"eh_return_data_regno" => Function(1, 1, Parser::exception_register),
         b"__clear_cache" => Function(2, 2, Parser::clear_cache_builtin),

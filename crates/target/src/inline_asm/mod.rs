@@ -56,7 +56,8 @@ pub struct Constraint {
     pub immediate: Option<(i64, i64)>,
 }
 
-const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
+/// On x86-64: all but the stack and frame pointers.
+pub const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
 const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
 
 impl Constraint {

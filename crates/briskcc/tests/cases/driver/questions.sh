@@ -22,6 +22,8 @@ test ! -e a.out
 prints $'search starts here:\n /usr/' cat log
 prints "End of search list." cat log
 grep -q '^ ld .* -L/usr/lib' log
+# CMake would hand an archive's path on to the C++ compiler, after -Bstatic.
+lacks libgcc.a cat log
 
 echo '#include <stddef.h>' > own.c
 refused stddef.h "$CC" -c -nostdinc own.c

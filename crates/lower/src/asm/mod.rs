@@ -1,16 +1,19 @@
 //! Inline assembly. An operand goes by value unless its constraint allows only memory. An `asm goto`
 //! reports which label it took, and a switch then goes there, so its outputs are stored on every path.
 
+mod fit;
+
 use brisk_ir::{Asm, Case, Edge, Inst, Op, Operand, Type as IrType};
-use brisk_target::inline_asm::{Constraint, Register, Registers};
+use brisk_target::inline_asm::{Constraint, InlineAsm, Register, Registers};
 use brisk_tree::{AsmStatement, Type, TypeKind};
 
 use crate::Lowering;
+use crate::place::Place;
 
 impl Lowering<'_> {
     pub(crate) fn asm_statement(&mut self, statement: &AsmStatement) {
-        let constraints = &statement.asm.operands;
-        let (mut args, mut types, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let constraints = self.fitted_constraints(statement);
+        let (mut args, mut types, mut outputs, mut in_rooms) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (number, (constraint, &id)) in constraints.iter().zip(&statement.operands).enumerate() {
             let ty = self.body[id].ty;
             let place = match constraint.registers {
@@ -19,21 +22,29 @@ impl Lowering<'_> {
             };
             let bits = self.register_type(ty, place);
             types.push(bits);
-            if constraint.is_memory() {
+            if statement.asm.operands[number].is_memory() {
                 let place = self.place(id);
                 args.push(self.address(place));
                 continue;
             }
-            if bits == IrType::Void {
+            if bits == IrType::Void && !constraint.is_memory() {
                 return self.fail("an operand of this size does not fit a register");
             }
             let target = constraint.writes.then(|| self.target(id));
-            outputs.extend(target.map(|target| (number, target, ty)));
             let value = match target {
                 _ if !constraint.reads => None,
                 Some(target) => Some(self.read_target(target, ty)),
                 None => Some(self.value(id)),
             };
+            // It was written as one that may be in a register, so it need not have an address.
+            if constraint.is_memory() {
+                let room = Place::at(self.temporary(ty));
+                value.into_iter().for_each(|value| self.write(room, ty.unqualified(), value));
+                in_rooms.extend(target.map(|target| (room, target, ty)));
+                args.push(room.base);
+                continue;
+            }
+            outputs.extend(target.map(|target| (number, target, ty)));
             args.push(value.map_or(Operand::NONE, |value| match self.is_wide_integer_in_vector(bits, ty) {
                 true => {
                     let address = self.in_memory(ty, value);
@@ -43,8 +54,8 @@ impl Lowering<'_> {
             }));
         }
 
-        let number =
-            self.code.function.asms.push(Asm { asm: statement.asm.clone(), types: types.clone(), loc: self.loc });
+        let asm = InlineAsm { operands: constraints, ..statement.asm.clone() };
+        let number = self.code.function.asms.push(Asm { asm, types: types.clone(), loc: self.loc });
         let (list, jumps) = (self.code.function.new_list(&args), !statement.labels.is_empty());
         let own_type = if jumps { IrType::I32 } else { IrType::Void };
         let asm =
@@ -61,6 +72,10 @@ impl Lowering<'_> {
             } else {
                 self.value_of_bits(types[number], ty, result)
             };
+            self.write_target(target, ty, value, false);
+        }
+        for (room, target, ty) in in_rooms {
+            let value = self.read(room, ty.unqualified());
             self.write_target(target, ty, value, false);
         }
         if jumps {
