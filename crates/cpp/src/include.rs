@@ -234,7 +234,7 @@ impl Preprocessor {
     }
 
     pub(crate) fn include(&mut self, name: &HeaderName, next: bool) {
-        let found = match self.find_header(name, next) {
+        let found = match self.find_header(name, next).or_else(|error| self.find_precompiled(name).ok_or(error)) {
             Ok(found) => found,
             Err(error) if error.kind() == io::ErrorKind::NotFound && self.options.missing_headers_are_generated => {
                 return self.dependencies.push((name.path.clone(), self.file.system));

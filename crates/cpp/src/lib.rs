@@ -24,6 +24,7 @@ mod lex;
 pub mod literal;
 mod options;
 mod pragma;
+mod precompiled;
 mod predefined;
 mod print;
 mod rule;
@@ -42,6 +43,7 @@ use brisk_base::{Loc, Name, Names};
 use brisk_source::{Diagnostics, Warning};
 use brisk_target::Features;
 pub use options::*;
+pub use precompiled::precompiled;
 pub use rule::escape_for_make;
 pub use token::{Kind, Token};
 

@@ -16,9 +16,6 @@ use super::options::{Invocation, Source, Stop};
 use super::output::{self, STANDARD, with_suffix};
 use super::{assembler, error_line, internal_error};
 
-/// Builds that precompile a header expect this file, and go on to include the header itself.
-const PRECOMPILED_HEADER: &[u8] = b"briskcc reads the header itself, and never this file.\n";
-
 #[derive(Default)]
 pub struct Outcome {
     pub messages: Vec<u8>,
@@ -114,7 +111,7 @@ impl Unit<'_> {
             None if !object && stop >= Stop::Object => {
                 let own_output = output.filter(|_| self.invocation.inputs.len() == 1 || stop == Stop::Object);
                 let path = own_output.map_or_else(|| with_suffix(self.source.path, ".gch"), PathBuf::from);
-                self.job.write(&path, &|out| out.write_all(PRECOMPILED_HEADER))?;
+                self.job.write(&path, &|out| out.write_all(&crate::cpp::precompiled(self.source.path)?))?;
             }
             None if stop == Stop::Link => {
                 self.outcome.object = Some(product.into_bytes());

@@ -53,3 +53,11 @@ same '"Jan  2 1970" "00:00:01" "elsewhere/date.c"' "$(SOURCE_DATE_EPOCH=86401 $C
 # A file that is large enough to be mapped, with a macro that is used long after its pages were given back.
 { echo '#define EARLY "early"'; seq -f 'int filler%g;' 100000; printf 'EARLY __LINE__'; } > large.c
 same '"early" 100002' "$($CC -E -P large.c | tail -1)"
+
+# As Meson does it: only the folder of the precompiled header is searched.
+mkdir 'pre "compiled"' built
+echo '#define ANSWER 42' > 'pre "compiled"/all.h'
+$CC -c 'pre "compiled"/all.h' -o built/all.h.gch
+same 42 "$(cd built && echo ANSWER | $CC -E -P -I. -include all.h -)"
+echo 'gpch' > built/all.h.gch
+refused 'all.h: No such file' $CC -E -Ibuilt -include all.h inner.c
