@@ -206,6 +206,9 @@ fn link_in_process(command: &Command, strict: bool) -> Result<Image, Trouble> {
         return Err(Trouble::Undefined(references));
     }
     let mut bytes = image?;
+    if repair::relocates_unwind_tables(&bytes) == Some(true) {
+        return Err(Trouble::Other("an input's .eh_frame holds absolute addresses, which needs GNU ld".into()));
+    }
     repair::thread_local_locations(&mut bytes);
     Ok(Image { bytes, warnings, read })
 }

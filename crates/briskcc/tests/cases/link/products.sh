@@ -34,3 +34,15 @@ same "2 2" "$(./program)"
 echo 'void begin(void) { __asm__ volatile("syscall" :: "a"(60), "D"(7)); }' > bare.c
 "$CC" -nostdlib -static -e begin bare.c -o program
 same 7 "$(./program || echo $?)"
+
+# Old assembly, such as libffcall's, has unwind tables that the loader must relocate.
+cat > tables.s <<'END'
+.globl main
+main: xor %eax, %eax; ret
+.section .eh_frame, "aw"
+common: .long 12, 0; .byte 1, 0, 1, 0x78, 16, 0x0c, 7, 8
+.long 20, . - common; .quad main, 3
+.section .note.GNU-stack
+END
+"$CC" tables.s -o program
+./program
