@@ -61,6 +61,19 @@ impl<'a> Job<'a> {
         output::write(path, contents, Permissions::Plain, &self.protected)
     }
 
+    /// In gcc's words, which CMake looks for. As there, `-Werror` spares the names of warnings.
+    fn warn_of_cplusplus_flags(&self) -> Result<(), String> {
+        let options = &self.invocation.compile.diagnostics;
+        for flag in self.invocation.cplusplus_flags.iter().filter(|_| !options.silent) {
+            let message = format!("command-line option '{}' is valid for C++ but not for C", flag.display());
+            if options.warnings_are_errors && !flag.as_encoded_bytes().starts_with(b"-W") {
+                return Err(message);
+            }
+            output::complain(self.invocation.remark("warning", message).as_bytes());
+        }
+        Ok(())
+    }
+
     /// Returns whether it succeeded. Errors in the sources have been shown by then.
     pub fn run(&self) -> Result<bool, String> {
         if !self.sources.is_empty() {
@@ -68,6 +81,7 @@ impl<'a> Job<'a> {
                 output::complain(query::header_search(self.invocation).as_bytes());
             }
             assembler::answer_questions(self.invocation)?;
+            self.warn_of_cplusplus_flags()?;
         }
         let outcomes = self.compile_all();
         if outcomes.iter().any(|outcome| outcome.failed) {

@@ -79,13 +79,15 @@ pub struct Evaluator<'a> {
     /// Whether `const` objects may be read.
     reads: bool,
     locals: &'a [(LocalId, ExprId)],
+    /// A local that is taken to be at address zero, while distances within it are measured.
+    origin: Option<LocalId>,
     depth: u32,
 }
 
 impl<'a> Evaluator<'a> {
     /// Objects are read only if the values of the `const` locals are given.
     pub fn new(unit: &'a Unit, body: &'a Body, locals: Option<&'a [(LocalId, ExprId)]>) -> Self {
-        Self { unit, body, reads: locals.is_some(), locals: locals.unwrap_or_default(), depth: 0 }
+        Self { unit, body, reads: locals.is_some(), locals: locals.unwrap_or_default(), origin: None, depth: 0 }
     }
 
     pub fn number(self, expr: ExprId) -> Option<i128> {
@@ -143,7 +145,9 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Distance(left, right) => {
                 let size = self.fixed_size(types.pointee(self.body[left].ty)?)?;
-                match self.binary(BinaryOp::Subtract, ty, self.value(left)?, self.value(right)?)? {
+                let origin = self.root(left).filter(|&local| self.root(right) == Some(local));
+                let within = Self { origin, ..self };
+                match self.binary(BinaryOp::Subtract, ty, within.value(left)?, within.value(right)?)? {
                     Value::Number(bytes) => bytes.checked_div(size).map(Value::Number),
                     difference => (size == 1).then_some(difference),
                 }
@@ -176,6 +180,22 @@ impl<'a> Evaluator<'a> {
         (!self.unit.types.has_runtime_size(ty)).then(|| self.unit.types.size(ty).into())
     }
 
+    /// The local that a pointer is written as a part of.
+    fn root(self, mut expr: ExprId) -> Option<LocalId> {
+        loop {
+            expr = match self.body[expr].kind {
+                ExprKind::Local(local) => return Some(local),
+                ExprKind::Convert(inner)
+                | ExprKind::AddressOf(inner)
+                | ExprKind::Deref(inner)
+                | ExprKind::Member(inner, _)
+                | ExprKind::Index(inner, _)
+                | ExprKind::Offset(_, inner, _) => inner,
+                _ => return None,
+            };
+        }
+    }
+
     /// The address of a place.
     fn locate(self, place: ExprId) -> Option<Value> {
         let deeper = |place| with_stack(self.depth, || Self { depth: self.depth + 1, ..self }.locate(place));
@@ -183,6 +203,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Global(symbol) if !self.unit.symbols[symbol].has(SymbolFlags::THREAD_LOCAL) => {
                 Some(address_of(symbol))
             }
+            ExprKind::Local(local) if self.origin == Some(local) => Some(Value::Number(0)),
             ExprKind::Deref(pointer) => self.value(pointer),
             ExprKind::View(whole, offset) => deeper(whole)?.moved(offset.into()),
             ExprKind::Member(record, field) => {

@@ -1,7 +1,7 @@
 //! The flags of gcc's that have no row in the table. Configure scripts learn what a compiler can do from
 //! its exit status, so each flag gets one of three answers. One that only tunes gcc, or asks for what
 //! briskcc does anyway, is accepted. One that would change what the program means is refused. Any other is
-//! unknown.
+//! unknown, unless it is for C++ and so gets a warning.
 //!
 //! In these lists a name that ends in `=` or `*` stands for all that start with it.
 
@@ -46,6 +46,9 @@ const TUNING: &str = "aggressive-loop-optimizations align-functions align-functi
     working-directory canonical-system-headers pch-deps pch-preprocess track-macro-expansion* message-length= \
     tabstop= show-column diagnostics-show-* diagnostics-urls= diagnostics-path-format= report-bug \
     excess-precision=standard excess-precision=fast fp-contract=off fp-contract=on fp-contract=fast \
+    argument-alias argument-noalias* branch-target-load-optimize* btr-bb-exclusive eliminate-dwarf2-dups \
+    ipa-cp-alignment ipa-matrix-reorg ipa-struct-reorg loop-flatten see zee tree-copyrename \
+    tree-loop-if-convert-stores tree-vect-loop-version \
     dollars-in-identifiers extended-identifiers trampolines sync-libcalls";
 
 /// `-mNAME` and `-mno-NAME` choose among ways to write the same code.
@@ -53,7 +56,7 @@ const MACHINE_TUNING: &str = "tune= tune-ctrl= branch-cost= align-data= align-st
     inline-stringops-dynamically stringop-strategy= memcpy-strategy= memset-strategy= prefer-avx128 \
     prefer-vector-width= move-max= store-max= avx256-split-unaligned-load avx256-split-unaligned-store vzeroupper \
     accumulate-outgoing-args push-args omit-leaf-frame-pointer stv 8bit-idiv fancy-math-387 ieee-fp recip recip= \
-    skip-rax-setup tls-dialect=gnu tls-dialect=gnu2 sse2avx";
+    skip-rax-setup tls-dialect=gnu tls-dialect=gnu2 sse2avx fused-madd force-drap dispatch-scheduler";
 
 /// On AArch64, `-mNAME` only tunes, or says what is so anyway.
 const AARCH64_TUNING: &str = "tune= override= omit-leaf-frame-pointer no-omit-leaf-frame-pointer cmodel=small \
@@ -70,12 +73,35 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
     -ftoplevel-reorder -fno-keep-static-functions -fzero-call-used-regs=skip \
     -ftrivial-auto-var-init=uninitialized -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
     -fexec-charset=UTF-8 -fno-preprocessed -fno-non-call-exceptions \
-    -fno-short-wchar \
+    -fno-short-wchar -fno-directives-only -fno-harden-* -fno-profile -fno-gnu-tm -fno-wrapv-pointer -gpubnames \
+    -ggnu-pubnames -mno-align-double -mno-soft-float -mno-rtd -mno-fentry -mno-record-mcount -mno-stack-arg-probe \
+    -mno-indirect-branch-register -mno-cld -mno-manual-endbr -mdirect-extern-access \
     -fno-plan9-extensions -fzero-initialized-in-bss -pipe -shared-libgcc \
     -no-canonical-prefixes -pass-exit-codes -static-libstdc++ -gcolumn-info -gno-column-info -gstrict-dwarf \
     -gno-strict-dwarf -grecord-gcc-switches -gno-record-gcc-switches -gdwarf32 -gno-split-dwarf -gz -gz= \
     -gstatement-frontiers -gno-statement-frontiers -gvariable-location-views -gno-variable-location-views \
     -ginline-points -gno-inline-points -gno-pubnames";
+
+/// Extensions that briskcc never uses, so `-mno-NAME` is so anyway.
+const UNUSED_EXTENSIONS: &str = "3dnowa amx-bf16 amx-int8 amx-tile avx5124fmaps avx5124vnniw avx512er avx512fp16 \
+    avx512pf avx512vp2intersect cldemote clzero enqcmd fma4 hle hreset kl lwp movdir64b movdiri mpx mwait mwaitx \
+    pconfig pku prefetchwt1 ptwrite rdpid serialize sgx shstk tbm tsxldtrk uintr waitpkg wbnoinvd widekl xop";
+
+/// Builds of both languages hand these to the C compiler too: as `-WNAME`, and as `-fNAME` or `-fno-NAME`.
+const CPLUSPLUS_WARNINGS: &str = "abi-tag aligned-new aligned-new= c++0x-compat c++1* c++2* catch-value catch-value= \
+    class-conversion class-memaccess comma-subscript conditionally-supported conversion-null ctad-maybe-unsupported \
+    ctor-dtor-privacy delete-incomplete delete-non-virtual-dtor deprecated-copy deprecated-copy-dtor \
+    deprecated-enum-* effc++ exceptions extra-semi inaccessible-base init-list-lifetime interference-size \
+    invalid-offsetof literal-suffix mismatched-new-delete mismatched-tags multiple-inheritance namespaces noexcept \
+    noexcept-type non-template-friend non-virtual-dtor old-style-cast overloaded-virtual pessimizing-move \
+    placement-new placement-new= pmf-conversions range-loop-construct redundant-move redundant-tags register reorder \
+    sign-promo sized-deallocation strict-null-sentinel subobject-linkage suggest-override synth templates terminate \
+    useless-cast vexing-parse virtual-inheritance virtual-move-assign volatile zero-as-null-pointer-constant";
+const CPLUSPLUS_SWITCHES: &str = "access-control aligned-new aligned-new= char8_t concepts constexpr-* coroutines \
+    elide-constructors enforce-eh-specs ext-numeric-literals extern-tls-init gnu-keywords implement-inlines \
+    implicit-inline-templates implicit-templates modules-ts nonansi-builtins nothrow-opt operator-names \
+    pretty-templates rtti sized-deallocation strict-enums template-backtrace-limit= template-depth* \
+    threadsafe-statics use-cxa-atexit visibility-inlines-hidden weak";
 
 /// gcc has these, and briskcc cannot honour them.
 const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-in-387 -mfpmath= -mlong-double-* \
@@ -97,10 +123,20 @@ pub fn check(word: Word) -> Result<(), String> {
     check_text(&word.to_string_lossy())
 }
 
-/// The same for `-mNAME`.
+#[cold]
+pub fn is_for_cplusplus(word: Word) -> bool {
+    let flag = word.to_string_lossy();
+    let warning = flag.strip_prefix("-Werror=").or(flag.strip_prefix("-W"));
+    warning.is_some_and(|name| contains(CPLUSPLUS_WARNINGS, name))
+        || in_family(&flag, "-f", CPLUSPLUS_SWITCHES)
+        || contains("-std=c++* -std=gnu++* -nostdinc++", &flag)
+}
+
+/// The same as [`check`] for `-mNAME`.
 #[cold]
 pub fn check_machine(arch: Arch, name: &str) -> Result<(), String> {
     match arch {
+        Arch::X86_64 if name.strip_prefix("no-").is_some_and(|name| contains(UNUSED_EXTENSIONS, name)) => Ok(()),
         Arch::X86_64 => check_text(&format!("-m{name}")),
         Arch::Aarch64 if contains(AARCH64_TUNING, name) => Ok(()),
         Arch::Aarch64 => Err(format!("unrecognized command-line option '-m{name}' for {}", arch.name())),
@@ -108,10 +144,7 @@ pub fn check_machine(arch: Arch, name: &str) -> Result<(), String> {
 }
 
 fn check_text(flag: &str) -> Result<(), String> {
-    let in_family = |prefix, list| {
-        flag.strip_prefix(prefix).is_some_and(|name| contains(list, name.strip_prefix("no-").unwrap_or(name)))
-    };
-    if in_family("-f", TUNING) || in_family("-m", MACHINE_TUNING) || contains(DEFAULTS, flag) {
+    if in_family(flag, "-f", TUNING) || in_family(flag, "-m", MACHINE_TUNING) || contains(DEFAULTS, flag) {
         Ok(())
     } else if contains(UNSUPPORTED, flag) {
         Err(format!("unsupported command-line option '{flag}'"))
@@ -119,6 +152,10 @@ fn check_text(flag: &str) -> Result<(), String> {
         let advice = suggestion(flag).map(|other| format!("; did you mean '{other}'?")).unwrap_or_default();
         Err(format!("unrecognized command-line option '{flag}'{advice}"))
     }
+}
+
+fn in_family(flag: &str, prefix: &str, list: &str) -> bool {
+    flag.strip_prefix(prefix).is_some_and(|name| contains(list, name.strip_prefix("no-").unwrap_or(name)))
 }
 
 fn contains(list: &str, name: &str) -> bool {

@@ -106,6 +106,8 @@ pub struct Invocation {
     /// `--symbols`.
     pub listing: Option<Listing>,
     pub queries: Vec<Query>,
+    /// They have no effect, and get a warning if anything is compiled.
+    pub cplusplus_flags: Vec<Word>,
     pub verbose: bool,
     pub save_temporaries: bool,
     /// With `-run`, the program's name and arguments.
@@ -213,6 +215,9 @@ impl Invocation {
     /// A flag that no row of the table has.
     fn read_other_flag(&mut self, word: Word) -> Result<(), String> {
         if self.front_ends.iter_mut().any(|front_end| front_end.take_flag(word)) {
+            Ok(())
+        } else if accepted::is_for_cplusplus(word) {
+            self.cplusplus_flags.push(word);
             Ok(())
         } else {
             accepted::check(word)
