@@ -154,6 +154,7 @@ impl Preprocessor {
                 }
             }
         }
+        self.diagnostics.sources.is_generated = true;
         self.add_line_mark(mark, change);
         Some(())
     }

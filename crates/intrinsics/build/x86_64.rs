@@ -89,18 +89,17 @@ impl Type {
             [b'K', ..] => (Kind::Mask, format!("__mmask{}", &code[1..])),
             [b'&', ..] => (Kind::Pointer, format!("const {} *", Type::parse(&code[1..], bits).c)),
             [b'*', ..] => (Kind::Pointer, format!("{} *", Type::parse(&code[1..], bits).c)),
-            [lane @ (b'i' | b'f' | b'd' | b'x'), length @ ..]
+            [lane @ (b'i' | b'f' | b'd' | b'b' | b'x'), length @ ..]
                 if length.iter().all(|letter| b"12hqeu".contains(letter)) =>
             {
                 let lengths = [(b'1', 128), (b'2', 256), (b'h', bits / 2), (b'q', bits / 4), (b'e', bits / 8)];
                 let bits =
                     lengths.iter().find(|found| length.contains(&found.0)).map_or(bits, |found| found.1).max(128);
-                let lane = if *lane == b'f' {
-                    ""
-                } else if *lane == b'd' {
-                    "d"
-                } else {
-                    "i"
+                let lane = match lane {
+                    b'f' => "",
+                    b'd' => "d",
+                    b'b' => "bh",
+                    _ => "i",
                 };
                 (Kind::Vector, format!("__m{bits}{lane}{}", if length.contains(&b'u') { "_u" } else { "" }))
             }

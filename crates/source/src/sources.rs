@@ -65,6 +65,8 @@ struct Inclusion {
 }
 
 pub struct Sources {
+    /// There has been a `#line` or a line marker, so the text was probably written by a program.
+    pub is_generated: bool,
     pub text: Text,
     /// In the order of their text.
     inclusions: Vec<Inclusion>,
@@ -76,6 +78,7 @@ pub struct Sources {
 impl Default for Sources {
     fn default() -> Self {
         Sources {
+            is_generated: false,
             text: Text::new(),
             inclusions: Vec::new(),
             recent: Recent::default(),

@@ -50,8 +50,11 @@ fn compare(machine: &Machine, header: &str, extensions: &str, least: usize) {
         let flags = [machine.our_flags, &[&header, &extensions, level, "-fchecking"]].concat();
         let found = results(machine, env!("CARGO_BIN_EXE_briskcc"), &flags, folder.path());
         let differs = |(name, hash): &(&String, &String)| expected.get(*name).is_some_and(|expected| expected != *hash);
-        let wrong: Vec<_> =
-            found.iter().filter(differs).map(|(name, _)| name).filter(|name| !name.contains("undefined")).collect();
+        // gcc 12 keeps only eight bits of the mask of the widest `vdpbf16ps`.
+        let is_defined = |name: &&String| {
+            !name.contains("undefined") && !(name.starts_with("_mm512_mask") && name.ends_with("dpbf16_ps"))
+        };
+        let wrong: Vec<_> = found.iter().filter(differs).map(|(name, _)| name).filter(is_defined).collect();
         assert!(wrong.is_empty(), "{level}: {wrong:?}");
         assert!(found.keys().filter(|&name| expected.contains_key(name)).count() >= least, "{level}: too few ran");
     }
@@ -66,8 +69,7 @@ fn in_their_sse_forms() {
 fn in_their_avx_forms() {
     let avx512 =
         "avx512f,avx512vl,avx512bw,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512ifma,avx512vnni,avx512bitalg";
-    let others =
-        "avx512vpopcntdq,avxvnni,fma,f16c,aes,vaes,pclmul,vpclmulqdq,gfni,sha,bmi,bmi2,lzcnt,adx,clflushopt,clwb";
+    let others = "avx512vpopcntdq,avxvnni,fma,f16c,aes,vaes,pclmul,vpclmulqdq,gfni,sha,bmi,bmi2,lzcnt,adx,clflushopt,clwb,sse4a,avx512bf16";
     compare(&X86_64, "x86intrin.h", &format!("{avx512},{others}"), 100);
 }
 

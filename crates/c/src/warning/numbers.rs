@@ -295,6 +295,7 @@ impl Parser {
         } else if left.form == right.form
             && self.is_same_place(left.expr, right.expr)
             && !self.is_spelled_differently(left.loc, right.loc)
+            && !self.touches_macro(left.loc)
         {
             warning!(self, TautologicalCompare, at, "comparison of a value with itself");
         }

@@ -48,7 +48,10 @@ impl Parser {
 
     fn looks_guarded(&self, guard: Loc, body: Loc, next: Loc) -> Option<bool> {
         let sources = &self.pp.diagnostics.sources;
-        if [guard, body, next].iter().any(|&loc| self.in_macro(loc)) || !(guard < body && body < next) {
+        if sources.is_generated
+            || [guard, body, next].iter().any(|&loc| self.in_macro(loc))
+            || !(guard < body && body < next)
+        {
             return None;
         }
         let between = sources.text.get(body.0..next.0);

@@ -9,6 +9,7 @@
    intrinsic that is a macro starts with one. */
 __brisk_inline_for(ssse3) void __brisk_needs_ssse3(void) {}
 __brisk_inline_for(sse4.1) void __brisk_needs_sse4_1(void) {}
+__brisk_inline_for(sse4a) void __brisk_needs_sse4a(void) {}
 __brisk_inline_for(aes) void __brisk_needs_aes(void) {}
 __brisk_inline_for(pclmul) void __brisk_needs_pclmul(void) {}
 __brisk_inline_for(avx) void __brisk_needs_avx(void) {}

@@ -16,6 +16,9 @@ typedef double __m512d_u __attribute__((__vector_size__(64), __may_alias__, __al
 typedef long long __m512i __attribute__((__vector_size__(64), __may_alias__));
 typedef long long __m512i_u __attribute__((__vector_size__(64), __may_alias__, __aligned__(1)));
 __brisk_lanes(64, 32, 16, 8)
+typedef short __m128bh __attribute__((__vector_size__(16), __may_alias__));
+typedef short __m256bh __attribute__((__vector_size__(32), __may_alias__));
+typedef short __m512bh __attribute__((__vector_size__(64), __may_alias__));
 typedef unsigned char __mmask8;
 typedef unsigned short __mmask16;
 typedef unsigned __mmask32;

@@ -1,3 +1,4 @@
+#include <ammintrin.h>
 #include <immintrin.h>
 
 #define _m_prefetch(address) __builtin_prefetch((address), 0, 3)

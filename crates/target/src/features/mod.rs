@@ -98,6 +98,7 @@ features! {
     46 AVX512BITALG "avx512bitalg" "avx512bitalg" [AVX512F],
     47 AVX512VPOPCNTDQ "avx512vpopcntdq" "avx512vpopcntdq" [AVX512F],
     48 AVX512BF16 "avx512bf16" "avx512bf16" [AVX512BW],
+    49 SHSTK "shstk" _ [],
 }
 
 /// The names of a processor, one that it extends, and what it adds.

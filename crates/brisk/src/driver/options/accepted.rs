@@ -85,7 +85,7 @@ const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -
 /// Extensions that briskcc never uses, so `-mno-NAME` is so anyway.
 const UNUSED_EXTENSIONS: &str = "3dnowa amx-bf16 amx-int8 amx-tile avx5124fmaps avx5124vnniw avx512er avx512fp16 \
     avx512pf avx512vp2intersect cldemote clzero enqcmd fma4 hle hreset kl lwp movdir64b movdiri mpx mwait mwaitx \
-    pconfig pku prefetchwt1 ptwrite rdpid serialize sgx shstk tbm tsxldtrk uintr waitpkg wbnoinvd widekl xop";
+    pconfig pku prefetchwt1 ptwrite rdpid serialize sgx tbm tsxldtrk uintr waitpkg wbnoinvd widekl xop";
 
 /// Builds of both languages hand these to the C compiler too: as `-WNAME`, and as `-fNAME` or `-fno-NAME`.
 const CPLUSPLUS_WARNINGS: &str = "abi-tag aligned-new aligned-new= c++0x-compat c++1* c++2* catch-value catch-value= \
