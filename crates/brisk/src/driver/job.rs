@@ -61,11 +61,11 @@ impl<'a> Job<'a> {
         output::write(path, contents, Permissions::Plain, &self.protected)
     }
 
-    /// In gcc's words, which CMake looks for. As there, `-Werror` spares the names of warnings.
+    /// In gcc's words, which CMake and Meson look for. As there, `-Werror` spares the names of warnings.
     fn warn_of_cplusplus_flags(&self) -> Result<(), String> {
         let options = &self.invocation.compile.diagnostics;
         for flag in self.invocation.cplusplus_flags.iter().filter(|_| !options.silent) {
-            let message = format!("command-line option '{}' is valid for C++ but not for C", flag.display());
+            let message = format!("command-line option '{}' is valid for C++/ObjC++ but not for C", flag.display());
             if options.warnings_are_errors && !flag.as_encoded_bytes().starts_with(b"-W") {
                 return Err(message);
             }

@@ -51,10 +51,10 @@ fn compare(machine: &Machine, header: &str, extensions: &str, least: usize) {
         let found = results(machine, env!("CARGO_BIN_EXE_briskcc"), &flags, folder.path());
         let differs = |(name, hash): &(&String, &String)| expected.get(*name).is_some_and(|expected| expected != *hash);
         // gcc 12 keeps only eight bits of the mask of the widest `vdpbf16ps`.
-        let is_defined = |name: &&String| {
-            !name.contains("undefined") && !(name.starts_with("_mm512_mask") && name.ends_with("dpbf16_ps"))
+        let is_comparable = |name: &&String| {
+            !(name.contains("undefined") || name.starts_with("_mm512_mask") && name.ends_with("dpbf16_ps"))
         };
-        let wrong: Vec<_> = found.iter().filter(differs).map(|(name, _)| name).filter(is_defined).collect();
+        let wrong: Vec<_> = found.iter().filter(differs).map(|(name, _)| name).filter(is_comparable).collect();
         assert!(wrong.is_empty(), "{level}: {wrong:?}");
         assert!(found.keys().filter(|&name| expected.contains_key(name)).count() >= least, "{level}: too few ran");
     }

@@ -1,6 +1,6 @@
 //! The headers of libraries that are installed in gcc's own folder, such as libquadmath.
 //!
-//! That folder is not on the search path. Finding it would slow every compile, and most of its headers are for gcc alone.
+//! That folder is not on the search path: finding it would slow every compile, and most of its headers suit only gcc.
 
 use std::path::PathBuf;
 

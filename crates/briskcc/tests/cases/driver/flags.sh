@@ -31,7 +31,7 @@ prints "FROM_WP 3" defines -Wp,-DFROM_WP=3,-DOTHER
 lacks "GONE" defines -D GONE -U GONE
 
 for flag in -Woverloaded-virtual -Werror=reorder -fno-rtti -std=c++17; do
-    prints "warning: command-line option '$flag' is valid for C++ but not for C" "$CC" -c x.c $flag
+    prints "warning: command-line option '$flag' is valid for C++/ObjC++ but not for C" "$CC" -c x.c $flag
 done
 refused "is valid for C++" "$CC" -c x.c -Werror -fvisibility-inlines-hidden
 same "" "$("$CC" -c x.c -mno-xop -mno-fma4 -w -fno-rtti 2>&1)"
