@@ -5,7 +5,7 @@
 
 use brisk_base::Loc;
 use brisk_ir::{Asm, Inst, Op, Operand, Type, Value};
-use brisk_target::inline_asm::{Constraint, Register as Named, Registers};
+use brisk_target::inline_asm::{Constraint, Register as Named, Registers, tied_input};
 use smallvec::SmallVec;
 
 use super::Select;
@@ -40,7 +40,7 @@ fn choose_fixed<I: Isa>(
     let (mut read, mut written) = (clobbers, clobbers);
     for (registers, number) in order {
         let constraint = &constraints[number];
-        let is_tied = constraints.iter().any(|other| other.registers == Some(Registers::Tied(number as u8)));
+        let is_tied = tied_input(constraints, number).is_some();
         let reads = constraint.reads || constraint.early_clobber || is_tied;
         let taken = if reads { read } else { 0 } | if constraint.writes { written } else { 0 };
         let choices = [registers & !read & !written, registers & !taken];
@@ -135,7 +135,7 @@ pub trait SelectAsm<'a, I: Isa, S: Sink<Isa = I>>: Select<'a, I, S> {
 
         let mut operands: SmallVec<[AsmOperand<I>; 4]> = SmallVec::new();
         for (number, constraint) in constraints.iter().enumerate() {
-            let tied = constraints.iter().position(|other| other.registers == Some(Registers::Tied(number as u8)));
+            let tied = tied_input(constraints, number);
             let input = tied.or(constraint.reads.then_some(number)).map(|source| (args[source], asm.types[source]));
             let place = match (constants[number], constraint.registers) {
                 (Some(constant), _) => constant,

@@ -5,7 +5,7 @@
 
 use brisk_ir::Type as IrType;
 use brisk_target::Arch;
-use brisk_target::inline_asm::{ANY_GENERAL, Constraint, Register, Registers};
+use brisk_target::inline_asm::{ANY_GENERAL, Constraint, Register, Registers, tied_input};
 use brisk_tree::{AsmStatement, ExprId, ExprKind};
 
 use crate::Lowering;
@@ -14,16 +14,15 @@ fn put_in_memory(constraint: &mut Constraint) {
     (constraint.registers, constraint.immediate) = (None, None);
 }
 
-fn is_tied_to(constraints: &[Constraint], output: usize) -> bool {
-    constraints.iter().any(|other| other.registers == Some(Registers::Tied(output as u8)))
-}
-
 impl Lowering<'_> {
     pub(super) fn fitted_constraints(&self, statement: &AsmStatement) -> Vec<Constraint> {
         let mut constraints = statement.asm.operands.clone();
         for (number, &operand) in statement.operands.iter().enumerate() {
             let constraint = constraints[number];
-            if constraint.memory && !self.fits_register(&constraint, operand) && !is_tied_to(&constraints, number) {
+            if constraint.memory
+                && !self.fits_register(&constraint, operand)
+                && tied_input(&constraints, number).is_none()
+            {
                 put_in_memory(&mut constraints[number]);
             }
         }
@@ -52,7 +51,7 @@ impl Lowering<'_> {
         let is_integer = |number: usize| self.types.machine_type(self.body[statement.operands[number]].ty).is_int();
         let is_shareable = |&number: &usize| {
             let Constraint { reads, early_clobber, .. } = constraints[number];
-            !reads && !early_clobber && !is_tied_to(constraints, number) && is_integer(number)
+            !reads && !early_clobber && tied_input(constraints, number).is_none() && is_integer(number)
         };
         let outputs = open.iter().copied().filter(is_shareable);
         let inputs = open.iter().copied().filter(|&number| !constraints[number].writes && is_integer(number));
@@ -62,7 +61,7 @@ impl Lowering<'_> {
             excess -= 1;
         }
         for &number in open.iter().rev() {
-            if excess > 0 && constraints[number].memory && !is_tied_to(constraints, number) {
+            if excess > 0 && constraints[number].memory && tied_input(constraints, number).is_none() {
                 put_in_memory(&mut constraints[number]);
                 excess -= 1;
             }

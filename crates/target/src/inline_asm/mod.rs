@@ -56,6 +56,11 @@ pub struct Constraint {
     pub immediate: Option<(i64, i64)>,
 }
 
+/// The input that shares the place of an output.
+pub fn tied_input(constraints: &[Constraint], output: usize) -> Option<usize> {
+    constraints.iter().position(|other| other.registers == Some(Registers::Tied(output as u8)))
+}
+
 /// On x86-64: all but the stack and frame pointers.
 pub const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
 const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
