@@ -182,15 +182,16 @@ impl<'a> Evaluator<'a> {
 
     /// The local that a pointer is written as a part of.
     fn root(self, mut expr: ExprId) -> Option<LocalId> {
+        // A local that is read for its value says nothing of where the pointer points.
+        let mut is_place = false;
         loop {
-            expr = match self.body[expr].kind {
-                ExprKind::Local(local) => return Some(local),
-                ExprKind::Convert(inner)
-                | ExprKind::AddressOf(inner)
-                | ExprKind::Deref(inner)
-                | ExprKind::Member(inner, _)
-                | ExprKind::Index(inner, _)
-                | ExprKind::Offset(_, inner, _) => inner,
+            (expr, is_place) = match self.body[expr].kind {
+                ExprKind::Local(local) => return is_place.then_some(local),
+                ExprKind::AddressOf(place) => (place, true),
+                ExprKind::Convert(value) | ExprKind::Deref(value) | ExprKind::Offset(_, value, _) => (value, false),
+                ExprKind::Member(whole, _) | ExprKind::Index(whole, _) => {
+                    (whole, is_place && !self.unit.types.is_pointer(self.body[whole].ty))
+                }
                 _ => return None,
             };
         }
