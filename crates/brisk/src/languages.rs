@@ -97,7 +97,7 @@ fn compile(language: Language, source: Source<'_>, options: &Options) -> Compila
         .as_ref()
         .filter(|_| language != Language::Preprocessed)
         .map(|rule| preprocessor.make_rule(rule));
-    compilation.messages.splice(0..0, preprocessor.diagnostics.render());
+    compilation.messages.splice(0..0, preprocessor.header_outline.drain(..).chain(preprocessor.diagnostics.render()));
     compilation.remains.push(Box::new(preprocessor));
     compilation
 }

@@ -18,6 +18,10 @@ pub struct Options {
     pub short_enums: bool,
     /// `-funsigned-bitfields`.
     pub unsigned_bit_fields: bool,
+    /// `-mms-bitfields`.
+    pub ms_bit_fields: bool,
+    /// `-mstackrealign`.
+    pub realigns_stack: bool,
     /// `-fpack-struct=N`, a power of two.
     pub pack_struct: Option<u64>,
     /// `-fms-extensions`: a tag or a typedef name may declare an anonymous member.

@@ -4,7 +4,7 @@ use brisk_asm::emit::Layout;
 use brisk_ir::Function;
 use brisk_object::Fragment;
 use brisk_symbols::{SymbolFlags, SymbolTable};
-use brisk_target::{CodeOptions, Target};
+use brisk_target::{CodeOptions, StackProtector, Target};
 
 use crate::frame::FrameNeeds;
 use crate::machine::{Inspector, Mask};
@@ -71,20 +71,28 @@ impl<I: Quick + Optimizable> NativeBackend for Backend<I> {
     ) -> Result<Mask, Error> {
         self.legalize(function);
         let Self { target, options, emitter, uses, allocator, optimizer } = self;
-        let realigns = symbols[function.symbol].has(SymbolFlags::REALIGNS_STACK);
+        // Only the optimizing tier can do without a frame.
+        let is_naked = symbols[function.symbol].has(SymbolFlags::NAKED);
+        let frameless = is_naked.then(|| CodeOptions {
+            keep_frame_pointer: false,
+            stack_protector: StackProtector::None,
+            ..options.clone()
+        });
+        let (optimizes, options) = (options.optimizes() || is_naked, frameless.as_ref().unwrap_or(options));
+        let realigns = symbols[function.symbol].has(SymbolFlags::REALIGNS_STACK) && !is_naked;
         legalize::pad_slots(function, if realigns { 8 } else { Target::STACK_ALIGN });
         let guard = harden::protect_stack(function, target, options.stack_protector);
         if options.stack_clash_protection {
             harden::probe_allocations(function);
         }
-        if options.optimizes() {
+        if optimizes {
             I::reshape(function, uses);
         }
         let needs = FrameNeeds::of::<I>(function, target, realigns);
         let context = Context { function, symbols, target, options, guard, needs, clobbers };
-        let is_one_pass = function.asms.is_empty() && !options.optimizes();
+        let is_one_pass = function.asms.is_empty() && !optimizes;
         emitter.begin(function.symbol, if is_one_pass { Layout::OnePass } else { Layout::Relaxed });
-        if options.optimizes() {
+        if optimizes {
             let description = optimizer.compile(&context, uses, emitter)?;
             I::finish(emitter, fragment);
             let is_direct = symbols[function.symbol].is_called_directly();

@@ -224,7 +224,8 @@ impl Preprocessor {
         self.text.view = self.diagnostics.sources.text.view(definition.start).0;
         (self.at, self.text.start, self.text.end) =
             (definition.start as usize, definition.start as usize, definition.end as usize);
-        self.text.syntax.line_comments = true;
+        self.text.syntax.line_comments = self.options.dialect.has_line_comments()
+            || self.diagnostics.sources.in_system_header(Loc(definition.start));
         let result = read(self);
         (self.text, self.at) = saved;
         result

@@ -246,6 +246,10 @@ impl Preprocessor {
             return;
         }
         self.list_dependency(found.header, found.system || self.file.system);
+        if self.options.outlines_headers && name.loc != Loc::NONE {
+            let path = self.diagnostics.sources.file_name(self.headers[found.header].name).as_os_str().as_bytes();
+            self.header_outline.extend([&b".".repeat(self.suspended.len() + 1)[..], b" ", path, b"\n"].concat());
+        }
         self.enter(found, self.diagnostics.sources.site(name.loc));
     }
 

@@ -82,6 +82,8 @@ pub struct Preprocessor {
     headers: Vec<include::Header>,
     search: include::Search,
     dependencies: Vec<(Vec<u8>, bool)>,
+    /// A line for each header that was read, with a dot for each level of nesting.
+    pub header_outline: Vec<u8>,
 
     // Macros. The first one stands for none.
     macros: Vec<Macro>,
@@ -165,6 +167,7 @@ impl Preprocessor {
             headers: Vec::new(),
             search: include::Search::new(options, &mut diagnostics),
             dependencies: Vec::new(),
+            header_outline: Vec::new(),
             macros: Vec::with_capacity(1 << 12),
             bodies: vec![Token::END; stream::STRIDE],
             plain_kinds,
@@ -313,14 +316,14 @@ impl Preprocessor {
     }
 
     pub fn character(&mut self, token: Token) -> Character {
-        let (char_is_signed, wchar_is_signed) = (self.options.has_signed_char(), self.options.target.wchar_is_signed());
-        let (mut decoder, text) = self.decoder(token);
-        decoder.character(text, char_is_signed, wchar_is_signed)
+        self.copy_spelling(token);
+        let mut decoder = Decoder { diagnostics: &mut self.diagnostics, dialect: self.options.dialect, loc: token.loc };
+        decoder.character(&self.spelling, &self.options)
     }
 
     /// What the prefix of a string or a character constant asks for.
     pub fn encoding(&self, token: Token) -> Encoding {
-        Encoding::of(&self.spelling(token))
+        Encoding::of(&self.spelling(token), self.options.short_wchar)
     }
 
     /// Appends a string's elements in `encoding`, as little-endian bytes, with no terminator.

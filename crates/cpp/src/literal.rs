@@ -4,7 +4,7 @@
 use brisk_base::Loc;
 use brisk_source::{Diagnostics, Warning};
 
-use crate::{Dialect, Standard};
+use crate::{Dialect, Options, Standard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number<'a> {
@@ -67,11 +67,12 @@ pub enum Encoding {
 
 impl Encoding {
     #[inline]
-    pub fn of(spelling: &[u8]) -> Encoding {
+    pub fn of(spelling: &[u8], short_wchar: bool) -> Encoding {
         match spelling {
             [b'u', b'8', ..] => Encoding::Utf8,
             [b'u', ..] => Encoding::Utf16,
             [b'U', ..] => Encoding::Utf32,
+            [b'L', ..] if short_wchar => Encoding::Utf16,
             [b'L', ..] => Encoding::Wide,
             _ => Encoding::Plain,
         }
@@ -244,12 +245,12 @@ impl Decoder<'_> {
         Number::Float(Float { digits: str::from_utf8(&text[..end]).unwrap_or("0"), suffix, imaginary })
     }
 
-    pub fn character(&mut self, text: &[u8], char_is_signed: bool, wchar_is_signed: bool) -> Character {
-        let plain = |byte: u8| if char_is_signed { i64::from(byte as i8) } else { byte.into() };
+    pub fn character(&mut self, text: &[u8], options: &Options) -> Character {
+        let plain = |byte: u8| if options.has_signed_char() { i64::from(byte as i8) } else { byte.into() };
         if let [b'\'', byte, b'\''] = *text {
             return Character { value: plain(byte), encoding: Encoding::Plain };
         }
-        let encoding = Encoding::of(text);
+        let encoding = Encoding::of(text, options.short_wchar);
         let (mut count, mut last, mut packed) = (0, 0, 0u32);
         self.elements(between_quotes(text), encoding, &mut |element| {
             (count, last, packed) = (count + 1, element, packed << 8 | element);
@@ -270,7 +271,7 @@ impl Decoder<'_> {
         let value = match encoding {
             Encoding::Plain if count > 1 => (packed as i32).into(),
             Encoding::Plain => plain(last as u8),
-            Encoding::Wide if wchar_is_signed => (last as i32).into(),
+            Encoding::Wide if options.target.wchar_is_signed() => (last as i32).into(),
             _ => last.into(),
         };
         Character { value, encoding }

@@ -30,6 +30,10 @@ impl Default for Dialect {
 }
 
 impl Dialect {
+    pub fn has_line_comments(self) -> bool {
+        self.gnu || self.standard >= Standard::C99
+    }
+
     /// The dialect that `-std=NAME` asks for.
     pub fn named(name: &str) -> Option<Dialect> {
         let (gnu, year) = match name.strip_prefix("iso9899:") {
@@ -104,6 +108,8 @@ pub struct Options {
     pub code: CodeOptions,
     /// `None` leaves it to the target.
     pub char_is_signed: Option<bool>,
+    /// `-fshort-wchar`: `wchar_t` is `unsigned short`, and holds UTF-16.
+    pub short_wchar: bool,
     pub hosted: bool,
     pub openmp: OpenMp,
     /// `inline` has its meaning from before C99, whatever the dialect.
@@ -140,6 +146,8 @@ pub struct Options {
     pub embed_directories: Vec<PathBuf>,
     /// A header that is not found is listed as a dependency, and is no error (`-MG`).
     pub missing_headers_are_generated: bool,
+    /// `-H`: fills [`crate::Preprocessor::header_outline`].
+    pub outlines_headers: bool,
     /// `-fmacro-prefix-map`: old and new prefixes for `__FILE__`. The last match wins.
     pub prefix_map: Vec<(PathBuf, PathBuf)>,
     /// The value of `SOURCE_DATE_EPOCH`, which replaces the clock.
@@ -184,6 +192,7 @@ impl Default for Options {
             target: Target::HOST,
             code: CodeOptions::default(),
             char_is_signed: None,
+            short_wchar: false,
             hosted: true,
             openmp: OpenMp::Off,
             gnu89_inline: false,
@@ -203,6 +212,7 @@ impl Default for Options {
             last_resort: None,
             embed_directories: Vec::new(),
             missing_headers_are_generated: false,
+            outlines_headers: false,
             prefix_map: Vec::new(),
             source_date: None,
             extra_attributes: Vec::new(),

@@ -86,6 +86,7 @@ fn built_in(options: &Options) -> String {
         text += include_str!("../predefined/common.h");
         text.extend(target_macros(target));
         text += vector_macros(target);
+        text += if options.short_wchar { include_str!("../predefined/short_wchar.h") } else { "" };
     }
     let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");
     let (standard, gnu, code) = (options.dialect.standard, options.dialect.gnu, &options.code);

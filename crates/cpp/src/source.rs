@@ -163,8 +163,7 @@ impl Preprocessor {
         self.suspended.push(Suspended { file: std::mem::replace(&mut self.file, file), text: self.text, at: self.at });
         self.text.view = self.diagnostics.sources.text.view(piece.start).0;
         (self.text.start, self.text.end, self.at) = (start, end, start);
-        let dialect = self.options.dialect;
-        self.text.syntax.line_comments = system || dialect.gnu || dialect.standard >= Standard::C99;
+        self.text.syntax.line_comments = system || self.options.dialect.has_line_comments();
         if self.printer.is_some() {
             self.print_entry(from);
         }

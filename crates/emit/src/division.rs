@@ -70,8 +70,8 @@ fn prepared(backend: &dyn Backend, function: &Function, unit: Unit<'_>) -> Resul
     if mentions(&function).into_iter().any(is_loose_alias) {
         return Err("an alias of an object that the linker may replace");
     }
-    if unit.symbols[function.symbol].has(SymbolFlags::RETAINED | SymbolFlags::REALIGNS_STACK) {
-        return Err("the attribute 'retain' or 'force_align_arg_pointer'");
+    if unit.symbols[function.symbol].has(SymbolFlags::RETAINED | SymbolFlags::REALIGNS_STACK | SymbolFlags::NAKED) {
+        return Err("the attribute 'naked', 'retain' or 'force_align_arg_pointer'");
     }
     let signatures = function.signatures.iter().chain([&function.signature]);
     if signatures.clone().any(|it| it.convention != Convention::Native) {

@@ -37,6 +37,7 @@ pub(crate) fn tidy(function: &mut Function) {
         match function[value].op {
             Op::IsConstant => function.replace(value, Operand::ZERO),
             Op::ObjectSize => function.replace(value, function[value].c),
+            Op::Within => function.replace(value, function[value].a),
             Op::SlotEnd => function[value] = Inst::NOP,
             _ => {}
         }

@@ -24,7 +24,7 @@ pub use function::{Asm, AsmId, Block, BlockId, Case, Edge, Function, Probability
 pub use function::{Pack, Parameter, Passing, Signature, SignatureId};
 pub use graph::{Cfg, Dominators, EdgeId, Frequencies, Frontiers, Groups, Loop, LoopId, Loops};
 pub use inst::{Access, AliasClass, AtomicOp, Condition, Flags, Inst, MemoryOrder};
-pub use op::Op;
+pub use op::{Op, SizeKind};
 pub use operand::{Operand, OperandKind, Value};
 pub use typing::mask_type;
 pub use verify::{Fault, verify};

@@ -184,12 +184,14 @@ operations! {
     /// Sets up the `va_list` at address `a`.
     VaStart "va_start" EFFECT | NO_RESULT;
 
-    /// An `I32`, 1 if `a`, of the source type, is a constant. This and the next two are resolved after
+    /// An `I32`, 1 if `a`, of the source type, is a constant. This and the next three are resolved after
     /// inlining, and never reach a code generator.
     IsConstant "is_constant" READS;
-    /// The bytes from address `a` to the end of its object. If that is unknown, the constant `c`; `b`
-    /// is the kind, as in gcc's `__builtin_object_size`.
+    /// The bytes from address `a` to the end of its object. If that is unknown, the constant `c`, which also
+    /// limits an upper bound; `b` is a [`SizeKind`].
     ObjectSize "object_size" READS;
+    /// Address `a`, which tells an `ObjectSize` that the member it points into ends after the number `b` of bytes.
+    Within "within" READS;
     /// An `I32`: how many variadic arguments the call that was inlined had.
     VariadicCount "variadic_count" READS;
 
@@ -255,5 +257,18 @@ impl Op {
 
     pub const fn is_conversion(self) -> bool {
         self as u8 >= Op::Truncate as u8 && self as u8 <= Op::FloatConvert as u8
+    }
+}
+
+bitflags::bitflags! {
+    /// What an `ObjectSize` asks for. The first two bits are those of gcc's `__builtin_object_size`.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct SizeKind: i32 {
+        /// Only as far as the end of the closest member.
+        const MEMBER = 1;
+        /// A lower bound, not an upper one.
+        const LEAST = 2;
+        /// The answer need not be a constant.
+        const DYNAMIC = 4;
     }
 }

@@ -65,7 +65,7 @@ impl Inst {
             Splat => [ty.lane(), Void, Void],
             InsertLane => [ty, Void, ty.lane()],
             Load | AtomicLoad | Prefetch | ThreadLocal | Alloca | StackRestore | SlotEnd | VaStart => [I64, Void, Void],
-            Call | IndirectJump => [I64, Void, Void],
+            Call | IndirectJump | Within => [I64, Void, Void],
             Store => [I64, Void, ty],
             MemCopy => [I64; 3],
             MemSet => [I64, I8, I64],

@@ -212,7 +212,7 @@ impl Verifier<'_> {
         require!(!inst.b.is_list() || has_list && self.lists.insert(inst.b), "the list is not its own");
         let b_is_number = matches!(
             inst.op,
-            Result | ExtractLane | InsertLane | WidenToDoubles | Load | Store | Prefetch | Alloca | ObjectSize
+            Result | ExtractLane | InsertLane | WidenToDoubles | Load | Store | Prefetch | Alloca | ObjectSize | Within
         );
         let c_is_number = matches!(inst.op, Prefetch | Call | Asm | Switch | JumpTable);
         let fields = [(inst.a, false), (inst.b, b_is_number), (inst.c, c_is_number)];
@@ -336,7 +336,7 @@ fn check_types(inst: &Inst) -> Check {
         InsertLane => ty.is_vector() && is_below(inst.b, ty.lanes() as usize),
         Copy | Select | Load | Store | Result | Param => ty != Type::Void,
         AtomicLoad | AtomicStore | AtomicUpdate | AtomicCompareExchange => ty.is_int() && ty <= Type::I64,
-        ThreadLocal | StackSave | FrameAddress | ObjectSize | JumpTable => ty == Type::I64,
+        ThreadLocal | StackSave | FrameAddress | ObjectSize | Within | JumpTable => ty == Type::I64,
         Alloca => ty == Type::POINTER && (inst.b.number() as u32).is_power_of_two(),
         Prefetch => is_below(inst.b, 2) && is_below(inst.c, 4),
         IsConstant | VariadicCount => ty == Type::I32,

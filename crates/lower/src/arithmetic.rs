@@ -78,6 +78,9 @@ impl Lowering<'_> {
         };
         let may_overflow = matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply);
         let flags = if may_overflow { self.overflow_flags(int) } else { Flags::empty() };
+        if self.trapping_overflow && !flags.is_empty() {
+            return self.trapping_arithmetic(op, ty, [left, right]);
+        }
         let result =
             self.code.emit(Inst::binary(int_operation(op, int.signed), machine, left, right).with_flags(flags));
         self.wrap(machine, int, result)
@@ -91,6 +94,9 @@ impl Lowering<'_> {
             TypeKind::Float(_) => self.code.unary(Op::FNeg, machine, value),
             _ => {
                 let int = self.int_type(ty);
+                if self.trapping_overflow && op == UnaryOp::Negate {
+                    return self.binary(BinaryOp::Subtract, ty, Operand::ZERO, value);
+                }
                 let result = self.code.emit(match op {
                     UnaryOp::Negate => Inst::unary(Op::Neg, machine, value).with_flags(self.overflow_flags(int)),
                     UnaryOp::Complement => Inst::unary(Op::Not, machine, value),

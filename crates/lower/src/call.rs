@@ -48,6 +48,11 @@ impl Lowering<'_> {
         if backward {
             self.state.evaluated[first..].reverse();
         }
+        if self.may_check_bounds(address) {
+            for (at, &arg) in (first..).zip(args) {
+                self.state.evaluated[at] = self.bounded(arg, self.state.evaluated[at]);
+            }
+        }
 
         let mut call = self.begin_call(function.convention(), result, destination);
         let fixed = if function.variadic { function.parameter_count.into() } else { usize::MAX };

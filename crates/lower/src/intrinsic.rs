@@ -55,6 +55,7 @@ impl Lowering<'_> {
                     return unknown;
                 }
                 let [pointer, kind] = self.values(args);
+                let pointer = self.bounded(args[0], pointer);
                 self.code.emit(Inst::new(Op::ObjectSize, IrType::I64, pointer, kind, unknown))
             }
             LeadingZeros | TrailingZeros | PopCount => self.count_bits(intrinsic, args[0]),

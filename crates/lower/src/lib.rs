@@ -9,6 +9,7 @@ mod arithmetic;
 mod asm;
 mod atomic;
 mod bit_field;
+mod bounds;
 mod call;
 mod cleanup;
 mod complex;
@@ -31,8 +32,8 @@ mod vector;
 
 use brisk_base::{IdVec, Loc};
 use brisk_ir::debug::{Scope, ScopeId};
-use brisk_ir::{BlockId, Builder, Function, Operand, Parameter};
-use brisk_symbols::SymbolTable;
+use brisk_ir::{BlockId, Builder, Function, Inst, Op, Operand, Parameter, Type as IrType};
+use brisk_symbols::{SymbolFlags, SymbolTable};
 use brisk_target::{CodeOptions, Target};
 use brisk_tree::{Body, LabelId, LocalId, Types, Unit};
 
@@ -93,6 +94,8 @@ struct Lowering<'a> {
     optimizing: bool,
     strict_aliasing: bool,
     wrapping_overflow: bool,
+    trapping_overflow: bool,
+    local_fill: Option<u8>,
     state: Buffers,
     /// Whether control can be here: the current block has no terminator yet.
     open: bool,
@@ -146,6 +149,8 @@ impl Lowerer {
             optimizing: options.optimizes(),
             strict_aliasing: options.optimizes() && options.strict_aliasing && !own.is_some_and(|own| own.any_aliasing),
             wrapping_overflow: options.wrapping_overflow || own.is_some_and(|own| own.wrapping_overflow),
+            trapping_overflow: options.trapping_overflow,
+            local_fill: options.local_fill,
             state,
             open: true,
             may_have_dead_blocks: false,
@@ -169,12 +174,20 @@ impl Lowering<'_> {
     fn function(&mut self, options: &CodeOptions) {
         self.locate(self.symbols[self.body.symbol].loc);
         self.receive_parameters();
+        let is_naked = self.symbols[self.body.symbol].has(SymbolFlags::NAKED);
+        if is_naked && !self.optimizing {
+            // No pass would take the parameters out of the frame again.
+            self.code.function[self.code.block].insts.clear();
+        }
         if options.exceptions {
             self.prepare_unwinding();
         }
         self.optional_statement(self.body.root);
         self.locate(self.body.end);
-        if self.open {
+        if self.open && is_naked {
+            self.code.append(Inst::nullary(Op::Trap, IrType::Void));
+            self.unreachable();
+        } else if self.open {
             self.return_statement(None);
         }
         self.finish_forward_exits();

@@ -6,6 +6,7 @@
 
 use brisk_base::int::IntType;
 use brisk_ir::{Condition, Inst, Op, Operand, Type as IrType};
+use brisk_symbols::Libcall;
 use brisk_tree::{BinaryOp, ExprId, Type};
 
 use crate::Lowering;
@@ -33,6 +34,25 @@ impl Lowering<'_> {
         };
         self.write(Place::at(address), ty, result);
         overflowed
+    }
+
+    /// Signed arithmetic under `-ftrapv`.
+    #[cold]
+    pub(crate) fn trapping_arithmetic(&mut self, op: BinaryOp, ty: Type, [left, right]: [Operand; 2]) -> Operand {
+        let machine = self.types.machine_type(ty);
+        let (result, overflowed) = if matches!(self.int_type(ty).bits, 32 | 64) {
+            let result = self.code.binary(int_operation(op, true), machine, left, right);
+            (result, self.machine_overflows(op, true, machine, [left, right, result]))
+        } else {
+            self.exact_arithmetic(op, ty, [(left, ty), (right, ty)])
+        };
+        let [failed, passed] = [(); 2].map(|()| self.new_block());
+        self.branch(Condition::NotEqual, IrType::I32, overflowed, Operand::ZERO, [failed, passed]);
+        self.enter(failed);
+        self.code.call_scalars(Libcall::Abort.symbol().into(), &[], [IrType::Void; 2]);
+        self.unreachable();
+        self.enter(passed);
+        result
     }
 
     fn machine_overflows(

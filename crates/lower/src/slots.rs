@@ -4,7 +4,7 @@
 //! and offsets short. With it, every object has its own slot and `SlotEnd` marks the lifetimes.
 
 use brisk_ir::{Inst, Op, Operand, Slot, SlotId, Type as IrType};
-use brisk_tree::{ExprId, LocalId, Type};
+use brisk_tree::{ExprId, LocalId, Type, TypeKind};
 
 use crate::Lowering;
 use crate::cleanup::Action;
@@ -41,7 +41,8 @@ impl SlotPool {
 }
 
 impl Lowering<'_> {
-    /// An aggregate is padded to eight bytes, so that it can be moved as whole registers.
+    /// An aggregate is padded to eight bytes, so that it can be moved as whole registers. An array never is,
+    /// and `ObjectSize` goes by its slot.
     #[inline]
     fn slot_for(&mut self, ty: Type) -> Slot {
         let (mut size, mut align) = (self.types.size(ty), self.types.align(ty));
@@ -52,7 +53,8 @@ impl Lowering<'_> {
             }
             // The psABI promises this of an array and gcc gives it to records too, so code written for SSE counts on it.
             align = align.max(if size >= 16 { 16 } else { 8 });
-            size = size.max(1).next_multiple_of(8);
+            let is_measured = self.optimizing && matches!(self.types.kind(ty), TypeKind::Array(_));
+            size = size.max(1).next_multiple_of(if is_measured { 1 } else { 8 });
         }
         Slot { size: size as u32, align: align as u32, name: None }
     }
@@ -113,7 +115,25 @@ impl Lowering<'_> {
         self.state.locals[id] = Storage::At(slot.into());
     }
 
-    pub(crate) fn allocate_variable_length(&mut self, id: LocalId) {
+    #[inline]
+    pub(crate) fn declare(&mut self, id: LocalId) {
+        let ty = self.body.locals[id].ty;
+        if self.types.has_runtime_size(ty) {
+            self.allocate_variable_length(id);
+        }
+        if let Some(byte) = self.local_fill.filter(|_| self.open) {
+            let (address, size) = (self.local_address(id), self.size_of(ty));
+            self.code.append(Inst::new(
+                Op::MemSet,
+                IrType::Void,
+                address,
+                Operand::int(byte.cast_signed().into()),
+                size,
+            ));
+        }
+    }
+
+    fn allocate_variable_length(&mut self, id: LocalId) {
         let local = self.body.locals[id];
         let [saved, pointer] = [(); 2].map(|()| self.code.function.slots.push(Slot { size: 8, align: 8, name: None }));
         self.state.locals[id] = Storage::Through(pointer);

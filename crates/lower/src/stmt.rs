@@ -20,10 +20,8 @@ impl Lowering<'_> {
         let mark = self.state.slots.mark();
         match stmt.kind {
             StmtKind::Block(list) => self.nested(|this| this.scope(&this.body[list], |_| ())),
-            StmtKind::Declare(local) if self.types.has_runtime_size(self.body.locals[local].ty) => {
-                self.allocate_variable_length(local);
-            }
-            StmtKind::Declare(_) | StmtKind::DeclareStatic(_) => {}
+            StmtKind::Declare(local) => self.declare(local),
+            StmtKind::DeclareStatic(_) => {}
             StmtKind::DeclareAt(local, address) => self.place_local(local, address),
             StmtKind::Directive(_) => _ = self.unexpanded(),
             StmtKind::Defer(action) => self.defer(action),

@@ -84,12 +84,14 @@ bitflags::bitflags! {
         const LIBRARY = 1 << 19;
         /// Its name goes into the object as it is, even where the target puts an underscore before others.
         const UNPREFIXED = 1 << 20;
-        /// The compiler made it; it is not written in the source.
+        /// The compiler made it, or it is a wrapper that only stands for a call.
         const ARTIFICIAL = 1 << 21;
         /// The linker keeps it even when it drops the sections that nothing refers to.
         const RETAINED = 1 << 22;
         /// Its callers may leave the stack aligned to a word only.
         const REALIGNS_STACK = 1 << 23;
+        /// It has no prologue and no epilogue: its assembly returns.
+        const NAKED = 1 << 24;
     }
 }
 

@@ -51,6 +51,10 @@ pub struct CodeOptions {
     pub semantic_interposition: bool,
     /// Signed overflow wraps (`-fwrapv`).
     pub wrapping_overflow: bool,
+    /// Signed addition, subtraction, multiplication and negation call `abort` if they overflow (`-ftrapv`).
+    pub trapping_overflow: bool,
+    /// The byte that fills each local where it is declared (`-ftrivial-auto-var-init`).
+    pub local_fill: Option<u8>,
     pub strict_aliasing: bool,
     /// Calls to the C library may be invented, as when a loop becomes `memset`.
     pub builtins: bool,
@@ -96,6 +100,8 @@ impl Default for CodeOptions {
             position: Position::Executable,
             semantic_interposition: true,
             wrapping_overflow: false,
+            trapping_overflow: false,
+            local_fill: None,
             strict_aliasing: true,
             builtins: true,
             math_errno: true,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Goal, Options};
 
 /// Raise it when a stored type changes its fields or its meaning.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {

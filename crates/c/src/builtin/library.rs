@@ -45,7 +45,7 @@ enum Expansion {
 impl Function {
     /// Whether [`Parser::expand_library_call`] may have something to do for it.
     pub fn is_expanded(&self) -> bool {
-        self.expansion.is_some()
+        self.expansion.is_some() || self.signature.starts_with("TT")
     }
 }
 
@@ -116,13 +116,15 @@ fn general(name: &[u8]) -> Option<Row> {
         b"vsprintf" => ("isSa", PLAIN),
         b"vsscanf" => ("iSSa", PLAIN),
         b"vsnprintf" => ("iszSa", PLAIN),
-        b"puts" => ("iS", PLAIN),
+        b"puts" | b"puts_unlocked" => ("iS", PLAIN),
         b"putchar" | b"putchar_unlocked" => ("ii", PLAIN),
         b"fputs" | b"fputs_unlocked" => ("iSp", PLAIN),
         b"fputc" | b"putc" | b"fputc_unlocked" | b"putc_unlocked" => ("iip", PLAIN),
         b"fwrite" | b"fwrite_unlocked" => ("zPzzp", PLAIN),
         b"iswalnum" | b"iswalpha" | b"iswblank" | b"iswcntrl" | b"iswdigit" | b"iswgraph" | b"iswlower"
         | b"iswprint" | b"iswpunct" | b"iswspace" | b"iswupper" | b"iswxdigit" => ("iu", PURE),
+        b"feclearexcept" | b"feraiseexcept" | b"fesetround" | b"fetestexcept" => ("ii", PLAIN),
+        b"fegetround" => ("i", PLAIN),
         b"towlower" | b"towupper" => ("uu", PURE),
         b"__memcpy_chk" | b"__memmove_chk" | b"__mempcpy_chk" => ("ppPzz", PLAIN),
         b"__memset_chk" => ("ppizz", PLAIN),
@@ -178,7 +180,7 @@ fn mathematics(stem: &[u8]) -> Option<Row> {
         b"nan" => ("TS", PURE, None),
         b"cabs" | b"carg" => ("TC", PLAIN, None),
         b"cacos" | b"cacosh" | b"casin" | b"casinh" | b"catan" | b"catanh" | b"ccos" | b"ccosh" | b"cexp" | b"clog"
-        | b"cproj" | b"csin" | b"csinh" | b"csqrt" | b"ctan" | b"ctanh" => ("CC", PLAIN, None),
+        | b"clog10" | b"cproj" | b"csin" | b"csinh" | b"csqrt" | b"ctan" | b"ctanh" => ("CC", PLAIN, None),
         b"cpow" => ("CCC", PLAIN, None),
         _ => return None,
     })
@@ -319,6 +321,10 @@ impl Parser {
 
     fn expand(&mut self, function: &Function, symbol: SymbolId, arguments: &[Operand]) -> Option<Operand> {
         use Expansion::*;
+        if self.expressions.is_static && matches!(function.expansion, None | Some(Nearest)) {
+            let ty = self.library_type(function);
+            return self.elementary_constant(symbol, ty, arguments);
+        }
         let expansion = function.expansion.filter(|_| arguments.len() + 1 == function.signature.len())?;
         let mut text = |index: usize| {
             let pointer = self.value(arguments[index]);

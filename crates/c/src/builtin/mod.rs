@@ -5,6 +5,7 @@
 //! and what to build from them.
 
 mod atomic;
+mod elementary;
 mod floating;
 mod generic;
 mod integer;
@@ -94,7 +95,8 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"types_compatible_p" => Syntax(Parser::types_compatible),
         b"offsetof" => Syntax(Parser::offset_of),
         b"classify_type" => Syntax(Parser::classify_type),
-        b"object_size" | b"dynamic_object_size" => Function(2, 2, Parser::object_size),
+        b"object_size" => Function(2, 2, |parser, call| parser.object_size(false, call)),
+        b"dynamic_object_size" => Function(2, 2, |parser, call| parser.object_size(true, call)),
         b"LINE" => Function(0, 0, Parser::current_line),
         b"FILE" => Function(0, 0, Parser::current_file),
         b"complex" => Function(2, 2, Parser::make_complex),

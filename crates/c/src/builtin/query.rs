@@ -55,12 +55,12 @@ impl Parser {
         self.constant(INT, self.compatible(first, second).into(), name.loc)
     }
 
-    /// The designator is read as if it followed a null pointer.
     pub(super) fn current_function(&mut self, call: Call<'_>) -> Operand {
         let array = self.function_name(Token::new(Kind::Identifier, call.name.index() as u32, call.loc));
         self.value(array)
     }
 
+    /// The designator is read as if it followed a null pointer.
     pub(super) fn offset_of(&mut self, name: Token) -> Operand {
         let (ty, loc) = (self.type_name(), name.loc);
         self.expect(Kind::Comma);
@@ -118,7 +118,7 @@ impl Parser {
         self.constant(INT, class, name.loc)
     }
 
-    pub(super) fn object_size(&mut self, call: Call<'_>) -> Operand {
+    pub(super) fn object_size(&mut self, is_dynamic: bool, call: Call<'_>) -> Operand {
         let any = self.unit.types.pointer_to(Type::VOID.with(Qualifiers::CONST | Qualifiers::VOLATILE));
         let (pointer, kind) = (self.argument(call, 0, any), self.constant_argument(call, 1, 0..=3));
         let mut inner = pointer.expr;
@@ -133,7 +133,7 @@ impl Parser {
         if !self.pp.options.code.optimizes() || self.expressions.is_static || self.has_effects(pointer.expr) {
             return self.constant(SIZE, if kind & 2 == 0 { u64::MAX.into() } else { 0 }, call.loc);
         }
-        let kind = self.body.constant(INT, kind);
+        let kind = self.body.constant(INT, kind | i128::from(is_dynamic) << 2);
         self.intrinsic(SIZE, Intrinsic::ObjectSize, &[pointer.expr, kind], call.loc)
     }
 

@@ -33,6 +33,8 @@ bitflags::bitflags! {
         const BRACKETS = 1 << 15;
         /// Among the values is an attribute that a plugin reads.
         const EXTRA = 1 << 16;
+        const GCC_LAYOUT = 1 << 17;
+        const MICROSOFT_LAYOUT = 1 << 18;
     }
 }
 
@@ -162,10 +164,12 @@ fn effect(name: &[u8]) -> Effect {
     use Effect::{Mark, Symbol, Value};
     match str::from_utf8(without_underscores(name)).unwrap_or_default() {
         "always_inline" => Symbol(SymbolFlags::ALWAYS_INLINE),
+        "artificial" => Symbol(SymbolFlags::ARTIFICIAL),
         "cold" => Symbol(SymbolFlags::COLD),
         "const" => Symbol(SymbolFlags::CONST),
         "force_align_arg_pointer" => Symbol(SymbolFlags::REALIGNS_STACK),
         "hot" => Symbol(SymbolFlags::HOT),
+        "naked" => Symbol(SymbolFlags::NAKED | SymbolFlags::NO_INLINE | SymbolFlags::NO_INTERPROCEDURAL),
         "noinline" => Symbol(SymbolFlags::NO_INLINE),
         "noipa" => Symbol(SymbolFlags::NO_INLINE | SymbolFlags::NO_INTERPROCEDURAL),
         "noreturn" | "volatile" => Symbol(SymbolFlags::NO_RETURN),
@@ -175,6 +179,8 @@ fn effect(name: &[u8]) -> Effect {
         "used" => Symbol(SymbolFlags::USED),
         "common" => Mark(Marks::COMMON),
         "fallthrough" => Mark(Marks::FALLTHROUGH),
+        "gcc_struct" => Mark(Marks::GCC_LAYOUT),
+        "ms_struct" => Mark(Marks::MICROSOFT_LAYOUT),
         "gnu_inline" => Mark(Marks::GNU_INLINE),
         "may_alias" => Mark(Marks::MAY_ALIAS),
         "no_stack_protector" => Mark(Marks::NO_STACK_PROTECTOR),
@@ -213,7 +219,6 @@ fn effect(name: &[u8]) -> Effect {
         "access"
         | "alloc_align"
         | "alloc_size"
-        | "artificial"
         | "assume_aligned"
         | "cdecl"
         | "cf_check"
@@ -221,7 +226,6 @@ fn effect(name: &[u8]) -> Effect {
         | "externally_visible"
         | "fastcall"
         | "flatten"
-        | "gcc_struct"
         | "leaf"
         | "no_address_safety_analysis"
         | "no_icf"
@@ -252,9 +256,7 @@ fn effect(name: &[u8]) -> Effect {
         | "thiscall"
         | "uninitialized"
         | "warn_if_not_aligned" => Effect::None,
-        "interrupt" | "ms_struct" | "naked" | "no_caller_saved_registers" | "patchable_function_entry" => {
-            Effect::Unsupported
-        }
+        "interrupt" | "no_caller_saved_registers" | "patchable_function_entry" => Effect::Unsupported,
         "availability" => Effect::Tolerated,
         "aarch64_vector_pcs" => Effect::SystemOnly,
         _ => Effect::Unknown,
@@ -582,7 +584,6 @@ impl Parser {
                 let operand = self.assignment_expression();
                 match self.body[operand.expr].kind {
                     ExprKind::Global(symbol) if reader == Reader::Copy => Some(Valued::Copy(symbol)),
-                    _ if reader == Reader::Copy => return None,
                     ExprKind::Global(symbol) if self.is_function(operand.ty) => Some(Valued::Cleanup(symbol)),
                     _ => None,
                 }

@@ -43,6 +43,9 @@ impl Parser {
             self.unit.symbols[symbol].flags -= SymbolFlags::ALWAYS_INLINE - declarator.attributes.symbol;
         }
         self.unit.symbols[symbol].loc = loc;
+        if self.options.realigns_stack {
+            self.unit.symbols[symbol].flags |= SymbolFlags::REALIGNS_STACK;
+        }
         let facts = self.facts_mut(symbol);
         *facts = (*facts | Facts::HAS_BODY) - Facts::KEPT;
         facts.set(Facts::EXTERN_INLINE_BODY, is_extern_inline);

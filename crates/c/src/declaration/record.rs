@@ -316,8 +316,10 @@ impl Parser {
 
     fn lay_out(&mut self, id: RecordId, first: usize, attributes: &Attributes) {
         let (record, records, pack) = (&self.unit.types.records[id], &mut self.records, self.pragmas.pack);
-        let (loc, mut layout) = (record.loc, RecordLayout::new(record.is_union, pack).on(&self.unit.target));
-        let mut is_variable = false;
+        let is_microsoft =
+            attributes.has(Marks::MICROSOFT_LAYOUT) || self.options.ms_bit_fields && !attributes.has(Marks::GCC_LAYOUT);
+        let mut layout = RecordLayout::new(record.is_union, pack).on(&self.unit.target).like_microsoft(is_microsoft);
+        let (loc, mut is_variable) = (record.loc, false);
         records.laid_out.clear();
         for (mut field, mut member) in records.pending.drain(first..) {
             member.packed |= attributes.has(Marks::PACKED);

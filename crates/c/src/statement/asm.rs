@@ -3,6 +3,7 @@
 use brisk_target::Arch;
 use brisk_target::inline_asm::{Constraint, InlineAsm, Register, Registers};
 
+use super::alternatives::Written;
 use crate::prelude::*;
 
 const MOST_OPERANDS: usize = 30;
@@ -11,6 +12,7 @@ const MOST_OPERANDS: usize = 30;
 #[derive(Default)]
 struct Reading {
     asm: InlineAsm,
+    written: Vec<Written>,
     operands: Vec<ExprId>,
     labels: Vec<LabelId>,
     /// What `%[name]` may say, for each operand and then each label.
@@ -59,6 +61,11 @@ impl Parser {
         self.expect(Kind::RightParen);
         if reading.names.len() > MOST_OPERANDS {
             error!(self, loc, "more than {} operands in 'asm'", MOST_OPERANDS);
+        }
+        let written = std::mem::take(&mut reading.written);
+        let alternative = self.best_alternative(&written);
+        for operand in &written {
+            self.add_asm_operand(&mut reading, operand, alternative);
         }
         for &(number, limit) in &reading.limited {
             let asm = &mut reading.asm;
@@ -116,32 +123,37 @@ impl Parser {
             name = self.expect_identifier().map(Token::name);
             self.expect(Kind::RightBracket);
         }
-        let (loc, text) = (self.token.loc, self.plain_string().to_vec());
-        let limit = self.unit.target.arch.vector_limit(&text);
-        let tied = text.strip_prefix(b"[").and_then(|rest| self.operand_number(rest, reading, loc));
-        let mut constraint =
-            Constraint::parse_for(self.unit.target.arch, &tied.map_or(text, |(number, _)| number.to_string().into()))
-                .unwrap_or_else(|letter| {
-                    error!(
-                        self,
-                        loc,
-                        "invalid or unsupported character '{}' in an 'asm' constraint",
-                        &letter.escape_ascii().to_string()
-                    );
-                    Constraint::default()
-                });
-        let outputs = reading.asm.operands.iter().filter(|operand| operand.writes).count();
+        let (loc, mut text) = (self.token.loc, self.plain_string().to_vec());
         if name.is_some() && reading.names.contains(&name) {
             error!(self, loc, "duplicate 'asm' operand name {}", name);
-        } else if constraint.writes != is_output {
+        }
+        while let Some(start) = memchr::memchr(b'[', &text)
+            && let Some((number, length)) = self.operand_number(&text[start + 1..], reading, loc)
+        {
+            text.splice(start..=start + length, number.to_string().bytes());
+        }
+        self.expect(Kind::LeftParen);
+        let operand = self.expression();
+        self.expect(Kind::RightParen);
+        reading.names.push(name);
+        reading.written.push(Written { text, loc, operand, is_output });
+    }
+
+    fn add_asm_operand(&mut self, reading: &mut Reading, written: &Written, alternative: usize) {
+        let (&Written { loc, operand, is_output, .. }, text) = (written, written.alternative(alternative));
+        let limit = self.unit.target.arch.vector_limit(&text);
+        let mut constraint = Constraint::parse_for(self.unit.target.arch, &text).unwrap_or_else(|letter| {
+            let letter = letter.escape_ascii().to_string();
+            error!(self, loc, "invalid or unsupported character '{}' in an 'asm' constraint", &letter);
+            Constraint::default()
+        });
+        let outputs = reading.asm.operands.iter().filter(|operand| operand.writes).count();
+        if constraint.writes != is_output {
             error!(self, loc, "the constraint of an output, and of no input, must begin with '=' or '+'");
         } else if matches!(constraint.registers, Some(Registers::Tied(number)) if is_output || usize::from(number) >= outputs)
         {
             error!(self, loc, "matching constraint does not name an output");
         }
-        self.expect(Kind::LeftParen);
-        let operand = self.expression();
-        self.expect(Kind::RightParen);
         if let Some(register) = self.register_of(operand).filter(|_| constraint.registers.is_some()) {
             // The stack pointer is named only to order the statement, and nothing can be put in it.
             if register == self.unit.target.arch.stack_pointer()
@@ -149,7 +161,7 @@ impl Parser {
                 && matches!(self.body[operand.expr].kind, ExprKind::Statements(_))
             {
                 let unused = self.save(operand).value;
-                return reading.add(name, Constraint { reads: false, ..constraint }, unused.expr);
+                return reading.add(Constraint { reads: false, ..constraint }, unused.expr);
             }
             if !matches!(constraint.registers, Some(Registers::Tied(_))) && !self.is_fixed_register(register) {
                 (constraint.registers, constraint.memory) = (Some(Registers::Exactly(register)), false);
@@ -158,7 +170,7 @@ impl Parser {
         let expr = self.asm_operand_node(operand, &mut constraint);
         let limit = limit.filter(|_| constraint.registers == Some(Registers::Vector));
         reading.limited.extend(limit.map(|limit| (reading.operands.len(), limit)));
-        reading.add(name, constraint, expr);
+        reading.add(constraint, expr);
     }
 
     fn asm_operand_node(&mut self, operand: Operand, constraint: &mut Constraint) -> ExprId {
@@ -316,8 +328,7 @@ impl Parser {
 }
 
 impl Reading {
-    fn add(&mut self, name: Option<Name>, constraint: Constraint, expr: ExprId) {
-        self.names.push(name);
+    fn add(&mut self, constraint: Constraint, expr: ExprId) {
         self.asm.operands.push(constraint);
         self.operands.push(expr);
     }

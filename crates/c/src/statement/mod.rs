@@ -3,6 +3,7 @@
 //! Reading a statement pushes any number of tree statements on a stack: a label is one of its own, and
 //! an empty statement is none. A block takes what has been pushed since it began.
 
+mod alternatives;
 mod asm;
 mod jump;
 mod switch;

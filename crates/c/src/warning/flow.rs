@@ -110,7 +110,9 @@ impl Parser {
             }
         }
         let (symbol, end) = (self.body.symbol, self.body.end);
-        if is_reachable && !self.is_void(self.function.result) && !self.unit.symbols[symbol].has(SymbolFlags::NO_RETURN)
+        if is_reachable
+            && !self.is_void(self.function.result)
+            && !self.unit.symbols[symbol].has(SymbolFlags::NO_RETURN | SymbolFlags::NAKED)
         {
             warning!(
                 self,

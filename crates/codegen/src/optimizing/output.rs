@@ -4,6 +4,7 @@ use brisk_asm::emit::{Label, Machine as _};
 use brisk_base::Loc;
 use brisk_ir::Type;
 use brisk_object::Cfi;
+use brisk_symbols::SymbolFlags;
 use brisk_target::OptLevel;
 
 use super::natives::{Allocation, INCOMING, Native, slot_at, slot_home};
@@ -70,8 +71,13 @@ pub(super) fn write<I: Optimizable>(
     for inst in function.layout.iter().flat_map(|&block| &function[block].insts) {
         (written, traits) = (written | function.masks(inst).1, traits | inst.traits);
     }
-    let (frame, context) =
-        (I::Frame::new(allocation, function, written, traits).ok_or_else(too_large)?, allocation.context);
+    let context = allocation.context;
+    let is_naked = context.symbols[context.function.symbol].has(SymbolFlags::NAKED);
+    let frame =
+        I::Frame::new(allocation, function, if is_naked { 0 } else { written }, traits).ok_or_else(too_large)?;
+    if is_naked && (!frame.is_empty() || function.slots_size != 0) {
+        return Err(Error::new(Loc::NONE, "this naked function needs a frame; only 'asm' statements are sure not to"));
+    }
     let first_label = emitter.new_labels(function.blocks.len()).0;
     let returns = function.layout.iter().copied().filter(|&block| {
         function[block].framed && is_return(allocation, function[block].terminator()) && frame.has_long_epilogue()

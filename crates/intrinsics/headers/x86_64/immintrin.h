@@ -19,6 +19,9 @@ __brisk_lanes(64, 32, 16, 8)
 typedef short __m128bh __attribute__((__vector_size__(16), __may_alias__));
 typedef short __m256bh __attribute__((__vector_size__(32), __may_alias__));
 typedef short __m512bh __attribute__((__vector_size__(64), __may_alias__));
+typedef _Float16 __m128h __attribute__((__vector_size__(16), __may_alias__));
+typedef _Float16 __m256h __attribute__((__vector_size__(32), __may_alias__));
+typedef _Float16 __m512h __attribute__((__vector_size__(64), __may_alias__));
 typedef unsigned char __mmask8;
 typedef unsigned short __mmask16;
 typedef unsigned __mmask32;
@@ -60,11 +63,16 @@ typedef unsigned long long __mmask64;
 #define _MM_CMPINT_EQ 0
 #define _MM_CMPINT_LT 1
 #define _MM_CMPINT_LE 2
+#define _MM_CMPINT_UNUSED 3
 #define _MM_CMPINT_NE 4
 #define _MM_CMPINT_NLT 5
 #define _MM_CMPINT_GE 5
 #define _MM_CMPINT_NLE 6
 #define _MM_CMPINT_GT 6
+
+enum { _MM_TERNLOG_A = 0xf0, _MM_TERNLOG_B = 0xcc, _MM_TERNLOG_C = 0xaa };
+typedef enum { _MM_MANT_NORM_1_2, _MM_MANT_NORM_p5_2, _MM_MANT_NORM_p5_1, _MM_MANT_NORM_p75_1p5 } _MM_MANTISSA_NORM_ENUM;
+typedef enum { _MM_MANT_SIGN_src, _MM_MANT_SIGN_zero, _MM_MANT_SIGN_nan } _MM_MANTISSA_SIGN_ENUM;
 
 /* _MM_PERM_AAAA to _MM_PERM_DDDD, which count in base four. */
 #define __brisk_last(start) start##A, start##B, start##C, start##D

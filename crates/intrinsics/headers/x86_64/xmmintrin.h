@@ -59,6 +59,14 @@ __brisk_inline void _mm_setcsr(unsigned __bits) { __asm__ __volatile__("%vldmxcs
         (c) = _mm_movelh_ps(__high_ab, __high_cd), (d) = _mm_movehl_ps(__high_cd, __high_ab); \
     } while (0)
 
+/* SSE's instruction would touch sixteen bytes, and may fault on those past the eight. */
+#define __brisk_store_marked(bytes, marks, to) \
+    __extension__({ \
+        int __brisk_at; \
+        for (__brisk_at = 0; __brisk_at < 8; __brisk_at++) \
+            if (((__v8qs)marks)[__brisk_at] < 0) \
+                to[__brisk_at] = ((__v8qs)bytes)[__brisk_at]; \
+    })
 #define _m_maskmovq _mm_maskmove_si64
 #define _m_pavgb _mm_avg_pu8
 #define _m_pavgw _mm_avg_pu16

@@ -80,7 +80,7 @@ pub fn split_address(function: &Function, mut address: Operand) -> (Operand, i64
         let Some(inst) = address.as_value().map(|value| &function[value]) else { break };
         match (inst.op, inst.b.as_int()) {
             (Op::Add, Some(more)) => offset += i64::from(more),
-            (Op::Copy, _) => {}
+            (Op::Copy | Op::Within, _) => {}
             _ => break,
         }
         address = inst.a;
@@ -91,7 +91,8 @@ pub fn split_address(function: &Function, mut address: Operand) -> (Operand, i64
 /// Whether the result points into the same object as `a`.
 #[inline]
 fn follows_first_operand(inst: &Inst) -> bool {
-    inst.op == Op::Copy || inst.op == Op::Add && (inst.flags().contains(Flags::IN_OBJECT) || inst.b.as_int().is_some())
+    matches!(inst.op, Op::Copy | Op::Within)
+        || inst.op == Op::Add && (inst.flags().contains(Flags::IN_OBJECT) || inst.b.as_int().is_some())
 }
 
 #[derive(Default)]

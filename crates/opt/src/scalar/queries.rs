@@ -16,6 +16,7 @@ impl Pass for ResolveQueries {
             let answer = match function[value].op {
                 Op::IsConstant => Operand::int(function[value].a.is_constant().into()),
                 Op::ObjectSize => function[value].c,
+                Op::Within => function[value].a,
                 _ => continue,
             };
             function.replace(value, answer);

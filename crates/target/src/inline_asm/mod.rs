@@ -66,10 +66,10 @@ pub const ANY_GENERAL: u16 = !(1 << 4 | 1 << 5);
 const ANY_CONSTANT: (i64, i64) = (i64::MIN, i64::MAX);
 
 impl Constraint {
-    /// Reads the first alternative of a constraint. The error is the character that is wrong.
+    /// Reads one alternative of a constraint. The error is the character that is wrong.
     pub fn parse_for(arch: Arch, text: &[u8]) -> Result<Constraint, u8> {
         let mut constraint = Constraint { reads: true, ..Default::default() };
-        let whole = text.split(|&byte| byte == b',').next().unwrap_or(text);
+        let whole = text.split(|&byte| byte == b'#').next().unwrap_or(text);
         let mut rest = whole;
         while let &[letter, ref tail @ ..] = rest {
             rest = tail;
@@ -77,7 +77,7 @@ impl Constraint {
                 b'=' => (constraint.reads, constraint.writes) = (false, true),
                 b'+' => constraint.writes = true,
                 b'&' => constraint.early_clobber = true,
-                b'%' | b'?' | b'!' | b'*' | b' ' | b'\t' => {}
+                b'%' | b'?' | b'!' | b'^' | b'$' | b'*' | b' ' | b'\t' => {}
                 b'm' | b'o' | b'V' | b'<' | b'>' => constraint.memory = true,
                 b'i' | b'n' | b's' | b'E' | b'F' => constraint.immediate = Some(ANY_CONSTANT),
                 b'0'..=b'9' => {
@@ -88,6 +88,10 @@ impl Constraint {
                 _ if arch == Arch::X86_64 => rest = constraint.x86_letter(letter, tail).ok_or(letter)?,
                 _ => rest = constraint.aarch64_letter(letter, tail, whole).ok_or(letter)?,
             }
+        }
+        if whole.iter().all(|byte| b"=+&%".contains(byte)) {
+            // With no letter, anything goes.
+            return Self::parse_for(arch, &[whole, b"X"].concat());
         }
         Ok(constraint)
     }

@@ -65,15 +65,15 @@ const AARCH64_TUNING: &str = "tune= override= omit-leaf-frame-pointer no-omit-le
 
 /// These say what is so anyway.
 const DEFAULTS: &str = "-m64 -m80387 -mhard-float -mfp-ret-in-387 -mfpmath=sse -mlong-double-80 -m128bit-long-double \
-    -mcmodel=small -mabi=sysv -mpc80 -malign-double -mno-ms-bitfields -mno-stackrealign -mpreferred-stack-boundary=4 \
+    -mcmodel=small -mabi=sysv -mpc80 -malign-double -mpreferred-stack-boundary=4 \
     -mtls-direct-seg-refs -mindirect-branch=keep -mfunction-return=keep -mharden-sls=none -mstack-protector-guard=tls \
-    -fno-trapv -fno-openacc -fno-sanitize= -fno-sanitize-recover* -fno-profile-arcs -fno-test-coverage \
+    -fno-openacc -fno-sanitize= -fno-sanitize-recover* -fno-profile-arcs -fno-test-coverage \
     -fno-profile-generate -fno-stack-check -fstack-check=no -fno-split-stack \
     -fno-stack-limit -fno-leading-underscore -fno-single-precision-constant -freg-struct-return -fno-pcc-struct-return \
     -ftoplevel-reorder -fno-keep-static-functions -fzero-call-used-regs=skip \
-    -ftrivial-auto-var-init=uninitialized -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
+    -finput-charset=utf-8 -finput-charset=UTF-8 -fexec-charset=utf-8 \
     -fexec-charset=UTF-8 -fno-preprocessed -fno-non-call-exceptions \
-    -fno-short-wchar -fno-directives-only -fno-harden-* -fno-profile -fno-gnu-tm -fno-wrapv-pointer -gpubnames \
+    -fno-directives-only -fno-harden-* -fno-profile -fno-gnu-tm -fno-wrapv-pointer -gpubnames \
     -ggnu-pubnames -mno-align-double -mno-soft-float -mno-rtd -mno-fentry -mno-record-mcount -mno-stack-arg-probe \
     -mno-indirect-branch-register -mno-cld -mno-manual-endbr -mdirect-extern-access \
     -fno-plan9-extensions -fzero-initialized-in-bss -pipe -shared-libgcc \
@@ -105,17 +105,16 @@ const CPLUSPLUS_SWITCHES: &str = "access-control aligned-new aligned-new= char8_
 
 /// gcc has these, and briskcc cannot honour them.
 const UNSUPPORTED: &str = "-m16 -m32 -mx32 -msoft-float -mno-80387 -mno-fp-ret-in-387 -mfpmath= -mlong-double-* \
-    -mcmodel= -mabi= -mpc32 -mpc64 -mms-bitfields -mstackrealign -mpreferred-stack-boundary= \
+    -mcmodel= -mabi= -mpc32 -mpc64 -mpreferred-stack-boundary= \
     -mincoming-stack-boundary= -mregparm= -mindirect-branch* -mfunction-return= -mharden-sls= -mfentry* \
-    -mstack-protector-guard* -mno-tls-direct-seg-refs -ftrapv -fopenacc -fsanitize* -fprofile* \
+    -mstack-protector-guard* -mno-tls-direct-seg-refs -fopenacc -fsanitize* -fprofile* \
     -ftest-coverage --coverage -coverage -p -pg -finstrument-functions-once -fstack-check* -fstack-limit* -fstack-usage \
     -fstack-protector-explicit -fsplit-stack -fleading-underscore -fsingle-precision-constant -fpcc-struct-return \
     -fno-toplevel-reorder -fkeep-static-functions -fzero-call-used-regs= \
-    -ftrivial-auto-var-init= -fpatchable-function-entry= -fharden-* -ffixed-* -fcall-saved-* -fcall-used-* \
+    -fpatchable-function-entry= -fharden-* -ffixed-* -fcall-saved-* -fcall-used-* \
     -finput-charset= -fexec-charset= -fwide-exec-charset= -fdirectives-only -fsso-struct= -fgnu-tm -fanalyzer \
-    -fshort-wchar \
     -fplan9-extensions -fno-zero-initialized-in-bss -traditional* -gsplit-dwarf \
-    -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -H -###";
+    -gdwarf64 -gstabs* -gbtf -gctf* -specs* -dumpspecs -wrapper -aux-info* -iprefix* -iwithprefix* -###";
 
 /// Succeeds if the flag can be ignored.
 #[cold]

@@ -33,3 +33,9 @@ echo '#include "generated.h"' > needs.c
 same "needs.o: needs.c generated.h" "$("$CC" -MM -MG needs.c)"
 echo 'call puts@PLT' > stray.S
 same "stray.o: stray.S" "$("$CC" -MM stray.S)"
+
+mkdir outline
+printf '#pragma once\n#include "inner.h"\n' > outline/outer.h
+: > outline/inner.h
+printf '#include "outer.h"\n#include "outer.h"\n#include "inner.h"\nint x;\n' > outline/main.c
+same $'. outline/outer.h\n.. outline/inner.h\n. outline/inner.h' "$($CC -H -fsyntax-only outline/main.c 2>&1)"

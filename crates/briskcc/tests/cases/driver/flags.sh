@@ -9,7 +9,7 @@ done
 for flag in -Wsuch-warning -Werror=such -fsuch -msuch -V -qversion -version -std=c3000 --such; do
     refused "unrecognized command-line option '$flag'" "$CC" -c x.c $flag
 done
-for flag in -m32 -ftrapv -fsanitize=address --coverage -fshort-wchar -mcmodel=large; do
+for flag in -m32 -fsanitize=address --coverage -fsplit-stack -mcmodel=large; do
     refused "unsupported command-line option '$flag'" "$CC" -c x.c $flag
 done
 refused "invalid argument" "$CC" -c x.c -march=armv8-a+crc

@@ -1,12 +1,12 @@
-//! Calls to the C library that need no call, and the questions that a program asks its compiler.
+//! Calls to the C library that need no call.
 
 use brisk_base::int::IntType;
-use brisk_ir::{Access, Inst, Op, Operand, OperandKind, Passing, Type};
-use brisk_symbols::{Libcall, Linkage, SymbolFlags, SymbolKind};
+use brisk_ir::{Access, Inst, Op, Operand, Passing, Type};
+use brisk_symbols::Libcall;
 use smallvec::SmallVec;
 
 use super::{Rewrite, Walk, becomes, binary, to};
-use crate::analysis::{Alias, constant_bytes, constant_string, split_address};
+use crate::analysis::{Alias, constant_bytes, constant_string};
 
 /// The most bytes that are moved or compared through registers.
 const MOST_INLINE_BYTES: i64 = 32;
@@ -28,7 +28,7 @@ impl Walk<'_> {
     }
 
     /// The arguments with their types, which a program that declares the function itself may have wrong.
-    fn typed_arguments(&self, call: &Inst) -> Option<SmallVec<[(Type, Operand); 4]>> {
+    pub(super) fn typed_arguments(&self, call: &Inst) -> Option<SmallVec<[(Type, Operand); 4]>> {
         let signature = self.function.call_signature(call);
         let parameters = self.function.parameters(signature);
         let are_plain = parameters.iter().all(|each| matches!(each.passing, Passing::Direct | Passing::Restrict));
@@ -194,35 +194,5 @@ impl Walk<'_> {
             self.build_binary(Op::Or, ty, so_far, difference)
         });
         Some((ty, difference))
-    }
-
-    /// Answers an `IsConstant` or an `ObjectSize` that later passes cannot answer better.
-    pub(super) fn query(&mut self, inst: &Inst) -> Option<Rewrite> {
-        if inst.op == Op::IsConstant {
-            return inst.a.is_constant().then_some(Rewrite::To(Operand::ONE));
-        }
-        let (base, offset) = split_address(self.function, inst.a);
-        let size = match base.kind() {
-            // The least size of the innermost member cannot be had from the whole object's.
-            _ if inst.b == Operand::int(3) => return None,
-            // A slot may be a little larger than its variable.
-            OperandKind::Slot(_) if inst.b == Operand::int(2) => return None,
-            OperandKind::Slot(slot) => self.function.slots[slot].size.into(),
-            OperandKind::Symbol(symbol) => {
-                let symbol = &self.unit.symbols[symbol];
-                // The linker may choose a larger definition.
-                let may_grow = symbol.linkage == Linkage::Weak || symbol.has(SymbolFlags::COMMON);
-                (symbol.kind == SymbolKind::Object && symbol.size != 0 && !may_grow).then_some(symbol.size)?
-            }
-            _ => match (
-                self.unit.library_callee(&self.definition(base)).filter(|_| self.definition(base).op == Op::Call)?,
-                self.function.list(self.definition(base).b),
-            ) {
-                (b"malloc", &[size]) => self.int(size)? as u64,
-                (b"calloc", &[count, size]) => (self.int(count)? as u64).checked_mul(self.int(size)? as u64)?,
-                _ => return None,
-            },
-        };
-        to(self.constant(Type::I64, size.saturating_sub(offset as u64) as i64))
     }
 }

@@ -18,6 +18,7 @@ mod convert;
 mod facts;
 mod float;
 mod memory;
+mod object_size;
 mod scoped;
 
 use brisk_base::{IdVec, Loc};
@@ -307,7 +308,8 @@ impl Walk<'_> {
             Op::Store => self.store(inst),
             Op::MemCopy | Op::MemSet => self.block_write(inst),
             Op::Call => self.call(inst),
-            Op::IsConstant | Op::ObjectSize => self.query(inst),
+            Op::IsConstant => inst.a.is_constant().then_some(Rewrite::To(Operand::ONE)),
+            Op::ObjectSize => self.object_size(inst),
             Op::Select => self.select(inst),
             Op::Bitcast if inst.a == Operand::UNDEFINED => to(inst.a),
             op if !op.is_pure() => None,
