@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use crate::{Output, guard, rows};
 
-const TABLES: [&str; 4] = ["sse", "avx", "avx512", "scalar"];
+const TABLES: [&str; 5] = ["sse", "avx", "avx512", "rounding", "scalar"];
 const NEWEST_HEADER: &str = "immintrin.h";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +76,7 @@ impl Type {
             b"void" => (Kind::Void, "void".into()),
             b"m" => (Kind::Vector, "__m64".into()),
             b"float" | b"double" => (Kind::Vector, code.into()),
-            b"imm" | b"n" => (Kind::Constant, "int".into()),
+            b"imm" | b"n" | b"round" | b"sae" => (Kind::Constant, "int".into()),
             b"i64" => (Kind::Integer, "long long".into()),
             b"u64" => (Kind::Integer, "unsigned long long".into()),
             b"u32" | b"u16" | b"u8" => (
@@ -224,6 +224,7 @@ impl Intrinsic {
             inputs.push(format!("\"{constraint}\"({value})"));
             first_input + inputs.len() - 1
         };
+        let mut rounding = None;
         let is_tied = self.accumulates() || self.overwrites_first && is_legacy;
         match result.kind {
             Kind::Mask => operands.push("%%k2".into()),
@@ -246,7 +247,11 @@ impl Intrinsic {
                 Kind::Vector => input("x", name),
                 _ => input("r", name),
             };
-            operands.push(parameter.reference(number));
+            if matches!(&*parameter.code, "round" | "sae") {
+                rounding = Some((&parameter.code, number, operands.len()));
+            } else {
+                operands.push(parameter.reference(number));
+            }
         }
         let (mut before, mut after) = (String::new(), String::new());
         if let Some(mask) = self.mask.as_ref().filter(|_| masking != Masking::None) {
@@ -268,8 +273,15 @@ impl Intrinsic {
             "v"
         };
         operands.reverse();
-        let (template, inputs) =
-            (format!("\"{before}{prefix}{instruction} {}{after}\"", operands.join(", ")), inputs.join(", "));
+        let (start, inputs) = (format!("{before}{prefix}{instruction} "), inputs.join(", "));
+        let template = match rounding {
+            None => format!("\"{start}{}{after}\"", operands.join(", ")),
+            Some((kind, number, later)) => {
+                let (head, tail) = operands.split_at(operands.len() - later);
+                let head = String::from_iter(head.iter().flat_map(|operand| [operand, ", "]));
+                format!("__brisk_{kind}(\"%c{number}\", \"{start}{head}\", \"{}{after}\")", tail.join(", "))
+            }
+        };
         match result.kind {
             Kind::Void => format!("__brisk_do({template} : {output} : {inputs})"),
             Kind::Flag => format!("__brisk_asm(int, \"=@cc{}\", {template}, {inputs})", &result.code[1..]),
@@ -381,6 +393,8 @@ impl Output {
         }
         let argument = |(place, (found, _)): (usize, &(Type, String))| {
             let pool = match (found.kind, &found.code[..1]) {
+                (Kind::Constant, "r") => return "10".into(),
+                (Kind::Constant, "s") => return "8".into(),
                 (Kind::Constant, code) => return if code == "n" { "1" } else { "0x93" }.into(),
                 (Kind::Pointer, _) => return format!("({})POINTER({place})", found.c),
                 (_, "x") => "INDEXES",

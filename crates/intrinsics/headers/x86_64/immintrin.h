@@ -106,6 +106,14 @@ typedef enum {
 #define __brisk_scatter(text, base, mask, indexes, values, scale) \
     __brisk_do("kmovw %k0, %%k1; " text " %4, (%1,%2,%c3)%{%%k1%}" : : "r"(mask), "r"(base), "x"(indexes), "i"(scale), "x"(values) : "memory")
 
+/* A template whose instruction, between `head` and `tail`, names the rounding that the constant `mode` asks for. */
+#define __brisk_sae(mode, head, tail) ".if " mode " & 8; " head "%{sae%}, " tail "; .else; " head tail "; .endif"
+#define __brisk_round(mode, head, tail) \
+    ".if " mode " & 4; " head tail \
+    "; .elseif " mode " == 8; " head "%{rn-sae%}, " tail "; .elseif " mode " == 9; " head "%{rd-sae%}, " tail \
+    "; .elseif " mode " == 10; " head "%{ru-sae%}, " tail "; .elseif " mode " == 11; " head "%{rz-sae%}, " tail \
+    "; .else; .error \"incorrect rounding operand\"; .endif"
+
 /* Combines the halves of a vector, then those of the result, down to a lane of 64 bits or, if `is_narrow`, of 32. */
 #define __brisk_reduce(operation, type, lanes, is_narrow, vector) \
     __extension__({ \
