@@ -44,7 +44,8 @@ fn main() {
 }
 
 fn hot_code_first() -> String {
-    let lines = || include_str!("profile/first.txt").lines().filter(|line| !line.starts_with('#')).chain(["main"]);
+    let lines =
+        || ["main"].into_iter().chain(include_str!("profile/first.txt").lines().filter(|line| !line.starts_with('#')));
     // A function's jump tables are in a section of the same name among the constants.
     let gather = |kind: &str| {
         let patterns = lines().map(|line| match line.ends_with(".o") {

@@ -123,6 +123,8 @@ pub struct Details {
     /// Runs before `main`, at this priority.
     pub constructor: Option<u16>,
     pub destructor: Option<u16>,
+    /// The arguments whose product is the size of the object that it returns. They count from one, and zero is none.
+    pub size_factors: [u8; 2],
 }
 
 pub const DEFAULT_PRIORITY: u16 = u16::MAX;
@@ -154,7 +156,7 @@ pub struct Reference {
 }
 
 static NO_DETAILS: Details =
-    Details { section: None, alias: None, tls_model: None, constructor: None, destructor: None };
+    Details { section: None, alias: None, tls_model: None, constructor: None, destructor: None, size_factors: [0; 2] };
 
 impl Symbol {
     #[inline]

@@ -15,7 +15,7 @@ const HEADING: &str = "# Written by `cargo xtask train`; see build.rs. Rust's sy
 const ORDINARY: &[&str] = &["lua", "zlib", "bzip2", "kernels"];
 /// Flags, programs, and how many of the largest files of each. What a way adds comes after what the earlier ones need.
 const WAYS: [(&[&str], &[&str], usize); 4] = [
-    (&["-c", "-w"], ORDINARY, 8),
+    (&["-c", "-w"], ORDINARY, usize::MAX),
     (&["-c", "-g", "-Wall", "-MD"], ORDINARY, 1),
     (&["-c", "-w", "-O2"], ORDINARY, 3),
     (&["-w", "-lm"], &["kernels"], 1),

@@ -11,6 +11,7 @@ mod generic;
 mod integer;
 pub mod library;
 mod machine;
+mod padding;
 mod query;
 
 use crate::expression::conversion::Purpose;
@@ -97,6 +98,7 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"classify_type" => Syntax(Parser::classify_type),
         b"object_size" => Function(2, 2, |parser, call| parser.object_size(false, call)),
         b"dynamic_object_size" => Function(2, 2, |parser, call| parser.object_size(true, call)),
+        b"clear_padding" => Function(1, 1, Parser::clear_padding),
         b"LINE" => Function(0, 0, Parser::current_line),
         b"FILE" => Function(0, 0, Parser::current_file),
         b"complex" => Function(2, 2, Parser::make_complex),

@@ -83,6 +83,8 @@ pub enum Valued {
     FormatArgument(u16),
     /// A bit for each parameter.
     Nonnull(u32),
+    /// The parameters whose product is the size of the result, or one and a zero.
+    AllocationSize([u8; 2]),
     /// An index into the unit's attributes.
     Extra(u32),
 }
@@ -134,6 +136,7 @@ enum Reader {
     Format,
     FormatArgument,
     Nonnull,
+    AllocationSize,
     Malloc,
     StorageOrder,
 }
@@ -192,6 +195,7 @@ fn effect(name: &[u8]) -> Effect {
         "weak" | "weak_import" => Mark(Marks::WEAK),
         "alias" => Value(Reader::Alias),
         "aligned" => Value(Reader::Aligned),
+        "alloc_size" => Value(Reader::AllocationSize),
         "cleanup" => Value(Reader::Cleanup),
         "constructor" => Value(Reader::Constructor),
         "copy" => Value(Reader::Copy),
@@ -218,7 +222,6 @@ fn effect(name: &[u8]) -> Effect {
         "weakref" => Value(Reader::WeakReference),
         "access"
         | "alloc_align"
-        | "alloc_size"
         | "assume_aligned"
         | "cdecl"
         | "cf_check"
@@ -500,6 +503,7 @@ impl Parser {
         let is_read = |reader| match reader {
             Reader::Nonnull => self.enabled(Warning::Nonnull),
             Reader::Format | Reader::FormatArgument => self.enabled(Warning::Format),
+            Reader::AllocationSize => self.pp.options.code.optimizes(),
             _ => reader != Reader::Malloc,
         };
         match effect {
@@ -608,6 +612,12 @@ impl Parser {
                         break Some(Valued::Nonnull(mask));
                     }
                 }
+            }
+            Reader::AllocationSize => {
+                let first = self.attribute_number();
+                let second = if self.eat(Kind::Comma) { self.attribute_number() } else { Some(0) };
+                // gcc only warns of a number that names no parameter.
+                return Some(Valued::AllocationSize([first?, second?]));
             }
             Reader::StorageOrder | Reader::Malloc => {
                 if self.plain_string() != b"little-endian" {

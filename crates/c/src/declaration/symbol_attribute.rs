@@ -113,6 +113,7 @@ impl Parser {
                 }
                 Valued::Section(name) => entry.details_mut().section = Some(name),
                 Valued::TlsModel(model) => entry.details_mut().tls_model = Some(model),
+                Valued::AllocationSize(factors) => self.note_allocation_size(symbol, declarator.ty, factors),
                 Valued::Constructor(priority) => entry.details_mut().constructor = Some(priority),
                 Valued::Destructor(priority) => entry.details_mut().destructor = Some(priority),
                 Valued::Visibility(visibility) if entry.linkage != Linkage::Internal => {
@@ -141,6 +142,16 @@ impl Parser {
             if matches!(value, Valued::Constructor(_) | Valued::Destructor(_) | Valued::Symver(_)) {
                 self.unit.symbols[symbol].flags |= SymbolFlags::USED;
             }
+        }
+    }
+
+    /// Only up to the first parameter that is not one word do a call's arguments keep their numbers in the IR.
+    fn note_allocation_size(&mut self, symbol: SymbolId, ty: Type, factors: [u8; 2]) {
+        let Some(function) = self.as_function(ty).filter(|function| self.is_pointer(function.result)) else { return };
+        let leading = self.unit.types.parameters(function).get(..factors[0].max(factors[1]).into());
+        let is_word = |&ty: &Type| self.is_scalar(ty) && !self.is_complex(ty) && self.unit.types.size(ty) <= 8;
+        if leading.is_some_and(|leading| leading.iter().all(is_word)) {
+            self.unit.symbols[symbol].details_mut().size_factors = factors;
         }
     }
 

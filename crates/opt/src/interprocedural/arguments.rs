@@ -75,6 +75,10 @@ pub(super) fn propagate_constants(bodies: &mut Bodies, graph: &CallGraph, unit: 
 pub(super) fn drop_unused(bodies: &mut Bodies, graph: &CallGraph, unit: Unit<'_>, summaries: &mut Summaries) {
     let calls = known_calls(bodies, graph, unit);
     for (callee, calls) in graph.callers_first().filter_map(|callee| Some((callee, calls.get(&callee)?))) {
+        // `ObjectSize` finds such a function's arguments by their numbers.
+        if unit.symbols[callee].details().size_factors != [0; 2] {
+            continue;
+        }
         let function = function_mut(bodies, callee);
         let mut used = BitSet::with_capacity(function.insts.len());
         for &block in &function.layout {

@@ -67,17 +67,19 @@ impl Walk<'_> {
     }
 
     fn allocated_size(&self, allocation: &Inst) -> Option<[Operand; 2]> {
-        use Type::I64;
-        match allocation.op {
-            Op::Alloca => Some([allocation.a, Operand::ONE]),
-            Op::Call => match (self.unit.library_callee(allocation)?, &self.typed_arguments(allocation)?[..]) {
-                (b"malloc", &[(I64, size)]) | (b"realloc" | b"aligned_alloc", &[_, (I64, size)]) => {
-                    Some([size, Operand::ONE])
-                }
-                (b"calloc", &[(I64, count), (I64, size)]) => Some([count, size]),
-                _ => None,
-            },
-            _ => None,
+        if allocation.op != Op::Call {
+            return (allocation.op == Op::Alloca).then_some([allocation.a, Operand::ONE]);
         }
+        let numbers = match self.unit.library_callee(allocation) {
+            Some(b"malloc") => [1, 0],
+            Some(b"calloc") => [1, 2],
+            _ => self.unit.symbols[allocation.a.as_symbol()?].details().size_factors,
+        };
+        let arguments = self.typed_arguments(allocation)?;
+        let factor = |number: u8| {
+            let &(ty, value) = arguments.get(usize::from(number).checked_sub(1)?)?;
+            (ty == Type::I64 || ty == Type::I32 && value.as_int().is_some_and(|size| size >= 0)).then_some(value)
+        };
+        Some([factor(numbers[0])?, if numbers[1] == 0 { Operand::ONE } else { factor(numbers[1])? }])
     }
 }
