@@ -117,7 +117,10 @@ impl Foreign {
         write_native: impl WriteNative,
     ) -> Result<Product, Failure> {
         self.compile(unit, names, source, diagnostics, options, write_native).map_err(|error| {
-            diagnostics.error(error.loc, &error.message);
+            // What another tool said follows the first line.
+            let mut lines = error.message.lines();
+            let report = diagnostics.error(error.loc, lines.next().unwrap_or_default());
+            lines.fold(report, |report, line| report.note(Loc::NONE, line));
             Failure::from(&error)
         })
     }

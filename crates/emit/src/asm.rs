@@ -68,6 +68,10 @@ impl<'a> Statement<'a> {
         if source.label_count != 0 {
             return Err("an 'asm goto'");
         }
+        // These templates have codes of our own, and use mask registers that they do not name as clobbers.
+        if source.template.starts_with(b"%@") {
+            return Err("an x86 intrinsic");
+        }
         if intel_syntax || !source.template.is_ascii() || source.template.contains(&0) {
             return Err("an 'asm' in Intel syntax, or with unusual characters");
         }

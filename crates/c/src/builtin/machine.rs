@@ -144,14 +144,6 @@ impl Parser {
         self.build_call(function, &range)
     }
 
-    pub(super) fn jump_builtin(&mut self, sets: bool, call: Call<'_>) -> Operand {
-        let buffer = self.argument(call, 0, Type::VOID_POINTER);
-        if !sets {
-            self.constant_argument(call, 1, 1..=1);
-        }
-        self.small_jump(sets, buffer)
-    }
-
     pub(super) fn cpu_init(&mut self, call: Call<'_>) -> Operand {
         let ty = self.unit.types.function(INT, &[], false, true);
         let function = self.runtime_symbol(b"__cpu_indicator_init", ty, SymbolFlags::empty(), call.loc);
@@ -198,7 +190,7 @@ impl Parser {
         // Asking for the frame's address saves the frame pointer.
         let frame = self.own_frame(call.loc);
         let statement = self.asm_expression("", &[("r", frame.expr)], None, call.loc);
-        self.body.asms.last_mut().expect("it was just added").asm.clobbers = clobbers;
+        self.pin_last_asm(&[], clobbers);
         statement
     }
 

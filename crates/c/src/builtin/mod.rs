@@ -9,6 +9,7 @@ mod elementary;
 mod floating;
 mod generic;
 mod integer;
+mod jump;
 pub mod library;
 mod machine;
 mod padding;
@@ -75,8 +76,8 @@ fn find(name: &[u8]) -> Option<Builtin> {
         b"ia32_sfence" => Function(0, 0, |parser, call| parser.instruction("sfence", call.loc)),
         b"ia32_rdtsc" => Function(0, 0, Parser::time_stamp),
         b"thread_pointer" => Function(0, 0, Parser::thread_pointer),
-        b"setjmp" => Function(1, 1, |parser, call| parser.jump_builtin(true, call)),
-        b"longjmp" => Function(2, 2, |parser, call| parser.jump_builtin(false, call)),
+        b"setjmp" => Function(1, 1, Parser::set_jump),
+        b"longjmp" => Function(2, 2, Parser::long_jump),
         b"FUNCTION" => Function(0, 0, Parser::current_function),
         b"cpu_init" => Function(0, 0, Parser::cpu_init),
         b"cpu_is" => Function(1, 1, Parser::cpu_is),

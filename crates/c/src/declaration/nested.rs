@@ -327,17 +327,11 @@ impl Parser {
         self.body.expr(Type::VOID_POINTER, ExprKind::AddressOf(place))
     }
 
-    /// `__builtin_setjmp` and `__builtin_longjmp`. Their small buffer holds the address of a real one.
-    pub(crate) fn small_jump(&mut self, sets: bool, buffer: Operand) -> Operand {
-        let (loc, ty) = (buffer.loc, self.frame_type());
-        let pointer = self.convert(buffer, ty);
-        let mut address = self.body.expr(Type::VOID_POINTER, ExprKind::Deref(pointer));
-        if sets {
-            let real = self.word_array(JUMP_BUFFER_WORDS, loc);
-            let value = self.address_of_local(real);
-            address = self.assign(address, value);
-        }
-        self.jump_function(sets, address, loc)
+    /// A call that tells every pass and back end that control may come here again. Nothing jumps to its buffer.
+    pub(crate) fn point_of_reentry(&mut self, loc: Loc) -> Operand {
+        let unused = self.word_array(JUMP_BUFFER_WORDS, loc);
+        let address = self.address_of_local(unused);
+        self.jump_function(true, address, loc)
     }
 
     /// Emits the `_setjmp` by which nested functions reach a label, and gives its buffer.

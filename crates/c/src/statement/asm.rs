@@ -298,6 +298,15 @@ impl Parser {
         self.node(result.map_or(Type::VOID, |result| result.ty), ExprKind::Statements(block), loc)
     }
 
+    /// Puts the first operands of the statement that was just made in these general registers, and gives it clobbers.
+    pub(crate) fn pin_last_asm(&mut self, registers: &[u8], clobbers: Vec<Register>) {
+        let asm = &mut self.body.asms.last_mut().expect("it was just added").asm;
+        for (operand, &number) in asm.operands.iter_mut().zip(registers) {
+            operand.registers = Some(Registers::Exactly(Register::General(number)));
+        }
+        asm.clobbers = clobbers;
+    }
+
     /// Gives a register variable what its register holds. gcc does not promise that, but programs rely on it.
     pub(crate) fn start_with_register(&mut self, local: LocalId, register: Register, loc: Loc) {
         let ty = self.body.locals[local].ty;

@@ -35,3 +35,5 @@ prints -DFIRST cat arguments
 prints -DLAST cat arguments
 refused "cannot run 'no-such-compiler'" cc --backend-tool=no-such-compiler -c hello.c
 refused "needs a C compiler; install gcc or clang" env PATH=/nowhere "$CC" --backend=c -c sum.c
+printf '#!/bin/sh\necho first >&2; echo second >&2; exit 1\n' > failing && chmod +x failing
+refused $'note: first\nbriskcc: note: second' cc --backend-tool=./failing -c hello.c

@@ -64,6 +64,7 @@ keeps_volatile_accesses() {
 }
 
 works() {
+    runs_programs language/builtin_setjmp assembly/naked assembly/mmx_side_effects
     runs_programs backends/support/program codegen/{bits,frames,switches,wide_integers,float_conversions,inline_asm} \
         lowering/{atomics,checked_arithmetic,complex,label_addresses,variable_length_scopes} language/nested_functions
     joins_the_parts
