@@ -20,11 +20,23 @@ const WAYS: [(&[&str], &[&str], usize); 4] = [
     (&["-c", "-w", "-O2"], ORDINARY, 3),
     (&["-w", "-lm"], &["kernels"], 1),
 ];
+/// What every start or ordinary file runs, but the watching misses. valgrind hides the kernel's vDSO, in which glibc
+/// looks symbols up, and 128-bit division is neither Rust's symbol nor libc's.
+const UNWATCHED: [&str; 7] = [
+    "dl-object.o",
+    "dl-lookup.o",
+    "dl-lookup-direct.o",
+    "dl-setup_hash.o",
+    "strcmp-*.o",
+    "__*ti3",
+    "_R*compiler_builtins3int*",
+];
 
 pub fn write(compiler: &Path, path: &Path) -> Result<()> {
     let archive = process::succeed(Command::new("cc").arg("-print-file-name=libc.a"))?;
     let members = process::succeed(Command::new("nm").args(["-A", "--defined-only", archive.trim()]))?;
-    let (mut text, mut listed) = (HEADING.to_owned(), BTreeSet::new());
+    let mut text = HEADING.to_owned() + &UNWATCHED.join("\n") + "\n";
+    let mut listed = BTreeSet::from(UNWATCHED.map(str::to_owned));
     for (flags, programs, count) in WAYS {
         let functions = functions_that_run(compiler, flags, programs, count)?;
         let ours = functions.iter().filter_map(|symbol| section_ending(symbol));
@@ -39,32 +51,21 @@ fn functions_that_run(compiler: &Path, flags: &[&str], names: &[&str], count: us
     let table = process::succeed(Command::new("nm").arg(compiler))?;
     let entries = table.lines().filter_map(|line| Some((address(line.split(' ').next()?)?, line.rsplit(' ').next()?)));
     let symbols = BTreeMap::from_iter(entries);
-    // callgrind has only an address for the rarely run part of a function. After an apostrophe it counts recursion.
-    let symbol = |name: &str| match name.split('\'').next()? {
-        name if let Some(digits) = name.strip_prefix("0x") => {
-            symbols.range(..=address(digits)?).next_back().map(|(_, &symbol)| symbol.to_owned())
-        }
-        name => Some(name.to_owned()),
-    };
-    let (scratch, mut functions) = (tempfile::tempdir()?, BTreeSet::new());
+    let (scratch, mut executed) = (tempfile::tempdir()?, BTreeSet::new());
     for name in names {
         let mut program = programs::named(name)?.prepare()?;
         program.files.sort_by_key(|file: &PathBuf| fs::metadata(file).map_or(0, |file| file.len()));
         for file in program.files.iter().rev().take(count) {
             let mut callgrind = Command::new("valgrind");
-            callgrind.args([
-                "--tool=callgrind",
-                "--demangle=no",
-                "--compress-strings=no",
-                "--callgrind-out-file=calls",
-            ]);
+            // callgrind's own names would hide the rarely run part of a function, which is reached by a jump.
+            callgrind.args(["--tool=callgrind", "--dump-instr=yes", "--compress-pos=no", "--callgrind-out-file=calls"]);
             callgrind.arg(compiler).args(&program.flags).arg(file).args(flags).args(["-o", "output"]);
             process::succeed(callgrind.current_dir(&scratch))?;
             let calls = fs::read_to_string(scratch.path().join("calls"))?;
-            functions.extend(calls.lines().filter_map(|line| symbol(line.strip_prefix("fn=")?)));
+            executed.extend(calls.lines().filter_map(|line| address(line.strip_prefix("0x")?.split(' ').next()?)));
         }
     }
-    Ok(functions)
+    Ok(executed.iter().filter_map(|address| Some((*symbols.range(..=address).next_back()?.1).to_owned())).collect())
 }
 
 /// The rarely run part of a function has a section of its own. A number after a dot changes from build to build.
